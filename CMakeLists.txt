@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(nanwatch VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NANWATCH_WERROR "Treat compiler warnings as errors" OFF)
+option(NANWATCH_TESTS "Build the tests" ON)
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
+
+add_subdirectory(kernels)
+add_subdirectory(shim)
+add_subdirectory(tools/nanwatch)
+add_subdirectory(tools/simgpu)
+add_subdirectory(examples)
+
+if(NANWATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

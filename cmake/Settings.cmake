@@ -1,0 +1,30 @@
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+if(NANWATCH_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+# A library that enters another program carries its own hidden C++ runtime: loading the system's
+# libstdc++ first would break programs that need a newer one.
+set(NANWATCH_SELF_CONTAINED
+    -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,defs)
+
+# nanwatch_library(NAME SOURCES ... [LINK ...]): one folder of the shim, as the static library nanwatch_NAME.
+function(nanwatch_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LINK")
+  add_library(nanwatch_${name} STATIC ${ARG_SOURCES})
+  target_include_directories(nanwatch_${name} PUBLIC ${PROJECT_SOURCE_DIR}/shim ${PROJECT_SOURCE_DIR})
+  target_link_libraries(nanwatch_${name} PUBLIC ${ARG_LINK})
+endfunction()

@@ -1,0 +1,49 @@
+// The settings of one run.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace nanwatch {
+
+inline constexpr int kStopStatus = 65;
+
+enum class DebugMode : uint8_t { check_and_abort, check, check_all_for_overflow, check_all };
+enum class StopOn : uint8_t { escape, birth, any };
+enum class CuptiUse : uint8_t { automatic, on, off };
+
+// Both ends are included.
+struct StepWindow {
+  uint64_t first = 0;
+  uint64_t last = std::numeric_limits<uint64_t>::max();
+
+  bool contains(uint64_t step) const { return first <= step && step <= last; }
+};
+
+struct Config {
+  bool enable = true;
+  DebugMode mode = DebugMode::check_and_abort;
+  std::string output_dir;
+  std::vector<std::string> checked_ops;
+  std::vector<std::string> skipped_ops;
+  StepWindow steps;
+  int stack_height = 1;
+  StopOn stop_on = StopOn::escape;
+  std::string step_marker;
+  bool sync = false;
+  bool ptx = true;
+  CuptiUse cupti = CuptiUse::automatic;
+};
+
+struct LoadedConfig {
+  Config config;
+  // One message for each bad value or misspelt name. The setting concerned keeps its default.
+  std::vector<std::string> problems;
+};
+
+// Reads NANWATCH_* from an array of NAME=VALUE strings such as `environ`.
+LoadedConfig load_config(const char* const* environment);
+
+}  // namespace nanwatch

@@ -1,0 +1,1 @@
+nanwatch_library(memory SOURCES view.cpp)

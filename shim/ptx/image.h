@@ -1,0 +1,27 @@
+// Finds the PTX in whatever was handed to a module or library load.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace nanwatch::ptx {
+
+// Malformed or oversized input. The message names the cause.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Bytes = std::span<const std::byte>;
+
+// The load calls pass no length, so it is read from the image: a fatbin wrapper (which is followed to its
+// fatbin), a fatbin, an ELF cubin or PTX text. Empty if it is none of them.
+Bytes measure_image(const void* image);
+
+// The PTX texts in a measured image, unpacked, that suit a device of that capability (90 for sm_90): those
+// of the highest target that it can run, or else of the lowest. Empty if there is only machine code.
+std::vector<std::string> extract_ptx(Bytes image, int capability);
+
+}  // namespace nanwatch::ptx
