@@ -28,7 +28,7 @@ class Module {
 
  private:
   std::string text_;
-  std::unordered_map<std::string_view, std::string_view> functions_;
+  std::unordered_map<std::string_view, size_t> functions_;  // where each starts in the text
   std::vector<std::string_view> entries_;
   std::vector<Variable> variables_;
 };

@@ -13,7 +13,7 @@ struct Operand {
     integer,  // two's complement, in bits
     f32,      // 0f3F800000, in bits
     f64,      // 0d3FF0000000000000 or 1.0, in bits
-    address,  // [name+bits], or [bits] with no name
+    address,  // [name+bits], or [bits] with no name; a texture's or tensor's coordinates are in items
     vector,   // {a, b}, in items
     pair,     // a|b, in items
     list,     // (a, b) in a call, in items
@@ -42,7 +42,8 @@ struct Variable {
   uint32_t alignment = 0;  // in bytes: as declared, or that of the type
   uint64_t bytes = 0;      // in all; 0 for an array of no stated size
   bool is_extern = false;
-  // Flattened. generic(name) is given as the name.
+  // Flattened. generic(name) is given as the name. One byte of an address, as in 0xFF00(name), is given
+  // as a pair of the mask and the name.
   std::vector<Operand> initializer;
 };
 
@@ -68,5 +69,8 @@ struct Function {
   std::vector<Instruction> instructions;
   uint32_t max_threads = 0;  // from .maxntid or .reqntid, else 0
 };
+
+// The size of a type such as b32 or f16x2, or 0 if the word is not a type.
+uint32_t type_bytes(std::string_view type);
 
 }  // namespace nanwatch::ptx

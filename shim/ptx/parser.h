@@ -1,0 +1,41 @@
+// Parses declarations and functions.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "ptx/lexer.h"
+#include "ptx/syntax.h"
+
+namespace nanwatch::ptx {
+
+class Parser {
+ public:
+  explicit Parser(Lexer& lexer) : lexer_(lexer) {}
+
+  bool at_variables() const;
+  // From the state space to the ';'.
+  void parse_variables(bool is_extern, std::vector<Variable>& variables);
+  // From .entry or .func up to the '{' of a definition, or past the ';' of a declaration.
+  // Returns whether a body follows.
+  bool parse_header(Function& function);
+  void parse_body(Function& function);
+
+ private:
+  Variable parse_specifiers();
+  void parse_declarator(Variable& variable);
+  void parse_initializer(const std::vector<uint64_t>& dimensions, size_t level, std::vector<Operand>& values);
+  void add_initial_value(Operand value, std::vector<Operand>& values);
+  void parse_parameters(std::vector<Variable>& parameters);
+  void skip_parentheses();
+  void parse_block(Function& function, uint32_t scope, int depth);
+  void parse_directive(Scope& scope);
+  void parse_label(std::string_view name, Function& function, uint32_t scope);
+  void parse_statement(Function& function, uint32_t scope);
+
+  Lexer& lexer_;
+  size_t initial_values_ = 0;
+};
+
+}  // namespace nanwatch::ptx
