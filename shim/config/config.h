@@ -35,6 +35,8 @@ struct Config {
   bool sync = false;
   bool ptx = true;
   CuptiUse cupti = CuptiUse::automatic;
+  bool raise = false;
+  std::string save_inputs;  // a folder; load_config() turns `sync` on with it
 };
 
 struct LoadedConfig {

@@ -1,10 +1,14 @@
 // Matches the names in --check, --skip and the step marker against operators and kernels.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
+
+#include "config/name_pattern.h"
 
 namespace nanwatch {
 
@@ -22,10 +26,19 @@ class NameList {
 
  private:
   struct Pattern {
-    std::string text;
+    NamePattern name;
     bool matched = false;
   };
+  struct NameHash {
+    using is_transparent = void;
+    size_t operator()(std::string_view name) const { return std::hash<std::string_view>{}(name); }
+  };
+
+  bool matches_one(std::string_view name);
+
   std::vector<Pattern> patterns_;
+  // A program repeats a few names millions of times.
+  std::unordered_map<std::string, bool, NameHash, std::equal_to<>> verdicts_;
 };
 
 }  // namespace nanwatch

@@ -1,0 +1,41 @@
+// One name or glob, as the user typed it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/operator_names.h"
+
+namespace nanwatch {
+
+// A name as it stands in Paddle's lines, whose readers take spaces, commas, `=` and square brackets for
+// syntax. A pattern in this form matches the original.
+std::string sanitise_name(std::string_view name);
+
+class NamePattern {
+ public:
+  explicit NamePattern(std::string text);
+
+  const std::string& text() const { return text_; }
+  bool matches(std::string_view name) const;
+
+ private:
+  // A C++ name, taken apart so that shortened forms of it can be compared.
+  struct Signature {
+    explicit Signature(std::string_view name);
+
+    std::string function;  // with its namespaces
+    std::vector<std::string> template_words;
+    std::vector<std::string> parameter_words;
+  };
+
+  bool matches_signature(const Signature& name) const;
+
+  std::string text_;
+  std::string glob_;
+  Signature signature_;
+  std::vector<OperatorKey> operators_;
+};
+
+}  // namespace nanwatch

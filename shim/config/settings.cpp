@@ -1,0 +1,111 @@
+#include "config/settings.h"
+
+#include <climits>
+
+#include "config/values.h"
+
+namespace nanwatch {
+namespace {
+
+using Kind = ValueForm::Kind;
+
+constexpr ValueForm kOnOff = {Kind::on_off, "", "1, true, on or yes; or 0, false, off or no"};
+constexpr ValueForm kFolder = {Kind::folder, "DIR", "the path of a folder"};
+constexpr ValueForm kNames = {Kind::list, "NAMES", "names or globs, separated by commas"};
+constexpr ValueForm kName = {Kind::other, "NAME", "one name or glob"};
+constexpr ValueForm kMode = {
+    Kind::other, "MODE",
+    "CHECK_NAN_INF_AND_ABORT (0), CHECK_NAN_INF (1), CHECK_ALL_FOR_OVERFLOW (2) or CHECK_ALL (3)"};
+constexpr ValueForm kSteps = {Kind::other, "FIRST,LAST",
+                              "a first and a last step in that order (1,5 or 1-5), a first step (100-), "
+                              "one step (7) or all"};
+constexpr ValueForm kHeight = {Kind::other, "N", "a whole number, 0 or more"};
+constexpr ValueForm kStopOn = {Kind::other, "WHAT", "escape, birth or any"};
+constexpr ValueForm kCupti = {Kind::other, "WHEN", "auto, on or off"};
+
+std::optional<std::string> parse_folder(std::string_view text) {
+  text = unquote(text);
+  return std::string(text == "None" ? "" : text);
+}
+
+std::optional<std::vector<std::string>> parse_names(std::string_view text) {
+  return parse_list(text);
+}
+
+std::optional<std::string> parse_name(std::string_view text) {
+  const std::vector<std::string> names = parse_list(text);
+  if (names.size() > 1) return std::nullopt;
+  return names.empty() ? "" : names.front();
+}
+
+std::optional<int> parse_height(std::string_view text) {
+  const auto count = parse_count(text);
+  if (!count || *count > INT_MAX) return std::nullopt;
+  return static_cast<int>(*count);
+}
+
+template <auto field, auto parse>
+bool store(std::string_view text, Config& config) {
+  auto value = parse(text);
+  if (value) config.*field = *std::move(value);
+  return value.has_value();
+}
+
+constexpr Setting kSettings[] = {
+    {"NANWATCH_ENABLE", "", kOnOff, "1", "`0` leaves the library inert.",
+     store<&Config::enable, parse_switch>},
+    {"NANWATCH_DEBUG_MODE", "--mode", kMode, "CHECK_NAN_INF_AND_ABORT",
+     "`CHECK_NAN_INF_AND_ABORT` (0) stops at the first finding. `CHECK_NAN_INF` (1) prints each birth and "
+     "finding, once per site, and goes on. `CHECK_ALL_FOR_OVERFLOW` (2) also logs fp32 outputs outside the "
+     "range of fp16. `CHECK_ALL` (3) logs every output.",
+     store<&Config::mode, parse_mode>},
+    {"NANWATCH_OUTPUT_DIR", "--output-dir", kFolder, "none",
+     "Also write the event log, and `worker_gpu.N` in Paddle's format, to this folder.",
+     store<&Config::output_dir, parse_folder>},
+    {"NANWATCH_CHECKED_OP_LIST", "--check", kNames, "all",
+     "Only these operators and kernels can be blamed: names or globs, separated by commas.",
+     store<&Config::checked_ops, parse_names>},
+    {"NANWATCH_SKIPPED_OP_LIST", "--skip", kNames, "none",
+     "What these operators and kernels create is excused, wherever it goes. Wins over `--check`.",
+     store<&Config::skipped_ops, parse_names>},
+    {"NANWATCH_DEBUG_STEP", "--steps", kSteps, "all",
+     "Check only these steps. `1,5` is steps 1 to 5, both included, counted from 0.",
+     store<&Config::steps, parse_steps>},
+    {"NANWATCH_STACK_HEIGHT_LIMIT", "--stack-height", kHeight, "1",
+     "`0` records no stacks, `1` trims them to what helps, and a larger number shows that many frames.",
+     store<&Config::stack_height, parse_height>},
+    {"NANWATCH_STOP_ON", "--stop-on", kStopOn, "escape",
+     "What counts as a finding: an `escape`, a computed `birth`, or `any` non-finite output (Paddle's rule).",
+     store<&Config::stop_on, parse_stop_on>},
+    {"NANWATCH_STEP_MARKER", "--step-marker", kName, "none",
+     "A kernel that ends a step, for programs that have no PyTorch optimizer.",
+     store<&Config::step_marker, parse_name>},
+    {"NANWATCH_SYNC", "--sync", kOnOff, "0",
+     "Wait for each scan, so that a debugger stops inside the guilty call.",
+     store<&Config::sync, parse_switch>},
+    {"NANWATCH_RAISE", "--raise", kOnOff, "0",
+     "On a stop, raise a Python `FloatingPointError` that the program can catch, instead of exiting.",
+     store<&Config::raise, parse_switch>},
+    {"NANWATCH_SAVE_INPUTS", "--save-inputs", kFolder, "none",
+     "Save the guilty operator's inputs to this folder as `.npy` files. Implies `--sync`.",
+     store<&Config::save_inputs, parse_folder>},
+    {"NANWATCH_PTX", "--ptx", kOnOff, "1", "`0` never reads a kernel's PTX.",
+     store<&Config::ptx, parse_switch>},
+    {"NANWATCH_CUPTI", "--cupti", kCupti, "auto",
+     "`auto` uses CUPTI if it is there and free, `on` makes a failure to subscribe an error, and `off` never "
+     "loads it.",
+     store<&Config::cupti, parse_cupti>},
+};
+
+}  // namespace
+
+std::span<const Setting> settings() {
+  return kSettings;
+}
+
+std::string describe_bad_value(const Setting& setting, std::string_view typed_name, std::string_view text) {
+  return "bad value '" + std::string(text) + "' for " + std::string(typed_name) + ": expected " +
+         std::string(setting.form.valid);
+}
+
+}  // namespace nanwatch
