@@ -1,0 +1,101 @@
+#include "tools/nanwatch/run.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+#include "config/config.h"
+#include "config/values.h"
+#include "report/log.h"
+#include "tools/nanwatch/environment.h"
+#include "tools/nanwatch/failure.h"
+
+namespace nanwatch {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::pair<const char*, const char*> kUnpoolSwitches[] = {
+    {"PYTORCH_NO_CUDA_MEMORY_CACHING", "1"},    {"XLA_PYTHON_CLIENT_ALLOCATOR", "platform"},  // JAX
+    {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}, {"TF_GPU_ALLOCATOR", "cuda_malloc"},
+    {"FLAGS_use_system_allocator", "1"},  // Paddle
+};
+
+// The kernel has already resolved any symbolic link to this program.
+fs::path library_folder() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+}
+
+Config checked_config() {
+  const LoadedConfig loaded = load_config(environ);
+  if (loaded.problems.empty()) return loaded.config;
+  std::string message;
+  for (const std::string& problem : loaded.problems) {
+    message.append(message.empty() ? "" : "\nnanwatch: ").append(printable(problem));
+  }
+  throw Failure(kBadUsage, message);
+}
+
+// The command, or a child of it, may change its folder before the library reads the variable.
+void anchor_folder(const std::string& variable, std::string_view folder) {
+  if (folder.empty()) return;
+  const char* home = std::getenv("HOME");
+  // A shell leaves the tilde alone in --output-dir=~/logs.
+  const fs::path path = home != nullptr && remove_prefix(folder, "~/") ? fs::path(home) / folder : folder;
+  set_variable(variable, fs::absolute(path));
+}
+
+void preload_library(const fs::path& library) {
+  if (access(library.c_str(), R_OK) != 0) {
+    throw Failure(kBrokenInstallation,
+                  "cannot read " + library.string() + " (" + std::strerror(errno) +
+                      "): keep bin/ and lib/ side by side, as scripts/build leaves them");
+  }
+  preload(library);
+}
+
+void offer_python_package(const fs::path& folder) {
+  const bool listable = folder.string().find(':') == std::string::npos;
+  if (listable && fs::is_directory(folder)) put_at_end("PYTHONPATH", folder);
+}
+
+[[noreturn]] void execute(std::vector<std::string> command) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execvp(arguments.front(), arguments.data());
+
+  const int error = errno;
+  const std::string& name = command.front();
+  std::string cause = std::strerror(error);
+  if (error == ENOENT) {
+    const bool present = name.find('/') != std::string::npos && access(name.c_str(), F_OK) == 0;
+    cause = present ? "the interpreter that it names was not found" : "command not found";
+  }
+  throw Failure(error == ENOENT ? kNotFound : kNotExecutable,
+                "cannot run '" + printable(name) + "': " + cause);
+}
+
+}  // namespace
+
+void run(RunRequest request) {
+  for (const auto& [name, value] : request.variables) set_variable(name, value);
+  const Config config = checked_config();
+  anchor_folder("NANWATCH_OUTPUT_DIR", config.output_dir);
+  anchor_folder("NANWATCH_SAVE_INPUTS", config.save_inputs);
+
+  if (request.unpool) {
+    for (const auto& [name, value] : kUnpoolSwitches) set_unless_set(name, value);
+  }
+  const fs::path libraries = library_folder();
+  if (request.simulate) apply_environment_file(libraries / "simgpu" / "environment");
+  if (config.enable) preload_library(libraries / "libnanwatch.so");
+  offer_python_package(libraries / "python");
+  execute(std::move(request.command));
+}
+
+}  // namespace nanwatch
