@@ -1,0 +1,23 @@
+add_library(
+  simgpu_interpreter STATIC
+  block.cpp
+  builtins.cpp
+  decoder.cpp
+  interpreter.cpp
+  linker.cpp
+  numbers.cpp
+  warp.cpp
+  instructions/atomic.cpp
+  instructions/bits.cpp
+  instructions/collective.cpp
+  instructions/compare.cpp
+  instructions/control.cpp
+  instructions/convert.cpp
+  instructions/floating.cpp
+  instructions/integer.cpp
+  instructions/memory.cpp
+  instructions/move.cpp)
+target_include_directories(simgpu_interpreter PUBLIC ${PROJECT_SOURCE_DIR}/tools/simgpu)
+target_link_libraries(simgpu_interpreter PUBLIC nanwatch_ptx)
+# Each PTX instruction rounds once, in its own direction, and errno belongs to the application.
+target_compile_options(simgpu_interpreter PRIVATE -ffp-contract=off -frounding-math -fno-math-errno)

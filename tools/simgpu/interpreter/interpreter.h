@@ -10,6 +10,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ptx/module.h"
 
@@ -37,7 +38,15 @@ struct Launch {
 };
 
 struct Outcome {
-  enum class Fault : uint8_t { none, illegal_address, misaligned_address, assertion, trap, deadlock, unsupported };
+  enum class Fault : uint8_t {
+    none,
+    illegal_address,
+    misaligned_address,
+    assertion,
+    trap,
+    deadlock,
+    unsupported
+  };
   Fault fault = Fault::none;
   std::string message;
   uint64_t thread_instructions = 0;
@@ -48,20 +57,24 @@ struct Unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct Program;
+
 class Kernel {
  public:
-  // The address of a module's .global or .const variable.
+  // The address of a module's .global or .const variable, or 0 if it has none of that name.
   using VariableAddress = std::function<uint64_t(std::string_view name)>;
 
   // Decodes an entry and the functions that it calls. Throws Unsupported or ptx::Error.
-  Kernel(const nanwatch::ptx::Module& module, std::string_view entry, const VariableAddress& variable_address);
+  Kernel(const nanwatch::ptx::Module& module, std::string_view entry,
+         const VariableAddress& variable_address);
   ~Kernel();
 
   uint32_t static_shared_bytes() const;
+  // Why each instruction that could not be decoded will fault, should a thread reach it.
+  const std::vector<std::string>& unsupported_instructions() const;
   Outcome run(const Launch& launch, const DeviceMemory& memory) const;
 
  private:
-  struct Program;
   std::unique_ptr<const Program> program_;
 };
 
