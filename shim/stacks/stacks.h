@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace nanwatch {
@@ -24,6 +25,7 @@ struct Stack {
   std::vector<Frame> native;
 
   // The innermost frame of the user's own code: the Python line, or the C++ line of the call or <<<>>>.
+  // If the Python program is itself an installed package, its innermost frame outside the frameworks.
   std::optional<Frame> site() const;
 };
 
@@ -38,5 +40,18 @@ Stack resolve_stack(StackId id);
 
 // The text of a source line without its indentation, or nothing if the file cannot be read.
 std::string source_line(const Frame& frame);
+
+// Why this process's Python frames cannot be read. Empty if they can, or if there is no Python.
+std::string python_stack_problem();
+
+// Whether the Python function that is running on this thread has this ASCII name. Takes no GIL.
+bool innermost_python_function_is(std::string_view name);
+
+// For a frame of a torch.compile output file that launches a kernel: the user's lines that were compiled
+// into that kernel, in the graph's order. Empty if Inductor's cache does not tell. Reads files.
+std::vector<Frame> compiled_sources_of(const Frame& generated_call);
+
+// The first of those lines.
+std::optional<Frame> compiled_source_of(const Frame& generated_call);
 
 }  // namespace nanwatch

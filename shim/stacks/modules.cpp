@@ -1,0 +1,132 @@
+#include "stacks/modules.h"
+
+#include "stacks/interner.h"
+#include "stacks/keep_errno.h"
+#include "stacks/python_frame.h"
+#include "stacks/submodules.h"
+
+namespace nanwatch {
+namespace {
+
+using stacks::Address;
+
+constexpr size_t kMaxNesting = 32;
+constexpr size_t kMaxLinks = 16384;
+
+// How one running module is reached from another. The trail shows when an address has been reused.
+struct Link {
+  uint32_t path = 0;  // 0 if it cannot be reached
+  stacks::Trail trail;
+};
+
+struct Tables {
+  stacks::Interner paths{8 << 20};
+  std::unordered_map<uint64_t, Link> links;  // under table_mutex()
+};
+
+Tables& tables() {
+  static auto* const instance = new Tables;
+  return *instance;
+}
+
+constinit stacks::IdCache joined_paths;
+
+std::string_view class_name(Address object) {
+  return stacks::load<const char*>(stacks::load(object + stacks::kObjectType) + stacks::kTypeName);
+}
+
+ModuleId class_name_id(Address module) {
+  stacks::Fingerprint key;
+  key.add(class_name(module));
+  if (const auto known = joined_paths.find(key)) return *known;
+  const ModuleId id = tables().paths.intern(class_name(module));
+  joined_paths.store(key, id);
+  return id;
+}
+
+ModuleId join(ModuleId outer, ModuleId inner) {
+  stacks::Fingerprint key;
+  key.add(uint64_t{outer} << 32 | inner);
+  if (const auto known = joined_paths.find(key)) return *known;
+  const ModuleId id = tables().paths.intern(module_path(outer) + "." + module_path(inner));
+  joined_paths.store(key, id);
+  return id;
+}
+
+ModuleId path_between(const stacks::PythonLayout& layout, Address parent, Address child) {
+  stacks::Fingerprint key;
+  for (const Address module : {parent, child}) {
+    key.add(module);
+    key.add(stacks::load(module + stacks::kObjectType));
+  }
+  auto& links = tables().links;
+  {
+    const std::lock_guard lock(stacks::table_mutex());
+    const auto known = links.find(key.value());
+    if (known != links.end() && known->second.trail.still_holds()) return known->second.path;
+  }
+  Link link;
+  if (auto found = stacks::find_submodule(layout, parent, child)) {
+    link = {tables().paths.intern(found->path), std::move(found->trail)};
+  }
+  const std::lock_guard lock(stacks::table_mutex());
+  if (links.size() >= kMaxLinks) links.clear();
+  return (links[key.value()] = std::move(link)).path;
+}
+
+struct RunningModule {
+  Address object;
+  ModuleId path;
+  bool is_registered;  // reached from the outermost module, or that module itself
+};
+
+// `running` is innermost first, and all but its first element are named already.
+void name_innermost(const stacks::PythonLayout& layout, std::span<RunningModule> running) {
+  RunningModule& module = running.front();
+  // The caller need not be the owner: a module can be handed to another, or run by a slice of a Sequential.
+  for (const bool registered : {true, false}) {
+    for (const RunningModule& outer : running.subspan(1)) {
+      if (outer.is_registered != registered) continue;
+      if (outer.object == module.object) {
+        module = outer;
+        return;
+      }
+      const ModuleId path = path_between(layout, outer.object, module.object);
+      if (path == 0) continue;
+      const bool is_outermost = outer.object == running.back().object;
+      module.path = is_outermost ? path : join(outer.path, path);
+      module.is_registered = registered;
+      return;
+    }
+  }
+  module.path = class_name_id(module.object);
+  module.is_registered = running.size() == 1;
+}
+
+bool is_module_call(const stacks::PythonFrame& frame) {
+  return frame.function().is("_call_impl") && frame.file().ends_with("nn/modules/module.py");
+}
+
+}  // namespace
+
+ModuleId current_module() {
+  const auto innermost = stacks::PythonFrame::innermost();
+  std::array<RunningModule, kMaxNesting> running;
+  size_t count = 0;
+  for (auto frame = innermost; frame && count < kMaxNesting; frame = frame->caller()) {
+    if (!is_module_call(*frame)) continue;
+    if (const Address self = frame->first_argument()) running[count++] = {self, 0, false};
+  }
+  if (count == 0) return 0;
+  const stacks::KeepErrno keep_errno;
+  for (size_t named = 1; named <= count; ++named) {
+    name_innermost(innermost->layout(), std::span(running).subspan(count - named, named));
+  }
+  return running[0].path;
+}
+
+std::string module_path(ModuleId id) {
+  return std::string(tables().paths.bytes(id));
+}
+
+}  // namespace nanwatch

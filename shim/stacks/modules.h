@@ -1,0 +1,20 @@
+// The torch.nn.Module whose forward is running.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace nanwatch {
+
+// Equal paths have equal ids. 0 is no module.
+using ModuleId = uint32_t;
+
+// The innermost running module of the calling thread. Takes no GIL and runs no Python code; once warm it
+// allocates nothing and makes no system call.
+ModuleId current_module();
+
+// The path from the outermost running module, such as "layers.17.attn". A module that has no such path,
+// like the outermost itself, goes by its class name. Works on any thread, and after Python has shut down.
+std::string module_path(ModuleId id);
+
+}  // namespace nanwatch

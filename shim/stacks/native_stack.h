@@ -1,0 +1,14 @@
+// The C++ half of a stack, as return addresses.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace nanwatch::stacks {
+
+// The calling thread's return addresses, from `innermost` outwards.
+uint32_t capture_native_frames(const void* innermost);
+
+std::vector<uintptr_t> return_addresses(uint32_t id);
+
+}  // namespace nanwatch::stacks

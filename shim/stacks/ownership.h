@@ -1,0 +1,32 @@
+// Which code is the user's own, judged by paths and names.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "stacks/stacks.h"
+
+namespace nanwatch::stacks {
+
+// Sets is_user throughout a Python stack.
+void mark_user_python_frames(std::span<Frame> frames);
+
+// The innermost user frame, or else the innermost one of an installed package that is not a framework.
+std::optional<Frame> python_site(std::span<const Frame> frames);
+
+// A file that torch.compile wrote.
+bool is_inductor_output(std::string_view path);
+
+bool is_user_binary(std::string_view path, bool is_executable);
+
+// False for the headers of the system, CUDA and installed packages, and for nvcc's generated files.
+bool is_user_source(std::string_view path);
+
+// False for the namespaces of the C++ and CUDA libraries, and for what compilers generate.
+bool is_user_function(std::string_view short_name);
+
+// Named like an entry point of a CUDA library: cudaMalloc, cuLaunchKernel, cublasSgemm_v2.
+bool has_cuda_api_name(std::string_view short_name);
+
+}  // namespace nanwatch::stacks

@@ -1,0 +1,15 @@
+// The Python half of a stack. Names and lines are copied out when a stack is first seen.
+#pragma once
+
+#include <vector>
+
+#include "stacks/stacks.h"
+
+namespace nanwatch::stacks {
+
+// 0 if this thread has no Python frames.
+uint32_t capture_python_frames();
+
+std::vector<Frame> python_frames(uint32_t id);
+
+}  // namespace nanwatch::stacks

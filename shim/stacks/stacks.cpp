@@ -1,0 +1,105 @@
+#include "stacks/stacks.h"
+
+#include <filesystem>
+#include <fstream>
+
+#include "stacks/interner.h"
+#include "stacks/keep_errno.h"
+#include "stacks/native_stack.h"
+#include "stacks/ownership.h"
+#include "stacks/python_frame.h"
+#include "stacks/python_stack.h"
+#include "stacks/symbolizer.h"
+#include "stacks/text.h"
+
+namespace nanwatch {
+namespace {
+
+// An id is a pair of halves from the table below, or with this bit set a Python half alone.
+constexpr StackId kPythonOnly = StackId{1} << 31;
+
+struct Halves {
+  uint32_t python = 0;
+  uint32_t native = 0;
+};
+
+constinit stacks::IdCache seen_pairs;
+
+stacks::Interner& pairs() {
+  static auto* const instance = new stacks::Interner(16 << 20);
+  return *instance;
+}
+
+StackId id_of(Halves halves) {
+  const StackId python_only = halves.python ? halves.python | kPythonOnly : 0;
+  if (halves.native == 0) return python_only;
+  stacks::Fingerprint fingerprint;
+  fingerprint.add(uint64_t{halves.python} << 32 | halves.native);
+  std::optional<StackId> id = seen_pairs.find(fingerprint);
+  if (!id) {
+    id = pairs().intern_list<Halves>({&halves, 1});
+    seen_pairs.store(fingerprint, *id);
+  }
+  return *id ? *id : python_only;
+}
+
+Halves halves_of(StackId id) {
+  if (id & kPythonOnly) return {.python = id & ~kPythonOnly};
+  const std::vector<Halves> stored = pairs().list<Halves>(id);
+  return stored.empty() ? Halves{} : stored.front();
+}
+
+StackId capture_both_halves(const void* innermost) {
+  const uint32_t native = stacks::capture_native_frames(innermost);
+  return id_of({.python = stacks::capture_python_frames(), .native = native});
+}
+
+}  // namespace
+
+std::optional<Frame> Stack::site() const {
+  if (auto frame = stacks::python_site(python)) return frame;
+  const auto frame = std::ranges::find_if(native, &Frame::is_user);
+  return frame == native.end() ? std::nullopt : std::optional(*frame);
+}
+
+[[gnu::noinline]] StackId capture_stack() {
+  const stacks::KeepErrno keep_errno;
+  return capture_both_halves(__builtin_return_address(0));
+}
+
+[[gnu::noinline]] StackId capture_python_stack() {
+  const stacks::KeepErrno keep_errno;
+  if (const uint32_t python = stacks::capture_python_frames()) return id_of({.python = python});
+  return capture_both_halves(__builtin_return_address(0));
+}
+
+Stack resolve_stack(StackId id) {
+  const stacks::KeepErrno keep_errno;
+  const Halves halves = halves_of(id);
+  return {stacks::python_frames(halves.python), stacks::symbolize(stacks::return_addresses(halves.native))};
+}
+
+std::string source_line(const Frame& frame) {
+  const stacks::KeepErrno keep_errno;
+  std::error_code error;
+  // A script can be a pipe, and reading that would block or take the program's input.
+  if (frame.line <= 0 || !std::filesystem::is_regular_file(frame.file, error)) return {};
+  std::ifstream file(frame.file);
+  std::string text;
+  for (int line = 0; line < frame.line; ++line) {
+    if (!std::getline(file, text)) return {};
+  }
+  return std::string(stacks::trimmed(text));
+}
+
+std::string python_stack_problem() {
+  const stacks::PythonRuntime* runtime = stacks::search_for_python();
+  return runtime ? runtime->problem : std::string();
+}
+
+bool innermost_python_function_is(std::string_view name) {
+  const auto frame = stacks::PythonFrame::innermost();
+  return frame && frame->function().is(name);
+}
+
+}  // namespace nanwatch

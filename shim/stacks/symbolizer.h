@@ -1,0 +1,13 @@
+// Turns return addresses into frames, and decides which of them are the user's.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "stacks/stacks.h"
+
+namespace nanwatch::stacks {
+
+std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses);
+
+}  // namespace nanwatch::stacks
