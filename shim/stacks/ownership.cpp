@@ -155,7 +155,7 @@ bool is_user_function(std::string_view short_name) {
 
 bool has_cuda_api_name(std::string_view short_name) {
   for (const std::string_view prefix :
-       {"cuda", "cu", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl"}) {
+       {"cuda", "__cuda", "cu", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl"}) {
     if (short_name.size() > prefix.size() && short_name.starts_with(prefix) &&
         std::isupper(static_cast<unsigned char>(short_name[prefix.size()]))) {
       return true;

@@ -17,6 +17,7 @@ constexpr size_t kMaxRememberedAddresses = 16384;
 
 // A binary of the user's. The others are not opened: they are huge, and their exported names are enough.
 struct OpenBinary {
+  Binary binary;
   std::optional<DebugInfo> debug_info;
   std::optional<std::multimap<std::string, std::string>> kernels;  // signatures by short name
 };
@@ -25,11 +26,13 @@ struct NativeFrame {
   Frame frame;
   std::string signature;
   OpenBinary* binary = nullptr;
+  bool is_own = false;
 };
 
 struct Call {
   uintptr_t return_address;
   std::optional<Location> location;
+  bool is_own;  // in the library that holds this code
 };
 
 // Whether two signatures with equal short names can be one function. Templates are not compared, since
@@ -100,7 +103,9 @@ class Symbolizer {
     disown_kernel_stub(frames);
     std::vector<Frame> result;
     result.reserve(frames.size());
-    for (NativeFrame& frame : frames) result.push_back(std::move(frame.frame));
+    for (NativeFrame& frame : frames) {
+      if (!frame.is_own) result.push_back(std::move(frame.frame));
+    }
     return result;
   }
 
@@ -114,7 +119,7 @@ class Symbolizer {
 
   OpenBinary* open_if_users(const Binary& binary, const Libdw* dw) {
     if (!is_user_binary(binary.path, binary.is_executable)) return nullptr;
-    const auto [entry, is_new] = binaries_.try_emplace({binary.path, binary.load_bias});
+    const auto [entry, is_new] = binaries_.try_emplace({binary.path, binary.load_bias}, OpenBinary{binary});
     if (is_new && dw) entry->second.debug_info = DebugInfo::open(*dw, binary);
     return &entry->second;
   }
@@ -125,21 +130,31 @@ class Symbolizer {
       return;
     }
     const Binary& binary = call.location->binary;
-    OpenBinary* open = open_if_users(binary, dw);
+    OpenBinary* open = call.is_own ? nullptr : open_if_users(binary, dw);
     if (!open || !open->debug_info) {
       frames.push_back(make_frame({.signature = demangle(call.location->exported_symbol)}, binary, open));
+      frames.back().is_own = call.is_own;
       return;
     }
-    std::vector<uintptr_t> addresses;
-    if (!frames.empty()) {
-      const std::string target = open->debug_info->target_of_call(call.return_address);
-      addresses = jumps_between(*open->debug_info, target, frames.back(), kMaxTailCalls);
-    }
-    addresses.push_back(call.return_address - 1);
-    for (const uintptr_t address : addresses) {
-      const auto [places, is_new] = places_.try_emplace({open, address});
-      if (is_new) places->second = open->debug_info->places_at(address);
-      for (const SourcePlace& place : places->second) frames.push_back(make_frame(place, binary, open));
+    if (!frames.empty()) append_tail_callers(frames, *open, call.return_address);
+    append_places(frames, *open, call.return_address - 1);
+  }
+
+  void append_places(std::vector<NativeFrame>& frames, OpenBinary& open, uintptr_t address) {
+    const auto [places, is_new] = places_.try_emplace({&open, address});
+    if (is_new) places->second = open.debug_info->places_at(address);
+    for (const SourcePlace& place : places->second) frames.push_back(make_frame(place, open.binary, &open));
+  }
+
+  // The missing functions may be in the caller's binary or in the callee's.
+  void append_tail_callers(std::vector<NativeFrame>& frames, OpenBinary& caller, uintptr_t return_address) {
+    const std::string target = caller.debug_info->target_of_call(return_address);
+    const NativeFrame callee = frames.back();
+    for (OpenBinary* open : {&caller, callee.binary}) {
+      if (!open || !open->debug_info) continue;
+      const std::vector<uintptr_t> jumps = jumps_between(*open->debug_info, target, callee, kMaxTailCalls);
+      for (const uintptr_t jump : jumps) append_places(frames, *open, jump);
+      if (!jumps.empty()) return;
     }
   }
 
@@ -174,12 +189,13 @@ std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses) {
   bool has_user_code = false;
   for (const uintptr_t address : return_addresses) {
     std::optional<Location> location = locate(address - 1);
+    bool is_own = false;
     if (location) {
       const Binary& binary = location->binary;
-      if (own && !binary.is_executable && binary.path == own->binary.path) continue;
-      has_user_code = has_user_code || is_user_binary(binary.path, binary.is_executable);
+      is_own = own && !binary.is_executable && binary.path == own->binary.path;
+      has_user_code = has_user_code || (!is_own && is_user_binary(binary.path, binary.is_executable));
     }
-    calls.push_back({address, std::move(location)});
+    calls.push_back({address, std::move(location), is_own});
   }
   static auto* const symbolizer = new Symbolizer;
   return symbolizer->frames_of(calls, has_user_code ? libdw() : nullptr);
