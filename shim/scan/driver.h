@@ -44,8 +44,9 @@ struct Driver {
 
   static Driver load(PFN_cuGetProcAddress_v12000 resolve) {
     Driver driver;
-#define X(name, version) \
-  resolve(#name, reinterpret_cast<void**>(&driver.name##_fn), version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+#define X(name, version)                                                                                  \
+  resolve(#name, reinterpret_cast<void**>(&driver.name##_fn), version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, \
+          nullptr);
     NANWATCH_DRIVER_CALLS(X)
 #undef X
     return driver;

@@ -43,6 +43,7 @@ struct ScanOptions {
 // Device scratch in which look_before() notes the non-finite elements of some dense views.
 struct Snapshot {
   uint32_t lease = 0;
+  uint64_t serial = 0;
 };
 
 struct ScannerError : std::runtime_error {
@@ -61,7 +62,8 @@ class Scanner {
 
   // Nothing if every ticket is in use.
   std::optional<Ticket> reserve();
-  // Once its last result has been read, or if it was never launched.
+  // Once its last result has been read, or if it was never launched. It is also revoked, and any result
+  // that still comes for it is dropped.
   void release(Ticket ticket);
   // A revocable scan that has not started will read no memory, and report that it was revoked.
   void revoke(Ticket ticket);
@@ -71,8 +73,9 @@ class Scanner {
   size_t scan(CUstream stream, std::span<const ScanRequest> requests, ScanOptions options);
 
   // Snapshots with the same `order` share scratch, so their work must be ordered, as that of one stream is.
-  // Scratch between a look_before() and its look_after() is never shared. Nothing if there is no room or
-  // the launch failed. Both looks are revocable, and take the same requests.
+  // Scratch between a look_before() and its look_after() is never shared. Nothing if there is no room, a
+  // view is not dense and aligned to its elements, or the launch failed.
+  // Both looks are revocable, and take the same requests.
   std::optional<Snapshot> look_before(CUstream stream, uint64_t order, std::span<const ScanRequest> requests);
   size_t look_after(CUstream stream, Snapshot snapshot, std::span<const ScanRequest> requests,
                     ScanOptions options);

@@ -1,0 +1,116 @@
+// The scan kernels. docs/scan.md describes how they work.
+//
+// They run inside other people's jobs, so they never wait for another block, allocate, use local memory or
+// read outside a region. They must also keep to the instructions of the targets in kernels/CMakeLists.txt.
+#include "kernels/fast.cuh"
+#include "kernels/publish.cuh"
+
+namespace nanwatch::kernels {
+namespace {
+
+// The whole tiles of a dense region, which start at its first whole chunk. Other regions have none.
+struct Tiles {
+  uint64_t first_chunk = 0;
+  uint64_t chunks = 0;
+  uint64_t address = 0;
+};
+
+__device__ __forceinline__ Tiles tiles_of(const Region& region) {
+  if (region.chunks < kTileChunks || region.axes != 0 || !region.contiguous) return {};
+  const uint64_t begin = (region.address + kChunkBytes - 1) / kChunkBytes * kChunkBytes;
+  const uint64_t end = region.address + region.row_length * region.step;
+  return {begin != region.address, (end - begin) / kTileBytes * kTileChunks, begin};
+}
+
+// Chunks that a thread takes one at a time: `next`, then every `step`th before `end`.
+struct Singles {
+  uint64_t next;
+  uint64_t step;
+  uint64_t end;
+  uint64_t skipped;  // added from Tiles::first_chunk on, to jump over the tiles
+};
+
+template <typename AnyBatch>
+__device__ __forceinline__ void add_region(Totals& totals, const AnyBatch& batch, const Region& region,
+                                           const Team& team) {
+  const Context& context = batch.context;
+  const Format format = kFormats[static_cast<int>(region.dtype)];
+  const Tiles tiles = tiles_of(region);
+  TileCursor cursor{tiles.address + uint64_t{team.warp()} * kTileBytes + team.lane() * kChunkBytes,
+                    uint64_t{team.warps()} * kTileBytes, tiles.address + tiles.chunks * kChunkBytes};
+
+  // First what lies outside the tiles, then in turn a stretch of clean tiles and the tile that ended it.
+  Singles singles{team.thread, team.threads, region.chunks - tiles.chunks, tiles.chunks};
+  while (true) {
+#pragma unroll 1
+    for (; singles.next < singles.end; singles.next += singles.step) {
+      const uint64_t index = singles.next + (singles.next < tiles.first_chunk ? 0 : singles.skipped);
+      const Chunk chunk = load_chunk(batch, region, index, format);
+      if (chunk.elements == elements_per_chunk(format) &&
+          add_if_clean(totals, chunk.words, context, format)) {
+        continue;
+      }
+      add_exactly(totals, chunk, recall(context, region, index), context, format);
+    }
+    if (cursor.address >= cursor.end) return;
+    with_summary(format, [&](auto summary) { add_clean_tiles(totals, cursor, summary, context, format); });
+    if (cursor.address >= cursor.end) return;
+    const uint64_t first = tiles.first_chunk + (cursor.address - tiles.address) / kChunkBytes;
+    singles = {first, kWarpThreads, first + kTileChunks, 0};
+    cursor.address += cursor.step;
+  }
+}
+
+template <typename AnyBatch>
+__device__ __forceinline__ uint64_t numel_of(const AnyBatch& batch, const Region& region) {
+  uint64_t numel = region.row_length;
+#pragma unroll 1
+  for (uint32_t i = 0; i < region.axes; ++i) numel *= batch.axes[region.first_axis + i].size;
+  return numel;
+}
+
+template <typename AnyBatch>
+__device__ __forceinline__ void scan(const AnyBatch& batch) {
+  const Region& region = batch.regions[region_of_block(batch)];
+  const Team team(region);
+  if (team.idle()) return;
+  Totals totals{};
+  if (is_revoked(batch.context, region, team)) {
+    totals.words[Totals::kRevoked] = 1;
+  } else {
+    add_region(totals, batch, region, team);
+    reduce_block(totals, team);
+  }
+  if (threadIdx.x == 0 && reduce_region(totals, ticket_state(batch.context, region), region)) {
+    publish(batch.context, region, numel_of(batch, region), totals);
+  }
+}
+
+template <typename AnyBatch>
+__device__ __forceinline__ void look_before(const AnyBatch& batch) {
+  const Region& region = batch.regions[region_of_block(batch)];
+  const Team team(region);
+  if (!team.idle()) take_snapshot(batch.context, region, team);
+}
+
+}  // namespace
+
+#define NANWATCH_KERNEL extern "C" __global__ __launch_bounds__(kBlockThreads, kBlocksPerMultiprocessor) void
+
+NANWATCH_KERNEL nanwatch_scan_small(const SmallBatch batch) {
+  scan(batch);
+}
+
+NANWATCH_KERNEL nanwatch_scan_large(const LargeBatch batch) {
+  scan(batch);
+}
+
+NANWATCH_KERNEL nanwatch_look_before_small(const SmallBatch batch) {
+  look_before(batch);
+}
+
+NANWATCH_KERNEL nanwatch_look_before_large(const LargeBatch batch) {
+  look_before(batch);
+}
+
+}  // namespace nanwatch::kernels

@@ -1,0 +1,264 @@
+#include "scan/scanner.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <mutex>
+#include <string>
+
+#include "kernels/embedded.h"
+#include "scan/plan.h"
+#include "scan/ring.h"
+#include "scan/scratch.h"
+#include "scan/tickets.h"
+
+namespace nanwatch {
+namespace {
+
+// Whole pages on any system, since that is what the driver pins.
+constexpr size_t kLargestPage = 64 << 10;
+constexpr size_t kHostBytes = (sizeof(kernels::HostState) + kLargestPage - 1) / kLargestPage * kLargestPage;
+constexpr size_t kDeviceBytes = Scratch::kArenaBytes + sizeof(kernels::DeviceState);
+static_assert(kDeviceBytes <= 16 << 20);
+
+template <typename Function, typename... Arguments>
+void call(const Driver& driver, const char* name, Function function, Arguments... arguments) {
+  if (function == nullptr) throw ScannerError(std::string("the driver has no ") + name);
+  const CUresult result = function(arguments...);
+  if (result == CUDA_SUCCESS) return;
+  const char* error = nullptr;
+  if (driver.cuGetErrorName_fn != nullptr) driver.cuGetErrorName_fn(result, &error);
+  throw ScannerError(std::string(name) + " failed with " +
+                     (error != nullptr ? error : "error " + std::to_string(result)));
+}
+
+#define CALL(name, ...) call(driver, #name, driver.name##_fn, __VA_ARGS__)
+
+// Memory of our own, not the driver's, because it must outlive the context.
+kernels::HostState* map_host_state() {
+  void* memory = mmap(nullptr, kHostBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw ScannerError(std::string("mmap failed: ") + std::strerror(errno));
+  return static_cast<kernels::HostState*>(memory);
+}
+
+// One kernel, in its two sizes of parameter block.
+struct Kernel {
+  CUfunction small = nullptr;
+  CUfunction large = nullptr;
+};
+
+CUfunction load_function(const Driver& driver, CUmodule module, const std::string& name) {
+  CUfunction function = nullptr;
+  CALL(cuModuleGetFunction, &function, module, name.c_str());
+  // Left to the first launch, loading could wait for the application's kernels.
+  if (driver.cuFuncLoad_fn != nullptr) CALL(cuFuncLoad, function);
+  return function;
+}
+
+Kernel load_kernel(const Driver& driver, CUmodule module, const std::string& name) {
+  return {load_function(driver, module, name + "_small"), load_function(driver, module, name + "_large")};
+}
+
+int device_attribute(const Driver& driver, CUdevice_attribute attribute) {
+  CUdevice device = 0;
+  int value = 0;
+  CALL(cuCtxGetDevice, &device);
+  CALL(cuDeviceGetAttribute, &value, attribute, device);
+  return value;
+}
+
+CUmodule load_module(const Driver& driver) {
+  const int capability = device_attribute(driver, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  const char* ptx = kernels::ptx_for(capability);
+  if (ptx == nullptr) {
+    throw ScannerError("the device has compute capability " + std::to_string(capability) +
+                       ".x, and scans need " + std::to_string(kernels::kOldestCapability) + ".0 or later");
+  }
+  CUmodule module = nullptr;
+  CALL(cuModuleLoadData, &module, ptx);
+  return module;
+}
+
+// On a stream of its own, which waits for none of the application's.
+void clear(const Driver& driver, CUdeviceptr address, size_t bytes) {
+  CUstream stream = nullptr;
+  CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  CALL(cuMemsetD8Async, address, 0, bytes, stream);
+  CALL(cuStreamSynchronize, stream);
+  CALL(cuStreamDestroy, stream);
+}
+
+// Deals a snapshot's scratch out to its views, the same way for both looks.
+class ScratchDealer {
+ public:
+  ScratchDealer(Scratch::Layout layout, std::span<const ScanRequest> requests) : rest_(layout) {
+    for (const ScanRequest& request : requests) tiles_left_ += tile_count(request.view);
+    views_left_ = requests.size();
+  }
+
+  void deal(const View& view, kernels::Region& region) {
+    const uint64_t tiles = tile_count(view);
+    // Where slots are short, leave the later views an even share, or all that they can use if that is less.
+    const uint64_t even_share = rest_.pool_slots / views_left_--;
+    tiles_left_ -= tiles;
+    const uint64_t spare = rest_.pool_slots - std::min<uint64_t>(rest_.pool_slots, tiles_left_);
+    region.directory = rest_.directory;
+    region.pool = rest_.pool;
+    region.pool_slots = std::min(tiles, std::max(even_share, spare));
+    rest_.directory += tiles * sizeof(kernels::TileNote);
+    rest_.pool += region.pool_slots * kernels::kTileBytes;
+    rest_.pool_slots -= region.pool_slots;
+  }
+
+ private:
+  Scratch::Layout rest_;
+  uint64_t tiles_left_ = 0;
+  uint64_t views_left_ = 0;
+};
+
+}  // namespace
+
+struct Scanner::State {
+  State(const Driver& driver, kernels::HostState& host)
+      : launch_kernel(driver.cuLaunchKernel_fn), host(host), tickets(host), ring(host, tickets) {}
+
+  kernels::Context context(ScanOptions options) const {
+    return {.device_state = arena + Scratch::kArenaBytes,
+            .host_state = host_on_device,
+            .revocable = options.revocable,
+            .measure_smallest = options.measure_smallest};
+  }
+
+  bool launch(const Kernel& kernel, CUstream stream, LaunchPlan& plan) const {
+    const auto launch_with = [&](CUfunction function, void* batch) {
+      return launch_kernel(function, plan.blocks(), 1, 1, plan.block_threads(), 1, 1, 0, stream, &batch,
+                           nullptr) == CUDA_SUCCESS;
+    };
+    if (!plan.is_small()) return launch_with(kernel.large, &plan.large_batch());
+    kernels::SmallBatch batch = plan.small_batch();
+    return launch_with(kernel.small, &batch);
+  }
+
+  // `dealer` is null unless this is one of a snapshot's looks.
+  size_t launch_all(const Kernel& kernel, CUstream stream, std::span<const ScanRequest> requests,
+                    const kernels::Context& context, ScratchDealer* dealer) const {
+    size_t launched = 0;
+    while (launched < requests.size()) {
+      LaunchPlan plan(context, most_blocks);
+      for (const ScanRequest& request : requests.subspan(launched)) {
+        kernels::Region* region = request.ticket < kernels::kTickets ? plan.add(request.view) : nullptr;
+        if (region == nullptr) break;
+        region->ticket = request.ticket;
+        region->generation = tickets.generation(request.ticket);
+        if (dealer != nullptr) dealer->deal(request.view, *region);
+      }
+      if (plan.regions() == 0 || !launch(kernel, stream, plan)) break;
+      launched += plan.regions();
+    }
+    return launched;
+  }
+
+  size_t look(const Kernel& kernel, CUstream stream, Snapshot snapshot, std::span<const ScanRequest> requests,
+              ScanOptions options) {
+    const std::optional<Scratch::Layout> layout = scratch.layout(snapshot);
+    if (!layout) return 0;
+    kernels::Context with_arena = context(options);
+    with_arena.arena = arena;
+    with_arena.revocable = true;
+    ScratchDealer dealer(*layout, requests);
+    return launch_all(kernel, stream, requests, with_arena, &dealer);
+  }
+
+  PFN_cuLaunchKernel_v4000 launch_kernel;
+  Kernel scan_kernel;
+  Kernel look_before_kernel;
+  uint32_t most_blocks = 1;
+  CUdeviceptr arena = 0;  // followed by the DeviceState
+  CUdeviceptr host_on_device = 0;
+  kernels::HostState& host;
+  Tickets tickets;
+  Scratch scratch;
+  std::mutex ring_mutex;
+  RingReader ring;
+};
+
+// What a failure leaves behind is not freed: freeing can wait for the device, and the context will do it.
+std::unique_ptr<Scanner> Scanner::create(const Driver& driver) {
+  if (driver.cuLaunchKernel_fn == nullptr) throw ScannerError("the driver has no cuLaunchKernel");
+  CUmodule module = load_module(driver);
+  auto state = std::make_unique<State>(driver, *map_host_state());
+  state->scan_kernel = load_kernel(driver, module, "nanwatch_scan");
+  state->look_before_kernel = load_kernel(driver, module, "nanwatch_look_before");
+  state->most_blocks =
+      device_attribute(driver, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * kernels::kBlocksPerMultiprocessor;
+
+  CALL(cuMemHostRegister, &state->host, kHostBytes,
+       CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+  CALL(cuMemHostGetDevicePointer, &state->host_on_device, &state->host, 0);
+  CALL(cuMemAlloc, &state->arena, kDeviceBytes);
+  clear(driver, state->arena + Scratch::kArenaBytes, sizeof(kernels::DeviceState));
+  return std::unique_ptr<Scanner>(new Scanner(std::move(state)));
+}
+
+Scanner::Scanner(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+Scanner::~Scanner() {
+  munmap(&state_->host, kHostBytes);
+}
+
+std::optional<Ticket> Scanner::reserve() {
+  return state_->tickets.reserve();
+}
+
+void Scanner::release(Ticket ticket) {
+  state_->tickets.release(ticket);
+}
+
+void Scanner::revoke(Ticket ticket) {
+  state_->tickets.revoke(ticket);
+}
+
+size_t Scanner::scan(CUstream stream, std::span<const ScanRequest> requests, ScanOptions options) {
+  return state_->launch_all(state_->scan_kernel, stream, requests, state_->context(options), nullptr);
+}
+
+std::optional<Snapshot> Scanner::look_before(CUstream stream, uint64_t order,
+                                             std::span<const ScanRequest> requests) {
+  uint64_t bytes = 0;
+  uint64_t tiles = 0;
+  for (const ScanRequest& request : requests) {
+    const View& view = request.view;
+    const uint64_t element_bytes = info(view.dtype).bytes;
+    if (!view.is_dense() || view.address % element_bytes != 0) return std::nullopt;
+    bytes += view.sizes[0] * element_bytes;
+    tiles += tile_count(view);
+  }
+  if (bytes == 0 || bytes > kSnapshotLimit) return std::nullopt;
+
+  const std::optional<Snapshot> snapshot = state_->scratch.open(order, tiles);
+  if (!snapshot) return std::nullopt;
+  const size_t launched = state_->look(state_->look_before_kernel, stream, *snapshot, requests, {});
+  if (launched == requests.size()) return snapshot;
+  release(*snapshot);
+  return std::nullopt;
+}
+
+size_t Scanner::look_after(CUstream stream, Snapshot snapshot, std::span<const ScanRequest> requests,
+                           ScanOptions options) {
+  const size_t launched = state_->look(state_->scan_kernel, stream, snapshot, requests, options);
+  state_->scratch.close(snapshot, launched != 0);
+  return launched;
+}
+
+void Scanner::release(Snapshot snapshot) {
+  state_->scratch.release(snapshot);
+}
+
+bool Scanner::poll(std::vector<ScanResult>& results, bool thorough) {
+  const std::lock_guard lock(state_->ring_mutex);
+  return state_->ring.poll(results, thorough);
+}
+
+}  // namespace nanwatch
