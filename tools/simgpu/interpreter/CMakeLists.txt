@@ -15,6 +15,7 @@ add_library(
   instructions/convert.cpp
   instructions/floating.cpp
   instructions/integer.cpp
+  instructions/matrix.cpp
   instructions/memory.cpp
   instructions/move.cpp)
 target_include_directories(simgpu_interpreter PUBLIC ${PROJECT_SOURCE_DIR}/tools/simgpu)

@@ -28,6 +28,7 @@ Opcodes control_opcodes();
 Opcodes convert_opcodes();
 Opcodes float_opcodes();
 Opcodes integer_opcodes();
+Opcodes matrix_opcodes();
 Opcodes memory_opcodes();
 Opcodes move_opcodes();
 

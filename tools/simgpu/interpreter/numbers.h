@@ -32,6 +32,7 @@ struct Type {
   bool is_float() const { return kind == Kind::floating; }
   bool is_signed() const { return kind == Kind::signed_integer; }
   unsigned bytes() const { return bits * packed / 8; }
+  bool operator==(const Type&) const = default;
 };
 
 std::optional<Type> parse_type(std::string_view name);
