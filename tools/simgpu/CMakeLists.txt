@@ -1,1 +1,82 @@
 add_subdirectory(interpreter)
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+set(SIMGPU_DIR ${PROJECT_BINARY_DIR}/lib/simgpu)
+set(SIMGPU_DIR ${SIMGPU_DIR} PARENT_SCOPE)
+configure_file(environment ${SIMGPU_DIR}/environment COPYONLY)
+
+set(driver_sources
+    address_space.cpp capture.cpp context.cpp copy.cpp device.cpp dispatch.cpp event.cpp fill.cpp function.cpp
+    graph.cpp graph_exec.cpp image.cpp launch.cpp memory.cpp module.cpp pool.cpp scheduler.cpp settings.cpp
+    stream.cpp tracer.cpp virtual_memory.cpp)
+list(TRANSFORM driver_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/driver/)
+set(runtime_sources copy.cpp device.cpp dispatch.cpp graph.cpp launch.cpp memory.cpp registry.cpp stream.cpp)
+list(TRANSFORM runtime_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/runtime/)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+set(generated_files
+    driver_api.h driver_api.cpp runtime_api.h runtime_api.cpp enum_names.h cupti_refusals.cpp
+    cublas_refusals.cpp cublasLt_refusals.cpp cudnn_refusals.cpp nvrtc_refusals.cpp)
+list(TRANSFORM generated_files PREPEND ${generated}/)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated_files}
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate.py --output ${generated}
+          --include ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR}
+          --driver ${driver_sources} --runtime ${runtime_sources}
+  DEPENDS generate.py ${driver_sources} ${runtime_sources}
+  COMMENT "Generating the simulated GPU's entry points"
+  VERBATIM)
+add_custom_target(simgpu_generated DEPENDS ${generated_files})
+
+add_library(simgpu_common INTERFACE)
+target_include_directories(simgpu_common INTERFACE . ${PROJECT_SOURCE_DIR}/shim)
+target_include_directories(simgpu_common SYSTEM INTERFACE ${generated})
+target_link_libraries(simgpu_common INTERFACE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(simgpu_common simgpu_generated)
+
+# The whole simulated GPU.
+add_custom_target(simgpu ALL)
+
+# simgpu_objects(NAME SOURCE ...): code that is compiled once, for every version of a library.
+function(simgpu_objects name)
+  add_library(simgpu_${name} OBJECT ${ARGN})
+  target_link_libraries(simgpu_${name} PUBLIC simgpu_common)
+endfunction()
+
+# simgpu_library(NAME MAJOR [UNVERSIONED] [SOURCES ...] LINK ...): libNAME.so.MAJOR. Like NVIDIA's, it binds
+# its own symbols, and gives them its soname as their version, so that two majors can share a process.
+function(simgpu_library name major)
+  cmake_parse_arguments(PARSE_ARGV 2 ARG "UNVERSIONED" "" "SOURCES;LINK")
+  set(target simgpu_${name}${major})
+  set(soname lib${name}.so.${major})
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${soname}.map)
+  if(NOT ARG_UNVERSIONED)
+    set(version ${soname})
+  endif()
+  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nvrtc*; simgpu_*; local: *; };\n")
+  add_library(${target} SHARED ${ARG_SOURCES})
+  target_link_libraries(${target} PRIVATE simgpu_common ${ARG_LINK})
+  target_link_options(${target} PRIVATE ${NANWATCH_SELF_CONTAINED} LINKER:-Bsymbolic LINKER:-z,nodelete
+                      LINKER:--version-script=${script})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${major}
+                                             LIBRARY_OUTPUT_DIRECTORY ${SIMGPU_DIR} LINK_DEPENDS ${script})
+  add_dependencies(simgpu ${target})
+endfunction()
+
+simgpu_objects(driver ${driver_sources} ${generated}/driver_api.cpp)
+simgpu_library(cuda 1 UNVERSIONED LINK simgpu_driver simgpu_interpreter)
+# For programs that link with -lcuda, as Triton's launchers may.
+file(CREATE_LINK libcuda.so.1 ${SIMGPU_DIR}/libcuda.so SYMBOLIC)
+
+simgpu_objects(runtime ${runtime_sources} ${generated}/runtime_api.cpp)
+simgpu_objects(cupti cupti/cupti.cpp ${generated}/cupti_refusals.cpp)
+foreach(major 12 13)
+  simgpu_library(cudart ${major} SOURCES runtime/version${major}.cpp LINK simgpu_runtime)
+  simgpu_library(cupti ${major} LINK simgpu_cupti)
+endforeach()
+
+# These files are small and share their headers, so compiling them together saves most of the time.
+set_target_properties(simgpu_driver simgpu_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+set_source_files_properties(${generated_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)

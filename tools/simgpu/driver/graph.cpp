@@ -1,0 +1,193 @@
+// Building and inspecting graphs. Edge data only ever relaxes an order, so every edge is a plain one.
+#include "driver/graph.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "driver/copy.h"
+#include "driver/launch.h"
+#include "driver/stream.h"
+#include "driver_api.h"
+
+namespace simgpu {
+namespace {
+
+void add_node(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+              Operation operation) {
+  require_valid(node && (dependencies || count == 0));
+  *node = get_graph(graph)->add(std::move(operation), {dependencies, count});
+}
+
+std::shared_ptr<Node> get_node_of_type(CUgraphNode handle, CUgraphNodeType type) {
+  std::shared_ptr<Node> node = get_node(handle);
+  require_valid(node->operation.type == type);
+  return node;
+}
+
+}  // namespace
+
+CUgraphNode Graph::add(Operation operation, std::span<const CUgraphNode> dependencies) {
+  for (CUgraphNode dependency : dependencies) require_valid(get_node(dependency)->graph == this);
+  nodes.push_back(
+      std::make_shared<Node>(Node{std::move(operation), {dependencies.begin(), dependencies.end()}, this}));
+  return Handles<Node>::add<CUgraphNode>(nodes.back());
+}
+
+std::shared_ptr<Node> Graph::find_clone(CUgraphNode original) const {
+  const auto found = std::ranges::find(nodes, original, &Node::original);
+  return found == nodes.end() ? nullptr : *found;
+}
+
+std::shared_ptr<Graph> make_graph() {
+  auto graph = std::make_shared<Graph>();
+  Handles<Graph>::add<CUgraph>(graph);
+  return graph;
+}
+
+std::shared_ptr<Graph> clone_graph(const Graph& graph) {
+  std::shared_ptr<Graph> clone = make_graph();
+  std::unordered_map<CUgraphNode, CUgraphNode> clones;
+  for (const std::shared_ptr<Node>& node : graph.nodes) {
+    Operation operation = node->operation;
+    if (operation.child) operation.child = clone_graph(*operation.child);
+    clones[node->handle()] = clone->add(std::move(operation), {});
+    clone->nodes.back()->original = node->handle();
+  }
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (CUgraphNode dependency : graph.nodes[i]->dependencies)
+      clone->nodes[i]->dependencies.push_back(clones[dependency]);
+  }
+  return clone;
+}
+
+void destroy_graph(Graph& graph) {
+  for (const std::shared_ptr<Node>& node : graph.nodes) {
+    if (node->operation.child) destroy_graph(*node->operation.child);
+    Handles<Node>::remove(node.get());
+  }
+  Handles<Graph>::remove(&graph);
+}
+
+std::shared_ptr<Graph> get_graph(CUgraph handle) {
+  return Handles<Graph>::get(handle, CUDA_ERROR_INVALID_VALUE);
+}
+std::shared_ptr<Node> get_node(CUgraphNode handle) {
+  return Handles<Node>::get(handle, CUDA_ERROR_INVALID_VALUE);
+}
+
+std::vector<CUgraphNode> with_ancestors(std::vector<CUgraphNode> nodes) {
+  std::unordered_set<CUgraphNode> seen(nodes.begin(), nodes.end());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (CUgraphNode dependency : get_node(nodes[i])->dependencies) {
+      if (seen.insert(dependency).second) nodes.push_back(dependency);
+    }
+  }
+  return nodes;
+}
+
+namespace api {
+
+void cuGraphCreate(CUgraph* graph, unsigned flags) {
+  require_valid(graph && flags == 0);
+  *graph = make_graph()->handle();
+}
+
+void cuGraphClone(CUgraph* clone, CUgraph graph) {
+  deref(clone) = clone_graph(*get_graph(graph))->handle();
+}
+void cuGraphDestroy(CUgraph graph) {
+  destroy_graph(*get_graph(graph));
+}
+
+void cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count) {
+  add_node(node, graph, dependencies, count, {});
+}
+
+void cuGraphAddKernelNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                             const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  add_node(node, graph, dependencies, count, kernel_node(deref(parameters)));
+}
+
+void cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                          const CUDA_MEMCPY3D* copy, CUcontext) {
+  add_node(node, graph, dependencies, count, copy_node(deref(copy)));
+}
+
+void cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                          const CUDA_MEMSET_NODE_PARAMS* fill, CUcontext) {
+  add_node(node, graph, dependencies, count, fill_node(deref(fill)));
+}
+
+void cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                        const CUDA_HOST_NODE_PARAMS* call) {
+  add_node(node, graph, dependencies, count, host_function(deref(call).fn, deref(call).userData));
+}
+
+void cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                              CUgraph child) {
+  add_node(node, graph, dependencies, count,
+           {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = clone_graph(*get_graph(child))});
+}
+
+void cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                               const CUgraphEdgeData*, size_t count) {
+  const Graph* graph = get_graph(handle).get();
+  for (size_t i = 0; i < count; ++i) {
+    const std::shared_ptr<Node> node = get_node(to[i]);
+    require_valid(node->graph == graph && get_node(from[i])->graph == graph);
+    require_valid(std::ranges::count(node->dependencies, from[i]) == 0);
+    require_valid(std::ranges::count(with_ancestors({from[i]}), to[i]) == 0);
+    node->dependencies.push_back(from[i]);
+  }
+}
+
+void cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  std::vector<CUgraphNode> handles;
+  for (const std::shared_ptr<Node>& node : get_graph(graph)->nodes) handles.push_back(node->handle());
+  copy_list(handles, nodes, count);
+}
+
+void cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* edges,
+                        size_t* count) {
+  std::vector<CUgraphNode> sources, targets;
+  for (const std::shared_ptr<Node>& node : get_graph(graph)->nodes) {
+    sources.insert(sources.end(), node->dependencies.begin(), node->dependencies.end());
+    targets.resize(sources.size(), node->handle());
+  }
+  require_valid(!from == !to);
+  copy_list(sources, from, count);
+  copy_list(targets, to, count);
+  if (from && edges) std::fill_n(edges, *count, CUgraphEdgeData{});
+}
+
+void cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* dependencies, CUgraphEdgeData* edges,
+                                   size_t* count) {
+  copy_list(get_node(node)->dependencies, dependencies, count);
+  if (dependencies && edges) std::fill_n(edges, *count, CUgraphEdgeData{});
+}
+
+void cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  deref(type) = get_node(node)->operation.type;
+}
+
+void cuGraphNodeFindInClone(CUgraphNode* clone, CUgraphNode original, CUgraph graph) {
+  const std::shared_ptr<Node> node = get_graph(graph)->find_clone(original);
+  require_valid(original && node);
+  deref(clone) = node->handle();
+}
+
+void cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph* graph) {
+  deref(graph) = get_node_of_type(node, CU_GRAPH_NODE_TYPE_GRAPH)->operation.child->handle();
+}
+
+void cuGraphKernelNodeGetParams_v2(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
+  deref(parameters) = get_node_of_type(node, CU_GRAPH_NODE_TYPE_KERNEL)->operation.kernel->describe();
+}
+
+void cuGraphKernelNodeSetParams_v2(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  get_node_of_type(node, CU_GRAPH_NODE_TYPE_KERNEL)->operation = kernel_node(deref(parameters));
+}
+
+}  // namespace api
+}  // namespace simgpu

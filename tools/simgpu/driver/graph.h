@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "driver/scheduler.h"
+
+namespace simgpu {
+
+struct Graph;
+struct KernelCall;
+
+// A piece of work, in a stream or in a graph.
+struct Operation {
+  CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+  Action action;
+  std::shared_ptr<KernelCall> kernel;  // of a kernel node
+  std::shared_ptr<Graph> child;        // of a child graph node
+};
+
+struct Node {
+  Operation operation;
+  std::vector<CUgraphNode> dependencies;
+  const Graph* graph = nullptr;
+  CUgraphNode original = nullptr;  // the node that this one was cloned from
+
+  CUgraphNode handle() { return reinterpret_cast<CUgraphNode>(this); }
+};
+
+struct Graph {
+  std::vector<std::shared_ptr<Node>> nodes;
+
+  CUgraph handle() { return reinterpret_cast<CUgraph>(this); }
+  CUgraphNode add(Operation operation, std::span<const CUgraphNode> dependencies);
+  // The clone of a node of the graph that this one was cloned from, or null.
+  std::shared_ptr<Node> find_clone(CUgraphNode original) const;
+};
+
+std::shared_ptr<Graph> make_graph();
+std::shared_ptr<Graph> clone_graph(const Graph& graph);
+void destroy_graph(Graph& graph);
+
+std::shared_ptr<Graph> get_graph(CUgraph handle);
+std::shared_ptr<Node> get_node(CUgraphNode handle);
+std::vector<CUgraphNode> with_ancestors(std::vector<CUgraphNode> nodes);
+
+}  // namespace simgpu

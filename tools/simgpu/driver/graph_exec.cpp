@@ -1,0 +1,129 @@
+// Executable graphs. A launch queues the nodes on its stream, in a seeded order that their edges allow.
+#include <algorithm>
+#include <unordered_map>
+
+#include "driver/capture.h"
+#include "driver/launch.h"
+#include "driver_api.h"
+
+namespace simgpu {
+namespace {
+
+struct Executable {
+  std::shared_ptr<Graph> graph;
+};
+
+std::shared_ptr<Executable> get_executable(CUgraphExec handle) {
+  return Handles<Executable>::get(handle, CUDA_ERROR_INVALID_VALUE);
+}
+
+// Each node's dependencies, as positions in the graph.
+std::vector<std::vector<size_t>> topology_of(const Graph& graph) {
+  std::unordered_map<CUgraphNode, size_t> positions;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) positions[graph.nodes[i]->handle()] = i;
+  std::vector<std::vector<size_t>> topology(graph.nodes.size());
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    for (CUgraphNode dependency : graph.nodes[i]->dependencies) topology[i].push_back(positions[dependency]);
+  }
+  return topology;
+}
+
+void flatten(const Graph& graph, std::vector<Action>& actions) {
+  const std::vector<std::vector<size_t>> topology = topology_of(graph);
+  std::vector<std::vector<size_t>> dependents(topology.size());
+  std::vector<size_t> waiting_for, ready;
+  for (size_t i = 0; i < topology.size(); ++i) {
+    for (size_t dependency : topology[i]) dependents[dependency].push_back(i);
+    waiting_for.push_back(topology[i].size());
+    if (topology[i].empty()) ready.push_back(i);
+  }
+  while (!ready.empty()) {
+    std::swap(ready[choose(ready.size())], ready.back());
+    const size_t next = ready.back();
+    ready.pop_back();
+    const Operation& operation = graph.nodes[next]->operation;
+    if (operation.child) flatten(*operation.child, actions);
+    actions.push_back(operation.action);
+    for (size_t dependent : dependents[next]) {
+      if (--waiting_for[dependent] == 0) ready.push_back(dependent);
+    }
+  }
+}
+
+CUgraphExecUpdateResult compare(const Graph& current, const Graph& wanted) {
+  if (topology_of(current) != topology_of(wanted)) return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
+  for (size_t i = 0; i < current.nodes.size(); ++i) {
+    const Operation& before = current.nodes[i]->operation;
+    const Operation& after = wanted.nodes[i]->operation;
+    if (before.type != after.type) return CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED;
+    if (!before.child) continue;
+    if (const CUgraphExecUpdateResult difference = compare(*before.child, *after.child)) return difference;
+  }
+  return CU_GRAPH_EXEC_UPDATE_SUCCESS;
+}
+
+// The nodes keep their identity, so that the handles of the instantiated graph still name them.
+void update(Graph& current, const Graph& wanted) {
+  for (size_t i = 0; i < current.nodes.size(); ++i) {
+    Operation& operation = current.nodes[i]->operation;
+    if (operation.child) {
+      update(*operation.child, *wanted.nodes[i]->operation.child);
+    } else {
+      operation = wanted.nodes[i]->operation;
+    }
+  }
+}
+
+}  // namespace
+
+namespace api {
+
+void cuGraphInstantiateWithFlags(CUgraphExec* handle, CUgraph graph, unsigned long long flags) {
+  require_valid(handle != nullptr);
+  if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+    fail(refuse("device graph launch", CUDA_ERROR_NOT_SUPPORTED));
+  *handle = Handles<Executable>::add<CUgraphExec>(
+      std::make_shared<Executable>(Executable{clone_graph(*get_graph(graph))}));
+}
+
+void cuGraphInstantiateWithParams(CUgraphExec* handle, CUgraph graph,
+                                  CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
+  api::cuGraphInstantiateWithFlags(handle, graph, deref(parameters).flags);
+  parameters->hErrNode_out = nullptr;
+  parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+}
+
+void cuGraphExecDestroy(CUgraphExec handle) {
+  destroy_graph(*get_executable(handle)->graph);
+  Handles<Executable>::remove(handle);
+}
+
+void cuGraphUpload(CUgraphExec handle, CUstream stream) {
+  get_executable(handle);
+  get_stream(stream)->submit({});
+}
+
+void cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
+  const std::shared_ptr<Stream> stream = get_stream(stream_handle);
+  require_not_capturing(*stream);
+  std::vector<Action> actions;
+  flatten(*get_executable(handle)->graph, actions);
+  for (Action& action : actions) stream->submit({.action = std::move(action)});
+}
+
+void cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph, CUgraphExecUpdateResultInfo* outcome) {
+  Graph& current = *get_executable(handle)->graph;
+  deref(outcome) = {compare(current, *get_graph(graph))};
+  require(outcome->result == CU_GRAPH_EXEC_UPDATE_SUCCESS, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  update(current, *get_graph(graph));
+}
+
+void cuGraphExecKernelNodeSetParams_v2(CUgraphExec handle, CUgraphNode original,
+                                       const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  const std::shared_ptr<Node> node = get_executable(handle)->graph->find_clone(original);
+  require_valid(node && node->operation.kernel);
+  node->operation = kernel_node(deref(parameters));
+}
+
+}  // namespace api
+}  // namespace simgpu

@@ -1,0 +1,24 @@
+// The SIMGPU_* variables, read by cuInit.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace simgpu {
+
+struct Settings {
+  int devices = 1;
+  int capability = 120;
+  uint64_t memory_bytes = uint64_t{8} << 30;
+  uint64_t seed = 0;
+  std::chrono::milliseconds delay{50};
+  bool execute = true;
+  bool launch_blocking = false;
+
+  // Fails on a bad value, naming it.
+  static Settings from_environment();
+};
+
+Settings& settings();
+
+}  // namespace simgpu

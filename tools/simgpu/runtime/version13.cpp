@@ -1,0 +1,3 @@
+#include "runtime/dispatch.h"
+
+const int simgpu::kRuntimeVersion = CUDART_VERSION;
