@@ -118,7 +118,9 @@ Names nodes_of_kernel(const Lines& lines, std::string_view kernel, std::string_v
       std::ranges::find_if(lines, [&](std::string_view text) { return text.starts_with(definition); });
   if (line == lines.end()) return {};
   Names nodes;
-  while (line != lines.begin() && (--line)->starts_with('#')) {
+  while (line != lines.begin()) {
+    --line;
+    if (!line->starts_with('#')) break;
     if (contains(*line, kSummary)) return *line == summary ? nodes : Names();
     for (const std::string_view node : split(after(*line, " => "), ",")) nodes.insert(node);
   }

@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <cstring>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -64,7 +63,7 @@ class Interner {
   std::vector<T> list(uint32_t id) const {
     const std::string_view stored = bytes(id);
     std::vector<T> items(stored.size() / sizeof(T));
-    if (!items.empty()) std::memcpy(items.data(), stored.data(), items.size() * sizeof(T));
+    stored.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(T));
     return items;
   }
 

@@ -13,7 +13,7 @@ using Address = uintptr_t;
 template <typename T = Address>
 T load(Address address) {
   T value;
-  std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+  std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof(T));
   return value;
 }
 

@@ -82,7 +82,8 @@ void disown_kernel_stub(std::span<NativeFrame> frames) {
 
 // A statically linked CUDA library is in the user's binary, and most of its functions have no telling name.
 void disown_static_cuda(std::span<NativeFrame> frames) {
-  for (size_t i = 0; i < frames.size() && !(frames[i].frame.is_user && frames[i].frame.line > 0); ++i) {
+  for (size_t i = 0; i < frames.size(); ++i) {
+    if (frames[i].frame.is_user && frames[i].frame.line > 0) return;
     // The API is C functions and templates. A plain C++ function called cudaWork is the user's.
     const std::string& signature = frames[i].signature;
     const bool is_api = has_cuda_api_name(frames[i].frame.function) &&

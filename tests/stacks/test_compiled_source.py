@@ -62,7 +62,8 @@ def test_gives_only_lines_that_are_certain(tmp_path):
         path.write_text(text)
     source = f"""
         for line in (13, 15, 18, 10, 1000):
-            print([frame.line for frame in parse(without_gil.probe_compiled_sources(b"{output}", line))], end="")
+            frames = parse(without_gil.probe_compiled_sources(b"{output}", line))
+            print([frame.line for frame in frames], end="")
     """
     assert run_script(sys.executable, tmp_path, source).stdout == "[2, 3][4][][][]"
     model.write_text("# edited since it was compiled\n" + MODEL)

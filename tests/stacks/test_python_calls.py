@@ -47,7 +47,8 @@ def test_raises_a_catchable_error_on_the_right_thread(python, tmp_path):
                 for _ in range(steps):
                     pass
             except FloatingPointError as error:
-                print(threading.current_thread().name, type(error).__name__, error, error.args == (str(error),))
+                thread = threading.current_thread().name
+                print(thread, type(error).__name__, error, error.args == (str(error),))
 
         for library in (without_gil, with_gil):
             attempt(library.probe_raise)
