@@ -25,7 +25,7 @@ constexpr ValueForm kCupti = {Kind::other, "WHEN", "auto, on or off"};
 
 std::optional<std::string> parse_folder(std::string_view text) {
   text = unquote(text);
-  return std::string(text == "None" ? "" : text);
+  return std::string(lower_case(text) == "none" ? "" : text);
 }
 
 std::optional<std::vector<std::string>> parse_names(std::string_view text) {

@@ -10,7 +10,7 @@
 namespace nanwatch {
 namespace {
 
-constexpr size_t kMostEdits = 3;
+constexpr size_t kMostEdits = 4;
 constexpr size_t kShortestFragment = 4;
 
 // What NANWATCH_STOP_ON and --stop-on have in common.
@@ -37,7 +37,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 // Lower is closer. Nothing if the two are unrelated.
 std::optional<size_t> distance(const std::string& typed, const std::string& known) {
   const size_t edits = edit_distance(typed, known);
-  if (edits <= std::min(kMostEdits, known.size() / 2)) return edits;
+  if (edits <= std::min(kMostEdits, (known.size() + 1) / 3)) return edits;
   if (typed.size() >= kShortestFragment && known.find(typed) != std::string::npos) return kMostEdits;
   return std::nullopt;
 }

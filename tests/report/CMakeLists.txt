@@ -1,0 +1,1 @@
+nanwatch_test(sinks SOURCES event_log_test.cpp log_test.cpp paddle_log_test.cpp LINK nanwatch_report)

@@ -82,6 +82,7 @@ std::vector<std::string> take_command(std::vector<std::string>& arguments) {
   if (arguments.empty() || arguments.front() != "run") return {};
   auto word = arguments.begin() + 1;
   for (; word != arguments.end() && word->starts_with('-') && *word != "--"; ++word) {
+    if (word->find('=') == word->size() - 1) *word += "''";  // or CLI11 takes the next option for the value
     const Setting* setting = setting_of_option(*word);
     const auto next = word + 1;
     if (setting == nullptr || next == arguments.end() || next->starts_with("--")) continue;
