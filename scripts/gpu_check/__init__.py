@@ -1,0 +1,1 @@
+"""Runs the GPU tests of an unpacked bundle. Needs only the standard library."""
