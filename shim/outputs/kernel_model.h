@@ -31,7 +31,7 @@ struct Access {
     floats,    // of `dtype`
     integers,  // never scanned
     moved,     // bits that were loaded and stored unchanged; their type is that of their source
-    unknown,
+    unknown,   // a write of this kind is unchecked, even if the model has no gap
   };
   // Non-finite values that the kernel stores on purpose: a fill or a mask.
   struct Constants {
@@ -49,6 +49,7 @@ struct Access {
   DType dtype = DType::f32;
   uint16_t argument = 0;  // the parameter that holds the pointer
   Constants constants;
+  bool copied = false;  // a write of nothing but loaded bits, whether or not their type is known
 };
 
 class KernelModel {
@@ -68,6 +69,7 @@ class KernelModel {
 
   // Replaces `accesses`, and allocates nothing once that has grown. Null pointers and accesses that this
   // launch cannot make are left out. Accesses of one pointer, direction and type are merged.
+  // Thread-safe. Gives nothing if the arguments are shorter than parameters() says.
   void bind(std::span<const std::byte> packed_arguments, const LaunchShape& shape,
             std::vector<Access>& accesses) const;
 

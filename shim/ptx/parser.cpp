@@ -39,15 +39,14 @@ Variable Parser::parse_specifiers() {
   if (!at_variables()) lexer_.fail("expected a state space");
   Variable variable{.space = lexer_.next().text.substr(1)};
   uint32_t lanes = 1;
-  bool describes_pointee = false;
   while (lexer_.at(Kind::directive)) {
     const std::string_view word = lexer_.next().text.substr(1);
     if (word == "align") {
       const uint64_t alignment = parse_count(lexer_);
       if (!std::has_single_bit(alignment) || alignment > kMaxAlignment) lexer_.fail("bad alignment");
-      if (!describes_pointee) variable.alignment = alignment;
+      if (!variable.is_pointer) variable.alignment = alignment;  // after .ptr it is the pointee's
     } else if (word == "ptr") {
-      describes_pointee = true;
+      variable.is_pointer = true;
     } else if (word == "attribute") {
       skip_parentheses();
     } else if (word == "v2" || word == "v4" || word == "v8") {

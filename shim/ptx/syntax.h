@@ -45,6 +45,7 @@ struct Variable {
   // Flattened. generic(name) is given as the name. One byte of an address, as in 0xFF00(name), is given
   // as a pair of the mask and the name.
   std::vector<Operand> initializer;
+  bool is_pointer = false;  // a parameter marked .ptr
 };
 
 struct Label {

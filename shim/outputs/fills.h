@@ -1,0 +1,28 @@
+// Finds the non-finite values that a kernel stores on purpose.
+#pragma once
+
+#include <vector>
+
+#include "outputs/trace.h"
+#include "outputs/value_types.h"
+
+namespace nanwatch::outputs {
+
+// A literal, or a parameter that may be non-finite, that reaches a store with no arithmetic on the way.
+struct Fill {
+  FloatClass literal = FloatClass::finite;  // finite for a parameter
+  uint32_t offset = 0;                      // of the parameter's value in the packed arguments
+  DType dtype = DType::f32;
+  bool negated = false;
+  NodeId condition = kNoNode;  // it is stored only if this is `when`
+  bool when = true;
+
+  bool operator==(const Fill&) const = default;
+};
+
+// Leaves out the results that math functions pick for special arguments, as for logf(0). Every node that
+// is looked at is taken from `budget`; when that runs out, nothing more is found.
+void find_fills(const Trace& trace, const ValueTypes& types, NodeId stored, DType dtype, int64_t& budget,
+                std::vector<Fill>& fills);
+
+}  // namespace nanwatch::outputs

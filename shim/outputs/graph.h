@@ -1,0 +1,133 @@
+// The values that a kernel computes, as expressions. Equal integer expressions are one node.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <unordered_map>
+#include <vector>
+
+namespace nanwatch::outputs {
+
+// Code that the analysis declines. The message completes "the kernel's PTX ...".
+struct Unanalysable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using NodeId = uint32_t;
+inline constexpr NodeId kNoNode = 0;
+
+// A bit for each DType that holds, and the flags in type_set.h.
+using TypeSet = uint16_t;
+
+enum class Op : uint8_t {
+  none,
+  constant,      // bits
+  parameter,     // the launch's arguments at offset `bits`
+  parameter_at,  // the same at offset a
+  special,       // bits is a Special
+  symbol,        // the address of `region`
+
+  // Integer arithmetic, modulo 2^width. Predicates are of width 1.
+  add,
+  sub,
+  mul,
+  div,
+  rem,
+  min,
+  max,
+  shl,
+  shr,
+  bit_and,
+  bit_or,
+  bit_xor,
+  less,
+  equal,
+
+  extend,     // a, widened
+  extract,    // a, from bit `bits` up
+  pack,       // a below b
+  select,     // a ? b : c
+  to_global,  // a, which is certainly a pointer
+  hint,       // a, which PTX moved as `type`
+
+  phi,           // a on entering loop `bits`, then the b of the round before
+  load,          // from global memory
+  pool,          // anything that was stored in region `bits`
+  blend,         // a or b, of any thread
+  shuffle,       // some bytes of a and b
+  convert,       // the float a, as `type`
+  negate,        // the float a, with the other sign
+  compute,       // anything else that yields `type`, from a, b and c
+  approximate,   // the same, by an approximating instruction
+  multiply_add,  // the same, by an fma
+
+  // Only in formulas.
+  counter,  // how many rounds loop `bits` has finished
+  last,     // its counter when it is left
+  unknown,  // bits tells one from another
+};
+
+// Each is followed by its y and z.
+enum Special : uint8_t { kThreadIndex = 0, kBlockIndex = 3, kBlockSize = 6, kGridSize = 9 };
+
+struct Node {
+  Op op = Op::none;
+  uint8_t width = 0;  // in bits
+  bool is_signed = false;
+  TypeSet type = 0;
+  NodeId a = kNoNode;
+  NodeId b = kNoNode;
+  NodeId c = kNoNode;
+  uint32_t region = 0;  // the variable that it points into, if that is known
+  uint64_t bits = 0;
+
+  bool operator==(const Node&) const = default;
+};
+
+uint64_t truncated(uint64_t bits, int width);
+int64_t sign_extended(uint64_t bits, int width);
+// Nothing for a division by zero. `width` is that of the operands.
+std::optional<uint64_t> fold(Op op, int width, bool is_signed, uint64_t a, uint64_t b);
+
+// A node's operands come before it, except for a phi's b.
+class Graph {
+ public:
+  Graph() : nodes_(1) {}
+
+  // By value, since adding a node moves the others.
+  Node operator[](NodeId id) const { return nodes_[id]; }
+  NodeId size() const { return nodes_.size(); }
+  std::optional<uint64_t> constant_of(NodeId id) const;
+
+  NodeId unique(const Node& node);
+  NodeId shared(const Node& node);
+  void close_phi(NodeId phi, NodeId next) { nodes_[phi].b = next; }
+  // Frees what only adding nodes needs.
+  void seal() { known_ = {}; }
+
+  NodeId constant(uint64_t bits, int width);
+  NodeId binary(Op op, NodeId a, NodeId b, bool is_signed = false);
+  NodeId resize(NodeId a, int width, bool is_signed = false);
+  NodeId extract(NodeId a, int first_bit, int width);
+  NodeId pack(NodeId low, NodeId high);
+  NodeId select(NodeId condition, NodeId if_true, NodeId if_false);
+
+  NodeId truth(bool value) { return constant(value, 1); }
+  NodeId both(NodeId a, NodeId b) { return binary(Op::bit_and, a, b); }
+  NodeId either(NodeId a, NodeId b) { return binary(Op::bit_or, a, b); }
+  NodeId negation(NodeId a) { return binary(Op::bit_xor, a, truth(true)); }
+
+ private:
+  struct Hash {
+    size_t operator()(const Node& node) const;
+  };
+
+  NodeId simplify_with_constant(Op op, NodeId a, uint64_t b);
+
+  std::vector<Node> nodes_;
+  std::unordered_map<Node, NodeId, Hash> known_;
+};
+
+}  // namespace nanwatch::outputs

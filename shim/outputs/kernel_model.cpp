@@ -1,0 +1,173 @@
+#include "outputs/kernel_model.h"
+
+#include <algorithm>
+
+#include "outputs/binder.h"
+#include "outputs/planner.h"
+#include "outputs/program.h"
+#include "outputs/signature.h"
+#include "outputs/trace.h"
+
+namespace nanwatch {
+
+struct KernelModel::Plan {
+  Evidence evidence = Evidence::none;
+  std::vector<Parameter> parameters;
+  std::string gap;
+  std::unique_ptr<outputs::Binder> binder;  // null if there are no accesses
+};
+
+namespace {
+
+using outputs::AccessPlan;
+using outputs::DeclaredParameter;
+using outputs::DeclaredType;
+using Signature = std::vector<DeclaredType>;
+
+std::vector<Parameter> layout_of(const ptx::Function& entry) {
+  std::vector<Parameter> layout;
+  for (const uint32_t offset : ptx::parameter_offsets(entry)) {
+    layout.push_back({offset, static_cast<uint32_t>(entry.parameters[layout.size()].bytes)});
+  }
+  return layout;
+}
+
+std::vector<Parameter> layout_of(const Signature& signature) {
+  std::vector<Parameter> layout;
+  uint32_t end = 0;
+  for (const DeclaredType& type : signature) {
+    if (type.bytes == 0) return {};
+    layout.push_back({(end + type.alignment - 1) / type.alignment * type.alignment, type.bytes});
+    end = layout.back().offset + type.bytes;
+  }
+  return layout;
+}
+
+bool agrees(const Signature& signature, std::span<const Parameter> layout) {
+  return std::ranges::equal(signature, layout, [](const DeclaredType& type, const Parameter& parameter) {
+    return type.bytes == 0 || type.bytes == parameter.bytes;
+  });
+}
+
+std::vector<DeclaredParameter> declare(std::span<const Parameter> layout, const Signature* signature) {
+  std::vector<DeclaredParameter> declared;
+  for (size_t i = 0; i < layout.size(); ++i) {
+    declared.push_back({layout[i], signature != nullptr ? (*signature)[i] : DeclaredType{}});
+  }
+  return declared;
+}
+
+// A fatbin may hold an empty body for a target that its source was not meant for, beside real machine code.
+bool is_placeholder(const ptx::Function& entry) {
+  return !entry.parameters.empty() &&
+         std::ranges::all_of(entry.instructions, [](const ptx::Instruction& instruction) {
+           const std::string_view opcode = instruction.opcode;
+           return opcode == "ret" || opcode == "exit" || opcode == "trap" || opcode == "bra" ||
+                  opcode == "mov" || opcode == "cvta" ||
+                  (opcode == "ld" && std::ranges::count(instruction.modifiers, "param") != 0);
+         });
+}
+
+// Throws Unanalysable or ptx::Error.
+AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
+                   std::vector<DeclaredParameter> declared) {
+  if (declared.size() != entry.parameters.size())
+    throw outputs::Unanalysable("has other parameters than the driver's");
+  if (is_placeholder(entry)) throw outputs::Unanalysable("is empty");
+  std::vector<uint32_t> offsets;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    if (declared[i].bytes != entry.parameters[i].bytes)
+      throw outputs::Unanalysable("has other parameters than the driver's");
+    offsets.push_back(declared[i].offset);
+    if (entry.parameters[i].is_pointer && !declared[i].type.is_pointer) {
+      declared[i].type = {.kind = DeclaredType::Kind::raw, .is_pointer = true};
+    }
+  }
+  const outputs::Program program = outputs::inline_calls(module, entry, offsets);
+  return outputs::plan_from_trace(outputs::trace_program(program), declared);
+}
+
+// What a signature cannot vouch for, or null.
+const char* blind_spot(std::span<const DeclaredParameter> declared) {
+  bool has_output = false;
+  for (const auto& parameter : declared) {
+    const DeclaredType& type = parameter.type;
+    const bool is_untyped = type.kind == DeclaredType::Kind::raw || type.kind == DeclaredType::Kind::opaque;
+    if (type.points_to_pointers) return "a parameter points to pointers";
+    if (type.is_pointer && !type.is_const && is_untyped) return "a pointer has no element type";
+    if (!type.is_pointer && type.kind == DeclaredType::Kind::opaque && parameter.bytes >= 8) {
+      return "a struct may hide pointers";
+    }
+    has_output = has_output || (type.is_pointer && !type.is_const);
+  }
+  return has_output || declared.empty() ? nullptr : "no parameter is an output";
+}
+
+}  // namespace
+
+KernelModel KernelModel::build(std::string_view mangled_name, const ptx::Module* module,
+                               std::span<const Parameter> parameters) {
+  auto plan = std::make_shared<Plan>();
+  const std::optional<Signature> signature = outputs::parse_signature(mangled_name);
+  const auto usable_signature = [&] {
+    return signature && agrees(*signature, plan->parameters) ? &*signature : nullptr;
+  };
+  plan->parameters.assign(parameters.begin(), parameters.end());
+
+  AccessPlan accesses;
+  std::string why_not_ptx = "no PTX";
+  try {
+    const auto entry = module != nullptr ? module->parse_function(mangled_name) : std::nullopt;
+    if (entry && entry->is_entry) {
+      if (parameters.empty()) plan->parameters = layout_of(*entry);
+      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()));
+      plan->evidence = Evidence::ptx;
+      plan->gap = accesses.gap;
+    }
+  } catch (const outputs::Unanalysable& error) {
+    why_not_ptx = std::string("its PTX ") + error.what();
+  } catch (const ptx::Error& error) {
+    why_not_ptx = std::string("its PTX cannot be read (") + error.what() + ")";
+  }
+
+  if (plan->parameters.empty() && signature) plan->parameters = layout_of(*signature);
+  const std::vector<DeclaredParameter> declared = declare(plan->parameters, usable_signature());
+  if (plan->evidence != Evidence::ptx || accesses.has_lost_stores)
+    outputs::add_declared_accesses(declared, accesses);
+  if (plan->evidence != Evidence::ptx) {
+    const char* reason = blind_spot(declared);
+    if (usable_signature() == nullptr)
+      reason = signature ? "its parameters' layout is unknown" : "its name gives no types";
+    if (reason != nullptr) plan->gap = why_not_ptx + ", and " + reason;
+    if (!accesses.channels.empty() || reason == nullptr) plan->evidence = Evidence::signature;
+  }
+
+  uint32_t argument_bytes = 0;
+  for (const Parameter& parameter : plan->parameters)
+    argument_bytes = std::max(argument_bytes, parameter.offset + parameter.bytes);
+  if (!accesses.channels.empty())
+    plan->binder = std::make_unique<outputs::Binder>(std::move(accesses), argument_bytes);
+  KernelModel model;
+  model.plan_ = std::move(plan);
+  return model;
+}
+
+KernelModel::Evidence KernelModel::evidence() const {
+  return plan_ ? plan_->evidence : Evidence::none;
+}
+
+std::span<const Parameter> KernelModel::parameters() const {
+  return plan_ ? std::span<const Parameter>(plan_->parameters) : std::span<const Parameter>();
+}
+
+std::string_view KernelModel::gap() const {
+  return plan_ ? std::string_view(plan_->gap) : "nothing is known of it";
+}
+
+void KernelModel::bind(std::span<const std::byte> packed_arguments, const LaunchShape& shape,
+                       std::vector<Access>& accesses) const {
+  accesses.clear();
+  if (plan_ && plan_->binder) plan_->binder->bind(packed_arguments, shape, accesses);
+}
+
+}  // namespace nanwatch
