@@ -46,8 +46,8 @@ TEST(Convert, NarrowsInEveryRounding) {
 }
 
 TEST(Convert, WidensEveryHalf) {
-  std::vector<Inputs> inputs;
-  for (uint64_t value = 0; value < 0x10000; ++value) inputs.push_back({value});
+  std::vector<Inputs> inputs(0x10000);
+  for (uint64_t value = 0; value < inputs.size(); ++value) inputs[value].a = value;
   expect_matches("cvt.f32.f16 d, ha;", inputs, [](uint64_t a, uint64_t, uint64_t) {
     return bits(__half2float(__half_raw{static_cast<uint16_t>(a)}));
   });

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <bit>
+#include <cmath>
 #include <map>
 #include <vector>
 
@@ -82,7 +83,7 @@ inline double f64(uint64_t bits) {
   return std::bit_cast<double>(bits);
 }
 inline uint64_t bits(float value) {
-  return value != value ? kNan : std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? kNan : std::bit_cast<uint32_t>(value);
 }
 inline uint64_t bits(double value) {
   return std::bit_cast<uint64_t>(value);

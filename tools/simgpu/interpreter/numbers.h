@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cfenv>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -65,7 +66,7 @@ T from_bits(uint64_t bits) {
 template <class T>
 uint64_t to_bits(T value) {
   if constexpr (std::is_same_v<T, float>) {
-    return value != value ? 0x7fffffff : std::bit_cast<uint32_t>(value);
+    return std::isnan(value) ? 0x7fffffff : std::bit_cast<uint32_t>(value);
   } else if constexpr (std::is_same_v<T, double>) {
     return std::bit_cast<uint64_t>(value);
   } else {

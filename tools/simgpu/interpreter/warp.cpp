@@ -17,12 +17,14 @@ constexpr unsigned kLoopsPerTurn = 1024;
 constexpr size_t kMaxStackBytes = size_t{512} * 1024;
 constexpr size_t kMaxCallDepth = 4096;
 
-std::string describe_access(Space space, uint64_t address, unsigned bytes, Access access) {
+[[noreturn, gnu::cold]] void reject_access(const Warp& warp, unsigned lane, Fault fault, Space space,
+                                           uint64_t address, unsigned bytes, Access access) {
   constexpr const char* kSpaces[] = {"generic", "global", "shared", "local", "parameter"};
   std::ostringstream text;
-  text << (access == Access::write ? "write" : "read") << " of " << bytes << " bytes at "
+  text << (fault == Fault::illegal_address ? "illegal " : "misaligned ")
+       << (access == Access::write ? "write" : "read") << " of " << bytes << " bytes at "
        << kSpaces[static_cast<size_t>(space)] << " address 0x" << std::hex << address;
-  return text.str();
+  warp.fail(lane, fault, text.str());
 }
 
 std::byte* within(std::span<std::byte> memory, uint32_t offset, unsigned bytes) {
@@ -98,6 +100,7 @@ void Warp::detach(LaneMask lanes, uint32_t pc) {
 
 LaneMask Warp::true_lanes(const Row& predicate) const {
   LaneMask result = 0;
+#pragma GCC unroll 32
   for (unsigned lane = kWarpSize; lane-- > 0;) result = result * 2 + (predicate[lane] & 1);
   return result;
 }
@@ -117,11 +120,9 @@ std::byte* Warp::locate(unsigned lane, Space space, uint64_t address, unsigned b
   } else if (access == Access::read) {
     host = within(grid.arguments, address, bytes);
   }
-  if (host == nullptr)
-    fail(lane, Fault::illegal_address, "illegal " + describe_access(space, address, bytes, access));
-  if ((address & (alignment - 1)) != 0) {
-    fail(lane, Fault::misaligned_address, "misaligned " + describe_access(space, address, bytes, access));
-  }
+  if (host == nullptr) reject_access(*this, lane, Fault::illegal_address, space, address, bytes, access);
+  if ((address & (alignment - 1)) != 0)
+    reject_access(*this, lane, Fault::misaligned_address, space, address, bytes, access);
   return host;
 }
 

@@ -39,6 +39,17 @@ constexpr LaneMask lane_bit(unsigned lane) {
   return LaneMask{1} << lane;
 }
 
+// For the commonest instructions, where a plain loop over a whole warp is much the faster.
+template <class Function>
+void for_each_lane(LaneMask lanes, Function function) {
+  if (lanes == kAllLanes) {
+#pragma GCC unroll 2
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) function(lane);
+  } else {
+    for (const unsigned lane : Lanes(lanes)) function(lane);
+  }
+}
+
 enum class Access : uint8_t { read, write };
 
 class Warp {

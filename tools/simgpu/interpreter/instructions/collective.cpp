@@ -1,5 +1,7 @@
 // Instructions in which the threads of a warp or block take part together. The last input names the member
 // lanes.
+#include <algorithm>
+
 #include "interpreter/block.h"
 #include "interpreter/decoder.h"
 
@@ -135,6 +137,7 @@ void decode_barrier(Decoder& decoder) {
     decoder.input(decoder.operand(0));
     return decoder.bind_collective(run_warp_barrier);
   }
+  Decoder::require(!decoder.take("cluster"), "clusters are not implemented");
   decoder.ignore({"cta", "aligned"});
   const size_t results = decoder.take("red") ? 1 : 0;
   decoder.op.variant = decoder.require_one_of({"popc", "and", "or", "sync", "arrive"});

@@ -38,11 +38,10 @@ template <class Formula, class T>
 void run_plain(Warp& warp, const Op& op, LaneMask lanes) {
   const auto rows = input_rows<Formula>(warp, op);
   Row& result = warp.output(op);
-  for (const unsigned lane : Lanes(lanes)) {
-    std::array<T, 3> values{};
-    for (unsigned i = 0; i < kInputs<Formula>; ++i) values[i] = from_bits<T>((*rows[i])[lane]);
-    result[lane] = to_bits(evaluate<Formula>(values));
-  }
+  for_each_lane(lanes, [&](unsigned lane) {
+    const auto value = [&](unsigned i) { return i < kInputs<Formula> ? from_bits<T>((*rows[i])[lane]) : 0; };
+    result[lane] = to_bits(evaluate<Formula, T>({value(0), value(1), value(2)}));
+  });
 }
 
 double read_value(const Op& op, uint64_t bits) {
@@ -171,6 +170,11 @@ void decode_extreme(Decoder& decoder) {
   op.flags.ftz = decoder.take("ftz");
   op.variant = kOptions | (decoder.take("NaN") ? kKeepNan : 0) | (decoder.take("abs") ? kMagnitude : 0) |
                (decoder.take("xorsign") ? kXorSign : 0);
+  if (op.type.bytes() == 4 && op.type.format == kF32 && !op.flags.ftz && op.variant == kOptions &&
+      decoder.operand_count() == 3) {
+    return decoder.bind(
+        kOptions == kMaximum ? lanewise<float_maximum<float>> : lanewise<float_minimum<float>>, op.type);
+  }
   decoder.bind(decoder.operand_count() == 4 ? lanewise<extreme_of_three> : lanewise<extreme_of_two>, op.type);
 }
 

@@ -14,13 +14,13 @@ struct LanewiseHandler {
   static void apply(Warp& warp, const Op& op, LaneMask lanes, std::index_sequence<Index...>) {
     const std::array<const Row*, sizeof...(Inputs)> inputs{&warp.input(op, Index)...};
     Row& result = warp.output(op);
-    for (const unsigned lane : Lanes(lanes)) {
+    for_each_lane(lanes, [&](unsigned lane) {
       if constexpr (std::is_invocable_v<decltype(Function), Inputs...>) {
         result[lane] = to_bits(Function(from_bits<Inputs>((*inputs[Index])[lane])...));
       } else {
         result[lane] = to_bits(Function(op, from_bits<Inputs>((*inputs[Index])[lane])...));
       }
-    }
+    });
   }
 
   static void run(Warp& warp, const Op& op, LaneMask lanes) {

@@ -161,6 +161,8 @@ void run_multiply(Warp& warp, const Op& op, LaneMask lanes) {
 
 void decode_mma(Decoder& decoder) {
   Op& op = decoder.op;
+  Decoder::require(!decoder.take_one_of({"sp", "sp::ordered_metadata"}),
+                   "sparse matrices are not implemented");
   constexpr unsigned kShapes[][2] = {{16, 4}, {16, 8}, {16, 16}, {16, 32}, {8, 4}, {8, 16}};
   const auto [rows, depth] =
       kShapes[decoder.require_one_of({"m16n8k4", "m16n8k8", "m16n8k16", "m16n8k32", "m8n8k4", "m8n8k16"})];

@@ -11,9 +11,14 @@ template <class T>
 void run_load(Warp& warp, const Op& op, LaneMask lanes) {
   const Row& base = warp.input(op, 0);
   const unsigned bytes = op.count * sizeof(T);
+  const std::byte* source = nullptr;
+  uint64_t located = 0;
   for (const unsigned lane : Lanes(lanes)) {
-    const std::byte* source =
-        warp.locate(lane, op.space, base[lane] + op.immediate, bytes, bytes, Access::read);
+    // A parameter is usually at the same address for every lane.
+    if (source == nullptr || op.space != Space::param || base[lane] != located) {
+      located = base[lane];
+      source = warp.locate(lane, op.space, located + op.immediate, bytes, bytes, Access::read);
+    }
     for (unsigned i = 0; i < op.count; ++i) {
       T value;
       std::memcpy(&value, source + i * sizeof(T), sizeof(T));
