@@ -47,8 +47,9 @@ std::optional<int> parse_height(std::string_view text) {
 template <auto field, auto parse>
 bool store(std::string_view text, Config& config) {
   auto value = parse(text);
-  if (value) config.*field = *std::move(value);
-  return value.has_value();
+  if (!value) return false;
+  config.*field = *std::move(value);
+  return true;
 }
 
 constexpr Setting kSettings[] = {

@@ -72,9 +72,8 @@ std::optional<bool> parse_switch(std::string_view text) {
 std::optional<uint64_t> parse_count(std::string_view text) {
   text = unquote(text);
   uint64_t count = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, count);
-  if (error != std::errc() || end != last) return std::nullopt;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return count;
 }
 

@@ -56,7 +56,7 @@ Written write_all(int descriptor, std::string_view text) {
     const int error = count < 0 ? errno : EIO;
     if (count > 0) {
       written.bytes += count;
-    } else if (error != EINTR && !(error == EAGAIN && wait_for_room(descriptor))) {
+    } else if (error != EINTR && (error != EAGAIN || !wait_for_room(descriptor))) {
       written.error = error;
     }
   }
