@@ -30,6 +30,19 @@ __device__ __forceinline__ T load(uint64_t address) {
   return __ldg(reinterpret_cast<const T*>(address));
 }
 
+// A thread's chunks in a tile lie a warp's width apart, so that each load of the warp is contiguous.
+inline constexpr uint32_t kLaneStep = kWarpThreads * kChunkBytes;
+
+// Issues all the loads before any is used. In PTX, so that their offsets are constants.
+template <uint32_t kCount, uint32_t kFirst = 0>
+__device__ __forceinline__ void load_from_tile(uint4 (&chunks)[kCount], uint64_t address) {
+  uint4& words = chunks[kFirst];
+  asm volatile("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4+%5];"
+               : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+               : "l"(address), "n"(kFirst * kLaneStep));
+  if constexpr (kFirst + 1 < kCount) load_from_tile<kCount, kFirst + 1>(chunks, address);
+}
+
 __device__ __forceinline__ uint32_t elements_per_chunk(const Format& format) {
   return kChunkBytes >> format.element_shift;
 }

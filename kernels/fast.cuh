@@ -24,10 +24,30 @@ __device__ __forceinline__ void add_smallest(Totals& totals, const uint4 (&chunk
   if (rank != ~0u) keep_largest(totals, Totals::kSmallest, ~uint64_t{rank / 2 + 1});
 }
 
-// Moves a summary of `chunks` into the totals, all but its bounds.
+// What the fast path has accepted and not yet moved into the totals.
+struct Tally {
+  double sum = 0;
+  uint32_t zeros = 0;
+  double low = 0;
+  double high = 0;
+
+  template <typename Summary>
+  __device__ __forceinline__ void take_bounds(const Summary& summary, const Format& format) {
+    low = summary.low(format);
+    high = summary.high(format);
+  }
+  __device__ __forceinline__ void move_into(Totals& totals) const {
+    totals.words[Totals::kZeros] += zeros;
+    add_double(totals, Totals::kSum, sum);
+    add_bounds(totals, low, high);
+  }
+};
+
+// Takes a summary of `chunks`, all but its bounds.
 template <typename Summary, uint32_t kCount>
-__device__ __forceinline__ void accept(Totals& totals, const Summary& summary, const uint4 (&chunks)[kCount],
-                                       const Context& context, const Format& format) {
+__device__ __forceinline__ void accept(Tally& tally, Totals& totals, const Summary& summary,
+                                       const uint4 (&chunks)[kCount], const Context& context,
+                                       const Format& format) {
   uint32_t zeros = summary.zeros();
   if constexpr (Summary::kMayBeComplex) {
     if (format.complex) {
@@ -39,30 +59,27 @@ __device__ __forceinline__ void accept(Totals& totals, const Summary& summary, c
   if constexpr (std::is_same_v<Summary, F32Summary>) {
     if (wants_smallest(context, format)) add_smallest(totals, chunks);
   }
-  totals.words[Totals::kZeros] += zeros;
-  add_double(totals, Totals::kSum, summary.sum(format));
+  tally.zeros += zeros;
+  tally.sum += summary.sum(format);
 }
 
 __device__ __forceinline__ bool add_if_clean(Totals& totals, uint4 words, const Context& context,
                                              const Format& format) {
-  double low = 0;
-  double high = 0;
+  Tally tally;
   const bool clean = with_summary(format, [&](auto summary) {
     summary.add(words, format);
     if (!summary.usable()) return false;
     const uint4 chunks[] = {words};
-    accept(totals, summary, chunks, context, format);
-    low = summary.low(format);
-    high = summary.high(format);
+    accept(tally, totals, summary, chunks, context, format);
+    tally.take_bounds(summary, format);
     return true;
   });
-  if (clean) add_bounds(totals, low, high);
+  if (clean) tally.move_into(totals);
   return clean;
 }
 
-// A thread's place in the tiles of a dense region. Its chunks in a tile are a warp's width apart.
+// A thread's place in the tiles of a dense region.
 struct TileCursor {
-  static constexpr uint32_t kChunkStep = kWarpThreads * kChunkBytes;
   uint64_t address;  // of its first chunk in the current tile
   uint64_t step;     // to the warp's next tile
   uint64_t end;
@@ -73,6 +90,8 @@ template <typename Summary>
 __device__ __forceinline__ void add_clean_tiles(Totals& totals, TileCursor& cursor, Summary accepted,
                                                 const Context& context, const Format& format) {
   const uint64_t start = cursor.address;
+  Tally tally;
+  asm("" : "+l"(cursor.step));  // or the compiler works it out again for every tile
 #pragma unroll 1
   do {
     Summary summary = accepted;
@@ -80,20 +99,19 @@ __device__ __forceinline__ void add_clean_tiles(Totals& totals, TileCursor& curs
     uint4 chunks[Summary::kLoads];
 #pragma unroll 1
     for (uint32_t first = 0; first < kChunksPerThread; first += Summary::kLoads) {
-#pragma unroll
-      for (uint32_t i = 0; i < Summary::kLoads; ++i) {
-        chunks[i] = load<uint4>(cursor.address + (first + i) * TileCursor::kChunkStep);
-      }
+      load_from_tile(chunks, cursor.address + first * kLaneStep);
 #pragma unroll
       for (const uint4& words : chunks) summary.add(words, format);
     }
     if (!summary.usable()) break;
     static_assert(Summary::kLoads == kChunksPerThread || !Summary::kMayBeComplex, "accept() rereads them");
-    accept(totals, summary, chunks, context, format);
+    accept(tally, totals, summary, chunks, context, format);
     accepted = summary;
     cursor.address += cursor.step;
   } while (cursor.address < cursor.end);
-  if (cursor.address != start) add_bounds(totals, accepted.low(format), accepted.high(format));
+  if (cursor.address == start) return;
+  tally.take_bounds(accepted, format);
+  tally.move_into(totals);
 }
 
 }  // namespace nanwatch::kernels

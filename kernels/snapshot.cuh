@@ -54,10 +54,7 @@ __device__ __forceinline__ TileNote survey_tile(const Region& region, uint64_t t
   Survey survey{0};
   if (whole) {
     uint4 words[kChunksPerThread];
-#pragma unroll
-    for (uint32_t i = 0; i < kChunksPerThread; ++i) {
-      words[i] = load<uint4>(begin + team.lane() * kChunkBytes + i * kWarpThreads * kChunkBytes);
-    }
+    load_from_tile(words, begin + team.lane() * kChunkBytes);
     survey.pattern = __shfl_sync(team.lane_mask, join(words[0]).low, 0);
 #pragma unroll
     for (uint32_t i = 0; i < kChunksPerThread; ++i) survey.add(words[i], format);

@@ -78,7 +78,10 @@ struct F16Pair {
 struct Bf16Pair {
   static constexpr uint32_t kInfinities = 0x7f807f80;
   __device__ __forceinline__ static float2 widen(uint32_t pair) {
-    return {__uint_as_float(pair << 16), __uint_as_float(pair & 0xffff0000)};
+    float2 values;
+    asm("shl.b32 %0, %1, 16;" : "=f"(values.x) : "r"(pair));
+    asm("and.b32 %0, %1, 0xffff0000;" : "=f"(values.y) : "r"(pair));
+    return values;
   }
   __device__ __forceinline__ static void stretch(uint32_t& least, uint32_t& most, uint32_t pair) {
     asm("min.bf16x2 %0, %0, %1;" : "+r"(least) : "r"(pair));
