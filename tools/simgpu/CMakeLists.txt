@@ -4,7 +4,20 @@ find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 set(SIMGPU_DIR ${PROJECT_BINARY_DIR}/lib/simgpu)
 set(SIMGPU_DIR ${SIMGPU_DIR} PARENT_SCOPE)
-configure_file(environment ${SIMGPU_DIR}/environment COPYONLY)
+
+# What `nanwatch run --simulate` sets. An RPATH outranks LD_LIBRARY_PATH, so the libraries that programs link
+# are preloaded. PyTorch is kept to cuDNN's legacy API, and from caching PTX where it expects machine code.
+set(preloaded libcudart.so.13 libcudart.so.12 libcublas.so.13 libcublas.so.12 libcublasLt.so.13
+              libcublasLt.so.12 libcudnn.so.9 libcupti.so.12 libnvrtc.so.12)
+list(TRANSFORM preloaded PREPEND $ORIGIN/)
+list(JOIN preloaded : preloaded)
+file(CONFIGURE OUTPUT ${SIMGPU_DIR}/environment @ONLY CONTENT [[
+LD_LIBRARY_PATH+=$ORIGIN
+LD_PRELOAD+=@preloaded@
+TRITON_LIBCUDA_PATH=$ORIGIN
+TORCH_CUDNN_V8_API_DISABLED=1
+USE_PYTORCH_KERNEL_CACHE=0
+]])
 
 set(driver_sources
     address_space.cpp capture.cpp context.cpp copy.cpp device.cpp dispatch.cpp event.cpp fill.cpp function.cpp
@@ -72,10 +85,20 @@ file(CREATE_LINK libcuda.so.1 ${SIMGPU_DIR}/libcuda.so SYMBOLIC)
 
 simgpu_objects(runtime ${runtime_sources} ${generated}/runtime_api.cpp)
 simgpu_objects(cupti cupti/cupti.cpp ${generated}/cupti_refusals.cpp)
+simgpu_objects(launcher libraries/launcher.cpp libraries/tensor.cpp)
+simgpu_objects(matmul libraries/matmul.cpp)
+simgpu_objects(cublas libraries/cublas.cpp ${generated}/cublas_refusals.cpp)
+simgpu_objects(cublas_lt libraries/cublas_lt.cpp ${generated}/cublasLt_refusals.cpp)
+set(library_support simgpu_launcher simgpu_interpreter)
 foreach(major 12 13)
   simgpu_library(cudart ${major} SOURCES runtime/version${major}.cpp LINK simgpu_runtime)
   simgpu_library(cupti ${major} LINK simgpu_cupti)
+  simgpu_library(cublas ${major} LINK simgpu_cublas simgpu_matmul ${library_support})
+  simgpu_library(cublasLt ${major} LINK simgpu_cublas_lt simgpu_matmul ${library_support})
 endforeach()
+simgpu_library(cudnn 9 SOURCES libraries/cudnn.cpp libraries/cudnn_batch_norm.cpp libraries/cudnn_convolution.cpp
+                               ${generated}/cudnn_refusals.cpp LINK ${library_support})
+simgpu_library(nvrtc 12 SOURCES nvrtc/nvrtc.cpp ${generated}/nvrtc_refusals.cpp)
 
 # These files are small and share their headers, so compiling them together saves most of the time.
 set_target_properties(simgpu_driver simgpu_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

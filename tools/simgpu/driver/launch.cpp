@@ -86,7 +86,7 @@ Outcome run_host_kernel(const KernelCall& call, const DeviceMemory& memory) {
   HostKernelParameter parameter;
   std::memcpy(&parameter, call.arguments.data(), sizeof parameter);
   if (parameter.run(parameter.closure, memory)) return {};
-  return {Outcome::Fault::illegal_address, "an operand reaches outside accessible memory"};
+  return {Outcome::Fault::illegal_address, call.function->entry->name + " reached outside accessible memory"};
 }
 
 CUresult execute(const KernelCall& call, const DeviceMemory& memory) {
@@ -97,7 +97,7 @@ CUresult execute(const KernelCall& call, const DeviceMemory& memory) {
   } catch (const std::exception& error) {
     outcome = {Outcome::Fault::trap, error.what()};
   }
-  if (outcome.fault != Outcome::Fault::none) complain(outcome.message + " (in " + function.entry->name + ")");
+  if (outcome.fault != Outcome::Fault::none) complain(outcome.message);
   return error_for(outcome.fault);
 }
 

@@ -1,0 +1,58 @@
+// What the parts of the cuDNN stand-in share. Only cuDNN's legacy API is simulated.
+#pragma once
+
+#include <cudnn.h>
+
+#include "libraries/launcher.h"
+#include "libraries/tensor.h"
+
+struct cudnnContext {
+  cudaStream_t stream = nullptr;
+};
+
+struct cudnnTensorStruct {
+  cudnnDataType_t type = CUDNN_DATA_FLOAT;
+  int rank = 0;
+  std::array<int, CUDNN_DIM_MAX> sizes{};
+  std::array<int, CUDNN_DIM_MAX> strides{};
+};
+
+struct cudnnFilterStruct : cudnnTensorStruct {
+  cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW;
+};
+
+namespace simgpu {
+
+template <typename Body>
+cudnnStatus_t cudnn_call(const Body& body) {
+  return status_of<cudnnStatus_t>(body);
+}
+
+inline void require_parameter(bool condition) {
+  require(condition, CUDNN_STATUS_BAD_PARAM);
+}
+
+template <typename T>
+T& parameter(T* pointer) {
+  require_parameter(pointer != nullptr);
+  return *pointer;
+}
+
+// A tensor of rank 4 or 5, as N, C and three spatial axes.
+Tensor tensor_of(const cudnnTensorStruct* description, const void* data);
+
+// The result is alpha times what was computed plus beta times what was there.
+struct Blend {
+  double alpha;
+  double beta;
+
+  static Blend from(const void* alpha, const void* beta, const Tensor& result);
+};
+
+template <typename Work>
+void submit(cudnnHandle_t handle, const Work& work) {
+  require(launch("dnn_kernel", parameter(handle).stream, work) == CUDA_SUCCESS,
+          CUDNN_STATUS_EXECUTION_FAILED);
+}
+
+}  // namespace simgpu
