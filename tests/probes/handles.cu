@@ -7,7 +7,7 @@ __global__ void three_parameters(float* out, char flag, double value) {
 }
 
 int main(int argc, char** argv) {
-  const char* observer = argument(argc, argv, 1).data();
+  const char* observer = argument(argc, argv, 1);
   float* out = device_zeros<float>(1);
   FROM(observer, observe)();
   three_parameters<<<1, 1>>>(out, 1, 2);

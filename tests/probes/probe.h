@@ -44,14 +44,14 @@ inline double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-inline std::string_view argument(int argc, char** argv, int index) {
+inline const char* argument(int argc, char** argv, int index) {
   if (index < argc) return argv[index];
   std::fprintf(stderr, "%s needs argument %d; test_probes.py shows how it is run\n", argv[0], index);
   std::exit(2);
 }
 
 inline long number_argument(int argc, char** argv, int index) {
-  return std::strtol(argument(argc, argv, index).data(), nullptr, 10);
+  return std::strtol(argument(argc, argv, index), nullptr, 10);
 }
 
 template <typename T>
