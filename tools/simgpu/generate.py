@@ -123,7 +123,9 @@ def proc_address_table(typedefs: str, api: dict[str, Function]) -> list[str]:
 def write_api(layer: str, headers: Headers, sources: list[Path], output: Path) -> None:
     is_driver = layer == "driver"
     meta = "generated_cuda_meta.h" if is_driver else "generated_cuda_runtime_api_meta.h"
-    api = read_api(headers.read(f"cupti_{layer}_cbid.h"), headers.read(meta), "$" if is_driver else r"_v\d{4,}$")
+    api = read_api(
+        headers.read(f"cupti_{layer}_cbid.h"), headers.read(meta), "$" if is_driver else r"_v\d{4,}$"
+    )
     text = "\n".join(source.read_text() for source in sources)
     defined = set(re.findall(r"^void (cu(?:da)?[A-Z]\w+)\(", text, re.MULTILINE))
     if unknown := defined - api.keys():
@@ -181,7 +183,9 @@ def write_names(headers: Headers, output: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--include", type=Path, nargs="+", required=True, help="folders with NVIDIA's headers")
+    parser.add_argument(
+        "--include", type=Path, nargs="+", required=True, help="folders with NVIDIA's headers"
+    )
     parser.add_argument("--output", type=Path, required=True, help="the folder to write to")
     parser.add_argument("--driver", type=Path, nargs="+", required=True, help="the driver's sources")
     parser.add_argument("--runtime", type=Path, nargs="+", required=True, help="the runtime's sources")

@@ -1,0 +1,128 @@
+#include <thread>
+
+#include "tests/simgpu/fixture.h"
+
+namespace {
+
+class Capture : public Simulated {
+ protected:
+  void begin(CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL,
+             unsigned flags = CU_STREAM_NON_BLOCKING) {
+    stream_ = make_stream(flags);
+    EXPECT_OK(cuStreamBeginCapture(stream_, mode));
+  }
+
+  CUresult end() { return cuStreamEndCapture(stream_, &graph_); }
+
+  int replay(CUgraphExec executable) {
+    EXPECT_OK(cuGraphLaunch(executable, nullptr));
+    EXPECT_OK(cuCtxSynchronize());
+    return std::exchange(mapped_[0], 0);
+  }
+
+  CUgraphExec instantiate() const {
+    CUgraphExec executable = nullptr;
+    EXPECT_OK(cuGraphInstantiate(&executable, graph_, 0));
+    return executable;
+  }
+
+  CUresult allocate_on_another_thread(CUstreamCaptureMode mode) const {
+    CUresult result = CUDA_ERROR_UNKNOWN;
+    std::thread([&] {
+      CUdeviceptr address = 0;
+      cuCtxSetCurrent(context_);
+      cuThreadExchangeStreamCaptureMode(&mode);
+      result = cuMemAlloc(&address, 4);
+    }).join();
+    return result;
+  }
+
+  CUstream stream_ = nullptr;
+  CUgraph graph_ = nullptr;
+};
+
+TEST_F(Capture, FollowsForksAndJoins) {
+  begin();
+  CUstream side = make_stream();
+  EXPECT_OK(launch("append_digit", stream_, mapped_, 1));
+  order(stream_, side);
+  EXPECT_OK(launch("append_digit", side, mapped_, 2));
+  order(side, stream_);
+  EXPECT_OK(launch("append_digit", stream_, mapped_, 3));
+  EXPECT_OK(end());
+  CUgraphExec executable = instantiate();
+  EXPECT_OK(cuGraphDestroy(graph_));
+  EXPECT_EQ(replay(executable), 123);
+  EXPECT_EQ(replay(executable), 123);
+}
+
+TEST_F(Capture, RefusesAnUnjoinedFork) {
+  begin();
+  CUstream side = make_stream();
+  order(stream_, side);
+  EXPECT_OK(launch("count", side));
+  EXPECT_EQ(end(), CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+}
+
+TEST_F(Capture, IsRuinedByAWait) {
+  begin(CU_STREAM_CAPTURE_MODE_RELAXED);
+  EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EXPECT_EQ(launch("count", stream_), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  EXPECT_EQ(end(), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+TEST_F(Capture, TheModesDecideWhoMayAllocate) {
+  begin(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  EXPECT_OK(allocate_on_another_thread(CU_STREAM_CAPTURE_MODE_GLOBAL));
+  EXPECT_OK(end());
+  begin();
+  EXPECT_OK(allocate_on_another_thread(CU_STREAM_CAPTURE_MODE_RELAXED));
+  EXPECT_EQ(allocate_on_another_thread(CU_STREAM_CAPTURE_MODE_GLOBAL), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EXPECT_EQ(end(), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+TEST_F(Capture, ABlockingStreamBarsTheLegacyStream) {
+  begin(CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_DEFAULT);
+  CUstreamCaptureStatus status{};
+  EXPECT_EQ(cuStreamIsCapturing(nullptr, &status), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EXPECT_OK(launch("count", stream_));
+  EXPECT_EQ(launch("count", nullptr), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EXPECT_EQ(end(), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+TEST_F(Capture, AnUpdateNeedsTheSameShape) {
+  const auto capture_digits = [&](std::initializer_list<int> digits) {
+    begin();
+    for (int digit : digits) EXPECT_OK(launch("append_digit", stream_, mapped_, digit));
+    EXPECT_OK(end());
+  };
+  capture_digits({1, 2});
+  CUgraphExec executable = instantiate();
+  CUgraphExecUpdateResultInfo outcome{};
+  capture_digits({3, 4});
+  EXPECT_OK(cuGraphExecUpdate(executable, graph_, &outcome));
+  capture_digits({5});
+  EXPECT_EQ(cuGraphExecUpdate(executable, graph_, &outcome), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  EXPECT_EQ(replay(executable), 34);
+}
+
+TEST_F(Capture, GraphsAreBuiltNodeByNode) {
+  begin();
+  EXPECT_OK(launch("append_digit", stream_, mapped_, 1));
+  EXPECT_OK(end());
+  CUgraph child = graph_;
+  int digit = 2;
+  void* arguments[] = {&mapped_, &digit};
+  const CUDA_KERNEL_NODE_PARAMS kernel{function("append_digit"), 1, 1, 1, 1, 1, 1, 0, arguments};
+  CUgraphNode first = nullptr, second = nullptr;
+  EXPECT_OK(cuGraphCreate(&graph_, 0));
+  EXPECT_OK(cuGraphAddChildGraphNode(&first, graph_, nullptr, 0, child));
+  EXPECT_OK(cuGraphAddKernelNode(&second, graph_, &first, 1, &kernel));
+  CUgraphExec executable = instantiate();
+  digit = 3;
+  EXPECT_EQ(replay(executable), 12);
+  EXPECT_OK(cuGraphExecKernelNodeSetParams(executable, second, &kernel));
+  EXPECT_EQ(replay(executable), 13);
+}
+
+}  // namespace
