@@ -10,12 +10,11 @@ namespace {
 
 using Content = Access::Content;
 
-// Past these, boxes are no longer cut and bounds grow loose. Work is counted in terms evaluated.
-constexpr size_t kMaxBoxes = 256;
+// Past these, boxes are no longer cut and bounds grow loose. Work is counted in terms and sites evaluated.
+constexpr uint64_t kMaxBoxes = 256;
 constexpr uint64_t kMaxChannelWork = 12'000;
-constexpr uint64_t kMaxLaunchWork = 40'000;
-constexpr size_t kMaxTableBoxes = 4096;
-constexpr uint64_t kMaxTableWork = 400'000;
+constexpr uint64_t kMaxLaunchWork = 30'000;
+constexpr uint64_t kMaxTableBoxes = 4096;
 
 constexpr int64_t kMaxSlack = int64_t{1} << 30;  // more comes of an index that nothing is known about
 constexpr Wide kMaxOffset = Wide{1} << 40;
@@ -126,9 +125,9 @@ void Binder::add_slots(const Channel& channel, const Affine& slot, Piece piece) 
   }
   // Any row that the index can reach may be used.
   const Interval<Wide> range = slot.range(evaluator_.box());
-  if (!channel.is_table || !slot.is_exact() || !fits(range.low) || !fits(range.high)) return;
-  int64_t stride = 0;
+  int64_t stride = slot.slack != 0 ? channel.row_bytes : 0;
   for (const int64_t factor : slot.factors) stride = std::gcd(stride, factor);
+  if (!slot.is_known || stride < 8 || !fits(range.low) || !fits(range.high)) return;
   piece.is_certain = false;
   for (Wide offset = range.low; offset <= range.high; offset += stride) {
     piece.slot = offset;
@@ -147,9 +146,7 @@ void Binder::visit(const Channel& channel, const PlannedSite& site, bool in_deta
   Piece piece{.site = &site};
   for (const Fill& fill : site.fills) {
     const FloatClass found = class_of(fill);
-    if (found == FloatClass::finite ||
-        evaluator_.truth(fill.condition) == (fill.when ? Truth::no : Truth::yes))
-      continue;
+    if (found == FloatClass::finite || evaluator_.truth(fill.condition) == Truth::no) continue;
     add_constants(piece.constants, as_constants(found, fill.negated));
   }
   if (evaluator_.cut()) return;
@@ -166,34 +163,44 @@ void Binder::visit(const Channel& channel, const PlannedSite& site, bool in_deta
   add_slots(channel, slot, piece);
 }
 
-// Breadth first, so that when the allowance runs out the cuts that matter most have been made.
-void Binder::explore(const Channel& channel, const LaunchShape& shape) {
-  Box launch;
-  launch.fill({0, kEndless});
-  for (int axis = 0; axis < 3; ++axis) {
-    launch[kThreadIndex + axis].high = shape.block[axis] - 1;
-    launch[kBlockIndex + axis].high = shape.grid[axis] - 1;
-  }
-  pieces_.clear();
-  tasks_.assign(1, {launch});
-  const uint64_t work_limit = channel.is_table
-                                  ? evaluator_.work() + kMaxTableWork
-                                  : std::min(evaluator_.work() + kMaxChannelWork, kMaxLaunchWork);
-  for (size_t next = 0; next < tasks_.size(); ++next) {
-    Task task = tasks_[next];
-    const bool has_time = evaluator_.work() < work_limit;
-    const bool may_cut =
-        channel.is_table ? tasks_.size() < kMaxTableBoxes : has_time && tasks_.size() < kMaxBoxes;
-    evaluator_.begin_box(task.box, may_cut);
-    for (; task.first_site < channel.sites.size(); ++task.first_site) {
-      visit(channel, channel.sites[task.first_site], has_time || !channel.is_table);
-      if (evaluator_.cut()) break;
-    }
+// Visits the sites from the task's first on, until one asks for a cut. Its halves then become tasks.
+void Binder::run(const Channel& channel, Task task, bool may_cut, bool in_detail) {
+  evaluator_.begin_box(task.box, may_cut);
+  for (; task.first_site < channel.sites.size(); ++task.first_site) {
+    visit(channel, channel.sites[task.first_site], in_detail);
     if (const auto cut = evaluator_.cut()) {
       tasks_.insert(tasks_.end(), 2, task);
       tasks_[tasks_.size() - 2].box[cut->axis].high = cut->first_above - 1;
       tasks_.back().box[cut->axis].low = cut->first_above;
+      return;
     }
+  }
+}
+
+void Binder::explore(const Channel& channel, const LaunchShape& shape) {
+  Task launch;
+  launch.box.fill({0, kEndless});
+  for (int axis = 0; axis < 3; ++axis) {
+    launch.box[kThreadIndex + axis].high = shape.block[axis] - 1;
+    launch.box[kBlockIndex + axis].high = shape.grid[axis] - 1;
+  }
+  // The uncut launch shows what a box costs, and so how many can be afforded.
+  const uint64_t spent = evaluator_.work();
+  const uint64_t allowance = std::min(kMaxChannelWork, kMaxLaunchWork - std::min(spent, kMaxLaunchWork));
+  pieces_.clear();
+  run(channel, launch, false, true);
+  const uint64_t box_cost = evaluator_.work() - spent + channel.sites.size() + 1;
+  // Half of the tasks end at a cut, which costs little.
+  const uint64_t max_tasks =
+      channel.is_table ? kMaxTableBoxes : std::min(kMaxBoxes, 2 * allowance / box_cost);
+  if (max_tasks < 2 || (!channel.is_table && std::ranges::all_of(pieces_, &Piece::is_certain))) return;
+
+  // Breadth first, so that when the allowance runs out the cuts that matter most have been made.
+  pieces_.clear();
+  tasks_.assign(1, launch);
+  for (size_t next = 0; next < tasks_.size(); ++next) {
+    const bool in_detail = !channel.is_table || evaluator_.work() < kMaxLaunchWork;
+    run(channel, tasks_[next], tasks_.size() < max_tasks, in_detail);
   }
 }
 

@@ -56,6 +56,7 @@ class Binder {
   const std::vector<Extent>& extents_for(const LaunchShape& shape);
   FloatClass class_of(const Fill& fill) const;
   void explore(const Channel& channel, const LaunchShape& shape);
+  void run(const Channel& channel, Task task, bool may_cut, bool in_detail);
   void visit(const Channel& channel, const PlannedSite& site, bool in_detail);
   void add_slots(const Channel& channel, const Affine& slot, Piece piece);
   Extent summarise(const Channel& channel, std::span<const Piece> pieces);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace nanwatch::outputs {
@@ -11,6 +12,8 @@ namespace {
 
 constexpr int kMaxTestDepth = 16;
 constexpr size_t kMaxFills = 64;
+constexpr size_t kMaxTests = 6;
+constexpr int kMaxPaths = 3;  // to one node; the last stands for all the others, and so has no tests
 
 struct Path {
   NodeId id = kNoNode;
@@ -19,6 +22,7 @@ struct Path {
   NodeId choice = kNoNode;  // the innermost select on the way
   bool when = true;
   bool is_same_round = true;  // and the same thread
+  std::vector<std::pair<NodeId, bool>> tests;
 };
 
 class Search {
@@ -30,9 +34,9 @@ class Search {
   void run(DType dtype) {
     pending_.push_back({stored_, dtype});
     while (!pending_.empty() && --budget_ > 0) {
-      const Path path = pending_.back();
+      Path path = std::move(pending_.back());
       pending_.pop_back();
-      follow(path);
+      follow(std::move(path));
     }
   }
 
@@ -111,8 +115,7 @@ class Search {
     }
     fill.dtype = path.dtype;
     fill.negated = path.negated;
-    fill.condition = path.is_same_round ? choice.a : kNoNode;
-    fill.when = path.when;
+    fill.tests = path.tests;
     if (budget_ > 0 && fills_.size() < kMaxFills && std::ranges::count(fills_, fill) == 0)
       fills_.push_back(fill);
   }
@@ -131,15 +134,25 @@ class Search {
 
   void go(Path path, NodeId id) {
     path.id = id;
-    if (id != kNoNode) pending_.push_back(path);
+    if (id != kNoNode) pending_.push_back(std::move(path));
+  }
+
+  void choose(Path path, NodeId test, bool when, NodeId chosen) {
+    path.choice = path.id;
+    path.when = when;
+    if (path.is_same_round && path.tests.size() < kMaxTests) path.tests.emplace_back(test, when);
+    go(std::move(path), chosen);
   }
 
   // Where there is no instruction for it, a float is narrowed by arithmetic on its bits.
-  void follow_narrowing(Path path, const Node& node) {
+  void follow_narrowing(const Path& path, const Node& node) {
     if (info(path.dtype).bytes >= 4) return;
     for (const NodeId operand : {node.a, node.b}) {
       const Makeup makeup = types_.makeup(operand);
-      if (makeup.floats() == kF32) go({.dtype = DType::f32, .negated = path.negated}, operand);
+      Path wider = path;
+      wider.dtype = DType::f32;
+      wider.choice = kNoNode;
+      if (makeup.floats() == kF32) go(std::move(wider), operand);
       if (makeup.made == kFloatBits) go(path, operand);
     }
   }
@@ -148,14 +161,13 @@ class Search {
     const Node node = graph_[path.id];
     if (node.op == Op::constant || node.op == Op::parameter) return add_elements(path, node);
     if (node.op == Op::hint) return go(path, node.a);
-    if (!seen_.insert(path.id).second) return;
+    const int visit = ++visits_[path.id];
+    if (visit > kMaxPaths) return;
+    if (visit == kMaxPaths) path.tests.clear();
     switch (node.op) {
       case Op::select:
-        path.choice = path.id;
-        path.when = true;
-        go(path, node.b);
-        path.when = false;
-        return go(path, node.c);
+        choose(path, node.a, true, node.b);
+        return choose(path, node.a, false, node.c);
       case Op::pool:
         path.is_same_round = false;
         for (const NodeId value : trace_.pools[node.bits]) go(path, value);
@@ -187,7 +199,7 @@ class Search {
   int64_t& budget_;
   std::vector<Fill>& fills_;
   std::vector<Path> pending_;
-  std::unordered_set<NodeId> seen_;
+  std::unordered_map<NodeId, int> visits_;
   std::optional<std::unordered_set<NodeId>> approximated_;
 };
 

@@ -1,6 +1,7 @@
 // Finds the non-finite values that a kernel stores on purpose.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "outputs/trace.h"
@@ -14,8 +15,8 @@ struct Fill {
   uint32_t offset = 0;                      // of the parameter's value in the packed arguments
   DType dtype = DType::f32;
   bool negated = false;
-  NodeId condition = kNoNode;  // it is stored only if this is `when`
-  bool when = true;
+  std::vector<std::pair<NodeId, bool>> tests;  // it is stored only if these have those values
+  NodeId condition = kNoNode;                  // all of them, once they are terms of a formula
 
   bool operator==(const Fill&) const = default;
 };

@@ -37,6 +37,18 @@ FormulaWriter::FormulaWriter(const Trace& trace, const Pointers& pointers, Formu
     : trace_(trace), pointers_(pointers), formula_(formula), terms_(formula.terms), traits_(1) {
   for (const TracedLoop& loop : trace.loops)
     formula.loops.push_back({.parent = loop.parent, .depth = loop.depth});
+  for (NodeId id = 1; id < trace.graph.size(); ++id) {
+    if (const Node node = trace.graph[id]; node.op == Op::phi) phis_[{node.a, node.b}] = id;
+  }
+}
+
+// The compiler may keep a widened copy of an index beside the index itself.
+NodeId FormulaWriter::narrow_twin(const Node& phi) const {
+  const Node first = trace_.graph[phi.a];
+  const Node next = trace_.graph[phi.b];
+  if (first.op != Op::extend || next.op != Op::extend || first.is_signed != next.is_signed) return kNoNode;
+  const auto found = phis_.find({first.a, next.a});
+  return found != phis_.end() && trace_.graph[found->second].bits == phi.bits ? found->second : kNoNode;
 }
 
 FormulaWriter::Traits FormulaWriter::traits(NodeId term) {
@@ -107,6 +119,9 @@ NodeId FormulaWriter::translate(NodeId id, uint32_t loop) {
     case Op::hint:
       return term(node.a, loop);
     case Op::phi:
+      if (const NodeId twin = narrow_twin(node)) {
+        return terms_.resize(term(twin, loop), node.width, trace_.graph[node.a].is_signed);
+      }
       if (const NodeId advance = advance_of(id, loop))
         return terms_.binary(Op::add, term(node.a, loop), advance);
       return unknown(node.width);

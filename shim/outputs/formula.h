@@ -73,6 +73,7 @@ class FormulaWriter {
   bool is_inside(uint32_t inner, uint32_t outer) const;
   NodeId step_of(NodeId next, NodeId phi, uint32_t loop, int& budget);
   NodeId advance_of(NodeId phi, uint32_t loop);
+  NodeId narrow_twin(const Node& phi) const;
   std::optional<Line> as_line(NodeId term, uint32_t loop, int& budget);
   bool add_tests(NodeId condition, bool holds, uint32_t loop, int& budget);
   NodeId find_data_test(NodeId condition, int& budget);
@@ -84,6 +85,7 @@ class FormulaWriter {
   Graph& terms_;
   std::unordered_map<uint64_t, NodeId> translated_;
   std::map<std::tuple<NodeId, NodeId, uint32_t>, Location> located_;
+  std::map<std::pair<NodeId, NodeId>, NodeId> phis_;  // by their a and b
   std::vector<Traits> traits_;
   int depth_ = 0;
   uint64_t unknowns_ = 0;

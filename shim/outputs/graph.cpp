@@ -6,7 +6,7 @@
 namespace nanwatch::outputs {
 namespace {
 
-constexpr size_t kMaxNodes = 1'000'000;
+constexpr size_t kMaxNodes = 300'000;
 
 bool is_commutative(Op op) {
   return op == Op::add || op == Op::mul || op == Op::bit_and || op == Op::bit_or || op == Op::bit_xor ||
@@ -113,6 +113,15 @@ NodeId Graph::simplify_with_constant(Op op, NodeId a, uint64_t b) {
   return kNoNode;
 }
 
+// Whether low | high puts two halves side by side.
+NodeId Graph::as_pack(NodeId low, NodeId high) {
+  const Node a = nodes_[low];
+  const Node b = nodes_[high];
+  const int half = a.width / 2;
+  if (a.op != Op::extend || a.is_signed || nodes_[a.a].width != half || half < 8) return kNoNode;
+  return b.op == Op::shl && constant_of(b.b) == half ? pack(a.a, extract(b.a, 0, half)) : kNoNode;
+}
+
 NodeId Graph::binary(Op op, NodeId a, NodeId b, bool is_signed) {
   if (is_commutative(op) && constant_of(a)) std::swap(a, b);
   const Node left = nodes_[a];
@@ -126,6 +135,10 @@ NodeId Graph::binary(Op op, NodeId a, NodeId b, bool is_signed) {
     if (const NodeId simpler = simplify_with_constant(op, a, right.bits)) return simpler;
   }
   if (a == b && (op == Op::bit_and || op == Op::bit_or)) return a;
+
+  if (op == Op::bit_or) {
+    if (const NodeId packed = std::max(as_pack(a, b), as_pack(b, a))) return packed;
+  }
 
   uint32_t region = 0;
   if (op == Op::add || op == Op::bit_xor || op == Op::bit_or) region = std::max(left.region, right.region);
@@ -166,6 +179,10 @@ NodeId Graph::extract(NodeId a, int first_bit, int width) {
   }
   if (node.op == Op::pack && first_bit >= inner_width) return extract(node.b, first_bit - inner_width, width);
   if (node.op == Op::extract) return extract(node.a, node.bits + first_bit, width);
+  if (node.op == Op::shr && first_bit == 0 && width >= 8 && 2 * width == node.width &&
+      constant_of(node.b) == width) {
+    return extract(node.a, width, width);
+  }
   return shared({.op = Op::extract,
                  .width = narrow,
                  .a = a,
@@ -185,6 +202,13 @@ NodeId Graph::pack(NodeId low, NodeId high) {
   }
   if (a.op == Op::extract && b.op == Op::extract && a.a == b.a && b.bits == a.bits + a.width) {
     return extract(a.a, a.bits, width);
+  }
+  // A wide value goes between threads in halves.
+  const auto is_exchanged = [&](const Node& half) {
+    return half.op == Op::blend && half.b == kNoNode && nodes_[half.a].op != Op::blend;
+  };
+  if (width == 64 && is_exchanged(a) && is_exchanged(b)) {
+    return unique({.op = Op::blend, .width = width, .a = pack(a.a, b.a)});
   }
   return shared({.op = Op::pack, .width = width, .a = low, .b = high});
 }

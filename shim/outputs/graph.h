@@ -125,6 +125,7 @@ class Graph {
   };
 
   NodeId simplify_with_constant(Op op, NodeId a, uint64_t b);
+  NodeId as_pack(NodeId low, NodeId high);
 
   std::vector<Node> nodes_;
   std::unordered_map<Node, NodeId, Hash> known_;

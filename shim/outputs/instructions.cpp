@@ -122,8 +122,12 @@ class Execution {
     };
     const auto first = constant(is("bfe") ? 2 : 3);
     const auto length = constant(is("bfe") ? 3 : 4);
-    if (!first || !length || type_.is_signed || *first + *length > static_cast<uint64_t>(width()))
+    if (!first || !length || type_.is_signed || width() < 32 || std::max(*first, *length) > 64 ||
+        *first + *length > static_cast<uint64_t>(width()))
       return kNoNode;
+    if (is("bfi") && first == width() / 2 && length == first) {
+      return graph_.pack(graph_.resize(read(2), *first), graph_.resize(read(1), *first));
+    }
     const NodeId shift = graph_.constant(*first, width());
     const NodeId mask = graph_.constant(truncated(UINT64_MAX, *length), width());
     if (is("bfe")) return graph_.binary(Op::bit_and, graph_.binary(Op::shr, read(1), shift), mask);

@@ -57,15 +57,9 @@ std::vector<DeclaredParameter> declare(std::span<const Parameter> layout, const 
   return declared;
 }
 
-// A fatbin may hold an empty body for a target that its source was not meant for, beside real machine code.
-bool is_placeholder(const ptx::Function& entry) {
-  return !entry.parameters.empty() &&
-         std::ranges::all_of(entry.instructions, [](const ptx::Instruction& instruction) {
-           const std::string_view opcode = instruction.opcode;
-           return opcode == "ret" || opcode == "exit" || opcode == "trap" || opcode == "bra" ||
-                  opcode == "mov" || opcode == "cvta" ||
-                  (opcode == "ld" && std::ranges::count(instruction.modifiers, "param") != 0);
-         });
+bool may_be_output(const DeclaredParameter& parameter) {
+  const DeclaredType& type = parameter.type;
+  return type.is_pointer ? !type.is_const : type.kind == DeclaredType::Kind::opaque && parameter.bytes >= 8;
 }
 
 // Throws Unanalysable or ptx::Error.
@@ -73,7 +67,7 @@ AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
                    std::vector<DeclaredParameter> declared) {
   if (declared.size() != entry.parameters.size())
     throw outputs::Unanalysable("has other parameters than the driver's");
-  if (is_placeholder(entry)) throw outputs::Unanalysable("is empty");
+
   std::vector<uint32_t> offsets;
   for (size_t i = 0; i < declared.size(); ++i) {
     if (declared[i].bytes != entry.parameters[i].bytes)
@@ -83,24 +77,24 @@ AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
       declared[i].type = {.kind = DeclaredType::Kind::raw, .is_pointer = true};
     }
   }
-  const outputs::Program program = outputs::inline_calls(module, entry, offsets);
-  return outputs::plan_from_trace(outputs::trace_program(program), declared);
+  outputs::Trace trace = outputs::trace_program(outputs::inline_calls(module, entry, offsets));
+  // Beside real machine code, a fatbin may hold a stand-in for a target that the source was not meant for.
+  if (trace.sites.empty() && trace.gap.empty() && std::ranges::any_of(declared, may_be_output)) {
+    throw outputs::Unanalysable("touches no memory");
+  }
+  return outputs::plan_from_trace(std::move(trace), declared);
 }
 
 // What a signature cannot vouch for, or null.
 const char* blind_spot(std::span<const DeclaredParameter> declared) {
-  bool has_output = false;
   for (const auto& parameter : declared) {
     const DeclaredType& type = parameter.type;
     const bool is_untyped = type.kind == DeclaredType::Kind::raw || type.kind == DeclaredType::Kind::opaque;
     if (type.points_to_pointers) return "a parameter points to pointers";
     if (type.is_pointer && !type.is_const && is_untyped) return "a pointer has no element type";
-    if (!type.is_pointer && type.kind == DeclaredType::Kind::opaque && parameter.bytes >= 8) {
-      return "a struct may hide pointers";
-    }
-    has_output = has_output || (type.is_pointer && !type.is_const);
+    if (!type.is_pointer && may_be_output(parameter)) return "a struct may hide pointers";
   }
-  return has_output || declared.empty() ? nullptr : "no parameter is an output";
+  return std::ranges::any_of(declared, may_be_output) ? nullptr : "no parameter is an output";
 }
 
 }  // namespace

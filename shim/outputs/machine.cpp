@@ -140,20 +140,53 @@ uint32_t Machine::frame_cell(uint32_t region, int64_t offset, int width) {
   return place->second;
 }
 
+// The compiler copies a struct parameter to a frame in order to index it. Gives where the frame would start
+// among the arguments.
+std::optional<uint64_t> Machine::copied_arguments(uint32_t region) {
+  std::optional<uint64_t> start;
+  for (const auto& [place, cell] : cells_between(cells_, region, 0, kMaxFrameBytes)) {
+    const Node value = graph()[get(cell)];
+    const Node source = value.op == Op::hint ? graph()[value.a] : value;
+    const uint64_t implied = source.bits - std::get<1>(place);
+    if (source.op != Op::parameter || start.value_or(implied) != implied) return std::nullopt;
+    start = implied;
+  }
+  return start;
+}
+
+// A balanced tree of selects, so that it stays shallow.
+NodeId Machine::pick(const std::map<int64_t, NodeId>& values, NodeId offset, NodeId otherwise) {
+  Graph& nodes = graph();
+  std::vector<std::pair<NodeId, NodeId>> trees;  // each with its lowest offset
+  for (const auto& [place, value] : values) {
+    const NodeId lowest = nodes.constant(place, 64);
+    trees.emplace_back(lowest, nodes.select(nodes.binary(Op::equal, offset, lowest), value, otherwise));
+  }
+  for (size_t span = 1; span < trees.size(); span *= 2) {
+    for (size_t i = 0; i + span < trees.size(); i += 2 * span) {
+      const auto [lowest, above] = trees[i + span];
+      trees[i].second = nodes.select(nodes.binary(Op::less, offset, lowest, true), trees[i].second, above);
+    }
+  }
+  return trees.empty() ? otherwise : trees[0].second;
+}
+
 NodeId Machine::load_frame(uint32_t region, NodeId offset, int width) {
   Graph& nodes = graph();
   if (const auto known = nodes.constant_of(offset); known && *known < kMaxFrameBytes) {
     const NodeId value = get(frame_cell(region, *known, width));
     return value != kNoNode ? value : pool(region, width);
   }
-  // An index picks among the cells of its size. Cells of other sizes can only lend their type.
-  NodeId value = pool(region, width);
-  for (const auto& [place, cell] : cells_between(cells_, region, 0, kMaxFrameBytes)) {
-    if (cells_.widths[cell] != width) continue;
-    value = nodes.select(nodes.binary(Op::equal, offset, nodes.constant(std::get<1>(place), 64)), get(cell),
-                         value);
+  if (const auto start = copied_arguments(region); start && !cells_.indexed_frames.contains(region)) {
+    return load_lane(kArgumentsRegion, nodes.binary(Op::add, offset, nodes.constant(*start, 64)), width);
   }
-  return value;
+  std::map<int64_t, NodeId> values;
+  for (const auto& [place, cell] : cells_between(cells_, region, 0, kMaxFrameBytes)) {
+    for (int first = 0; get(cell) != kNoNode && first + width <= cells_.widths[cell]; first += width) {
+      values.try_emplace(std::get<1>(place) + first / 8, nodes.extract(get(cell), first, width));
+    }
+  }
+  return pick(values, offset, pool(region, width));
 }
 
 NodeId Machine::insert(NodeId whole, int width, int first_bit, NodeId part) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -59,6 +60,8 @@ class Machine {
   NodeId offset_in_region(NodeId address, int depth = 0);
   NodeId load_lane(uint32_t region, NodeId offset, int width);
   NodeId load_frame(uint32_t region, NodeId offset, int width);
+  std::optional<uint64_t> copied_arguments(uint32_t region);
+  NodeId pick(const std::map<int64_t, NodeId>& values, NodeId offset, NodeId otherwise);
   void store_frame(uint32_t region, NodeId offset, NodeId value);
   NodeId insert(NodeId whole, int width, int first_bit, NodeId part);
   uint32_t frame_cell(uint32_t region, int64_t offset, int width);

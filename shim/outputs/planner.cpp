@@ -4,13 +4,14 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace nanwatch::outputs {
 namespace {
 
 using Kind = Typing::Kind;
 
-constexpr int64_t kFillBudget = 2'000'000;
+constexpr int64_t kFillBudget = 300'000;
 constexpr int kMaxTypeChoices = 16;
 constexpr size_t kMaxSites = 100'000;
 constexpr size_t kMaxFields = 256;
@@ -39,14 +40,15 @@ bool are_records(const std::set<Field>& fields) {
          });
 }
 
-// Whether stores that run together disagree. Others may be the cases of a switch on a parameter.
-bool always_conflict(const Channel& channel) {
+// Where only some stores have no type, they may be cases of a switch that no launch takes.
+bool is_never_typed(const Channel& channel) {
   std::map<NodeId, Typing> by_guard;
-  return std::ranges::any_of(channel.sites, [&](const PlannedSite& site) {
-    Typing& typing = by_guard[site.guard];
-    typing = combined(typing, site.typing);
-    return typing.kind == Kind::unknown;
-  });
+  for (const PlannedSite& site : channel.sites)
+    by_guard[site.guard] = combined(by_guard[site.guard], site.typing);
+  const auto count = [&](Kind kind) {
+    return std::ranges::count_if(by_guard, [&](const auto& entry) { return entry.second.kind == kind; });
+  };
+  return count(Kind::unknown) != 0 && count(Kind::floats) == 0 && count(Kind::integers) == 0;
 }
 
 class Planner {
@@ -145,6 +147,7 @@ class Planner {
            .argument = static_cast<uint16_t>(parameter != nullptr ? parameter - parameters_.data() : 0),
            .is_write = site.is_write,
            .is_table = is_table,
+           .row_bytes = is_table ? pointers_.spacing(node.a).modulus : 0,
            .may_hold_records =
                !site.is_write && pointee.is_pointer && pointee.kind == DeclaredType::Kind::opaque});
       fields_.emplace_back();
@@ -212,8 +215,11 @@ class Planner {
           {spacing.modulus, modulus != 0 ? place % modulus : place, typing.kind == Kind::floats});
     }
     for (Fill& fill : planned.fills) {
-      fill.condition =
-          fill.condition != kNoNode ? writer_.term(fill.condition, site.loop) : terms().truth(fill.when);
+      fill.condition = terms().truth(true);
+      for (const auto& [test, holds] : std::exchange(fill.tests, {})) {
+        const NodeId term = writer_.term(test, site.loop);
+        fill.condition = terms().both(fill.condition, holds ? term : terms().negation(term));
+      }
     }
     plan_.channels[channel].sites.push_back(std::move(planned));
   }
@@ -241,7 +247,7 @@ class Planner {
   void finish(Channel& channel, const std::set<Field>& fields) {
     channel.holds_records = are_records(fields);
     if (channel.is_write && channel.holds_records) add_gap("it stores floats and other data in one array");
-    if (channel.is_write && always_conflict(channel)) add_gap("it stores values whose type cannot be told");
+    if (channel.is_write && is_never_typed(channel)) add_gap("it stores values whose type cannot be told");
     add_covering_sites(channel);
   }
 

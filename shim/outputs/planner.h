@@ -32,6 +32,7 @@ struct Channel {
   uint16_t argument = 0;
   bool is_write = false;
   bool is_table = false;
+  uint64_t row_bytes = 0;         // of a table
   bool holds_records = false;     // floats beside other fields
   bool may_hold_records = false;  // so that the bytes between those touched are of no known type
   std::vector<PlannedSite> sites;

@@ -111,6 +111,7 @@ void Pointers::follow(NodeId id, Origins& origins, std::vector<NodeId>& pending)
       const Region::Space space = trace_.regions[node.region].space;
       if (space == Region::Space::global) origins.gap = "it stores to a __device__ variable";
       if (space == Region::Space::frame) origins.reaches_frame = true;
+      origins.reaches_variable = true;
       break;
     }
     case Op::pool:
@@ -152,6 +153,7 @@ Origins Pointers::origins(NodeId address) {
     pending.pop_back();
     if (std::exchange(visited_[id], search_) != search_) follow(id, origins, pending);
   }
+  if (origins.roots.empty() && !origins.reaches_variable && origins.gap == nullptr) origins.gap = kLost;
   return origins;
 }
 

@@ -22,6 +22,7 @@ struct Origins {
   std::vector<NodeId> roots;  // parameter and parameter_at nodes
   const char* gap = nullptr;  // why there may be others
   bool reaches_frame = false;
+  bool reaches_variable = false;
 };
 
 // A value is residue + k * modulus, for some k. A pointer counts as 0.

@@ -13,7 +13,7 @@ using Kind = Argument::Kind;
 using Control = Step::Control;
 using Space = Region::Space;
 
-constexpr size_t kMaxSteps = 150'000;
+constexpr size_t kMaxSteps = 100'000;
 constexpr size_t kMaxNames = 1'000'000;
 constexpr size_t kMaxCallDepth = 48;
 constexpr std::string_view kSpecials[] = {"%tid.x",   "%tid.y",    "%tid.z",    "%ctaid.x",

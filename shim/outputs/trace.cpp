@@ -15,7 +15,7 @@ using Control = Step::Control;
 using Kind = Argument::Kind;
 
 constexpr int kMaxPasses = 8;
-constexpr uint64_t kMaxCellVisits = 100'000'000;
+constexpr uint64_t kMaxCellVisits = 40'000'000;
 
 template <typename Visit>
 void for_each_register(const Argument& argument, const Visit& visit) {

@@ -1,0 +1,115 @@
+#include "ptx/image.h"
+
+#include <gmock/gmock.h>
+
+#include <cstring>
+#include <fstream>
+#include <sstream>
+
+#include "ptx/module.h"
+#include "tests/ptx/mutation.h"
+
+namespace nanwatch::ptx {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr const char* kImagesWithPtx[] = {"none.fatbin",       "speed.fatbin",   "size.fatbin",
+                                          "cubin_only.fatbin", "lineinfo.cubin", "debug.ptx"};
+constexpr size_t kFirstEntryFlags = 16 + 40;
+constexpr size_t kFirstEntryUnpackedSize = 16 + 56;
+
+std::string image(const std::string& name) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(IMAGE_FOLDER "/" + name).rdbuf();
+  return bytes.str();
+}
+
+std::vector<std::string> extract(const std::string& bytes, int capability = 90) {
+  return extract_ptx(std::as_bytes(std::span(bytes)), capability);
+}
+
+TEST(Image, EachKindIsMeasuredAndYieldsItsKernel) {
+  for (const char* name : kImagesWithPtx) {
+    SCOPED_TRACE(name);
+    const std::string bytes = image(name);
+    EXPECT_EQ(measure_image(bytes.c_str()).size(), bytes.size());
+    const Module module(extract(bytes).at(0));
+    ASSERT_THAT(module.entries(), ElementsAre("sample"));
+    const Function sample = *module.parse_function("sample");
+    EXPECT_THAT(parameter_offsets(sample), ElementsAre(0, 8, 16));
+    EXPECT_EQ(sample.max_threads, 128U);
+    EXPECT_THAT(sample.instructions, testing::Contains(testing::Field(&Instruction::opcode, "ret")));
+  }
+}
+
+TEST(Image, EveryCompressionGivesTheSameText) {
+  for (const auto& [name, flag] :
+       {std::pair{"none.fatbin", 0}, {"speed.fatbin", 0x20}, {"size.fatbin", 0x80}}) {
+    ASSERT_EQ(image(name).at(kFirstEntryFlags + 1) & 0xa0, flag) << name << " is not compressed as intended";
+    EXPECT_EQ(extract(image(name)), extract(image("none.fatbin"))) << name;
+  }
+}
+
+TEST(Image, AWrapperIsFollowed) {
+  const std::string fatbin = image("size.fatbin");
+  const struct {
+    int magic;
+    int version;
+    const void* data;
+  } wrapper{0x466243b1, 1, fatbin.data()};
+  EXPECT_EQ(static_cast<const void*>(measure_image(&wrapper).data()), fatbin.data());
+}
+
+TEST(Image, TheTargetSuitsTheDevice) {
+  const std::string fatbin = image("two_targets.fatbin");
+  EXPECT_THAT(extract(fatbin, 75), ElementsAre(HasSubstr(".target sm_80")));
+  EXPECT_THAT(extract(fatbin, 90), ElementsAre(HasSubstr(".target sm_80")));
+  EXPECT_THAT(extract(fatbin, 120), ElementsAre(HasSubstr(".target sm_120")));
+}
+
+TEST(Image, MachineCodeAloneYieldsNothing) {
+  ASSERT_FALSE(image("plain.cubin").empty());
+  EXPECT_TRUE(extract(image("plain.cubin")).empty());
+}
+
+TEST(Image, OtherThingsAreNotImages) {
+  for (const char* other : {"", "x", "int main() {}", "/* never closed"})
+    EXPECT_TRUE(measure_image(other).empty()) << other;
+  EXPECT_TRUE(measure_image(nullptr).empty());
+}
+
+TEST(Image, SizesThatCannotBeTrueAreRefused) {
+  for (const char* name : {"speed.fatbin", "size.fatbin"}) {
+    std::string bytes = image(name);
+    EXPECT_THAT([&] { extract(bytes.substr(0, bytes.size() - 1)); },
+                testing::ThrowsMessage<Error>(HasSubstr("outside the image")));
+    for (const uint64_t claimed : {uint64_t{1} << 28, uint64_t{1} << 50}) {
+      std::memcpy(&bytes.at(kFirstEntryUnpackedSize), &claimed, sizeof claimed);
+      EXPECT_THROW(extract(bytes), Error);
+    }
+  }
+}
+
+TEST(Image, DamageGivesAResultOrAnError) {
+  std::mt19937 random(1);
+  for (const char* name : kImagesWithPtx) {
+    const std::string original = image(name);
+    int refused = 0;
+    for (int round = 0; round < 500; ++round) {
+      std::string bytes = with_bytes_changed(original, 1 + round % 4, round % 2 == 0 ? 96 : SIZE_MAX, random);
+      if (round % 10 == 0) bytes.resize(random() % bytes.size());
+      try {
+        for (const std::string& text : extract(bytes)) Module(text).parse_function("sample");
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, 0) << name;
+    EXPECT_LT(refused, 500) << name;
+  }
+}
+
+}  // namespace
+}  // namespace nanwatch::ptx
