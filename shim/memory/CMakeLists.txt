@@ -1,1 +1,1 @@
-nanwatch_library(memory SOURCES view.cpp)
+nanwatch_library(memory SOURCES allocations.cpp shape.cpp view.cpp)

@@ -1,0 +1,118 @@
+// Where non-finite values come from, and the marks by which they are followed.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "lineage/label.h"
+#include "memory/shape.h"
+#include "memory/stats.h"
+#include "memory/view.h"
+
+namespace nanwatch {
+
+struct Kinds {
+  bool nan = false;
+  bool pos_inf = false;
+  bool neg_inf = false;
+
+  static Kinds of(const Stats& stats) { return {stats.num_nan > 0, stats.num_pos_inf > 0, stats.num_neg_inf > 0}; }
+  bool inf() const { return pos_inf || neg_inf; }
+  bool any() const { return nan || inf(); }
+  Kinds operator|(Kinds other) const { return {nan || other.nan, pos_inf || other.pos_inf, neg_inf || other.neg_inf}; }
+  Kinds operator&(Kinds other) const { return {nan && other.nan, pos_inf && other.pos_inf, neg_inf && other.neg_inf}; }
+  Kinds without(Kinds other) const { return *this & Kinds{!other.nan, !other.pos_inf, !other.neg_inf}; }
+};
+
+// In the order in which they deserve blame.
+enum class Cause : uint8_t {
+  computed,
+  unknown,  // something that was not checked wrote it
+  input,    // copied from the host
+  peer,     // received from another rank
+  uninitialised,
+  constant,  // a fill or a mask
+};
+
+// How a computed value most likely came about.
+enum class Reason : uint8_t {
+  unknown,
+  overflow,
+  exp_overflow,
+  division_by_zero,
+  zero_by_zero,
+  log_of_zero,
+  log_of_negative,
+  root_of_negative,
+  negative_base,
+  outside_domain,
+  fully_masked,
+  mask_arithmetic,
+  loss_scaling,
+};
+
+// A tensor as a report shows it.
+struct TensorFacts {
+  std::string_view name;
+  View view;
+  Shape shape;
+  std::optional<Stats> stats;
+  bool is_divisor = false;
+};
+
+struct Magnitude {
+  uint64_t step = 0;
+  double largest = 0;
+};
+
+struct Birth {
+  Label label;
+  Cause cause = Cause::computed;
+  Reason reason = Reason::unknown;
+  Kinds kinds;
+  uint64_t sequence = 0;
+  TensorFacts output;
+  int output_number = 0;
+  std::vector<TensorFacts> inputs;
+  std::vector<Magnitude> history;      // of the same output on earlier runs, oldest first
+  std::shared_ptr<const Birth> fed_by;  // the input NaN that enters a gradient here
+  bool by_comparison = false;          // found by looking before and after, in a range that may hold neighbours
+  bool inputs_unknown = false;
+  bool named_by_reader = false;  // nothing is known of its writer, so the label is that of its first reader
+
+  // A deliberate value, which is never blamed for a NaN that is made from it. A lone -Inf from the host or
+  // from unchecked code counts as one.
+  bool is_mask() const {
+    return cause == Cause::constant ||
+           (cause != Cause::computed && cause != Cause::uninitialised && !kinds.nan && !kinds.pos_inf);
+  }
+};
+
+using BirthRef = std::shared_ptr<const Birth>;
+
+// The operators that a value has passed since its birth.
+struct Path {
+  std::vector<Label> first;         // the first few
+  std::optional<Label> turned_nan;  // where an Inf became NaN
+  BirthRef reduced;                 // where a mask's value was first picked or summed
+};
+
+// Says that a value holds non-finite elements from one birth.
+struct Mark {
+  BirthRef birth;
+  Kinds kinds;
+  Range range;  // they lie in here
+  uint32_t hops = 0;
+  std::shared_ptr<const Path> path;
+};
+
+// Whether `a` should be blamed rather than `b`.
+bool is_more_suspect(const Mark& a, const Mark& b);
+
+// Joins marks of one birth, and keeps only the few most suspect.
+void add_mark(std::vector<Mark>& marks, const Mark& mark);
+
+}  // namespace nanwatch

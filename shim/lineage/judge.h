@@ -1,0 +1,63 @@
+// Judges each piece of work once its scans and its inputs are in, whatever order they come in.
+// Plain logic: it calls no CUDA and prints nothing. Not thread-safe.
+#pragma once
+
+#include <optional>
+#include <queue>
+#include <vector>
+
+#include "config/config.h"
+#include "lineage/coverage.h"
+#include "lineage/escapes.h"
+#include "lineage/sites.h"
+
+namespace nanwatch {
+
+class Judge {
+ public:
+  Judge(const Config& config, Coverage& coverage) : config_(config), coverage_(coverage) {}
+
+  // Work whose inputs and outputs have their values. One result must be delivered for each output.
+  void submit(const WorkRef& work);
+  // Nothing for a result that was lost, which means unknown and never clean.
+  void deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats);
+  // Judges all that is ready, oldest first.
+  void run();
+
+  std::vector<Verdict> take_verdicts() { return std::exchange(verdicts_, {}); }
+  bool has_verdicts() const { return !verdicts_.empty(); }
+  // In the mode that stops, there has been a finding. Nothing more is reported until resume().
+  bool wants_stop() const { return wants_stop_; }
+  void resume() { wants_stop_ = false; }
+
+  // Outputs with marks in memory that the host can read without a copy.
+  std::vector<ValueRef> take_shared_values() { return std::exchange(shared_values_, {}); }
+  std::vector<Lingering> lingering() const { return sites_.lingering(escapes_.scaler_in_use()); }
+
+ private:
+  struct IsYounger {
+    bool operator()(const WorkRef& a, const WorkRef& b) const { return a->sequence > b->sequence; }
+  };
+
+  void wait_for(const WorkRef& work, Value& value);
+  void unblock(const WorkRef& work);
+  void judge(Work& work);
+  void judge_output(const Work& work, int output_number);
+  void follow_nodes(const Work& work);
+  void count_coverage(const Work& work);
+  void announce(const BirthRef& birth);
+  void report(Finding finding);
+  bool should_log(DType dtype, const Stats& stats) const;
+
+  const Config& config_;
+  Coverage& coverage_;
+  EscapeRules escapes_;
+  Sites sites_;
+  std::priority_queue<WorkRef, std::vector<WorkRef>, IsYounger> ready_;
+  std::vector<Verdict> verdicts_;
+  std::vector<ValueRef> shared_values_;
+  uint64_t submitted_ = 0;
+  bool wants_stop_ = false;
+};
+
+}  // namespace nanwatch

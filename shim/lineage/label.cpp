@@ -1,0 +1,48 @@
+#include "lineage/label.h"
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <unordered_set>
+#include <utility>
+
+namespace nanwatch {
+namespace {
+
+// A program can name a new range on every step, so both tables stop growing somewhere.
+constexpr size_t kMaxEntries = 1 << 16;
+constexpr std::string_view kTooManyNames = "(too many names)";
+
+struct Tables {
+  std::mutex mutex;
+  std::deque<std::string> storage;
+  std::unordered_set<std::string_view> names;
+  std::map<std::pair<const Scope*, const char*>, Scope> scopes;
+};
+
+Tables& tables() {
+  static auto* const tables = new Tables;
+  return *tables;
+}
+
+}  // namespace
+
+std::string_view intern(std::string_view name) {
+  Tables& all = tables();
+  const std::lock_guard lock(all.mutex);
+  if (const auto known = all.names.find(name); known != all.names.end()) return *known;
+  if (all.names.size() == kMaxEntries) return kTooManyNames;
+  return *all.names.insert(all.storage.emplace_back(name)).first;
+}
+
+const Scope* Scope::inside(const Scope* parent, std::string_view name) {
+  Tables& all = tables();
+  const std::lock_guard lock(all.mutex);
+  const std::pair key(parent, name.data());
+  if (const auto known = all.scopes.find(key); known != all.scopes.end()) return &known->second;
+  if (all.scopes.size() == kMaxEntries) return parent;
+  return &all.scopes.emplace(key, Scope{name, parent}).first->second;
+}
+
+}  // namespace nanwatch

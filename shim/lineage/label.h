@@ -1,0 +1,42 @@
+// Who did a piece of work, where and when. A label is a few words, and all that it points to lives for good.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "stacks/modules.h"
+#include "stacks/stacks.h"
+
+namespace nanwatch {
+
+// A lasting copy of a name. Equal names share an address. Thread-safe.
+std::string_view intern(std::string_view name);
+
+// An operator or a range, inside those around it.
+struct Scope {
+  std::string_view name;
+  const Scope* parent = nullptr;
+
+  // `name` must be interned. Equal scopes share an address. Thread-safe.
+  static const Scope* inside(const Scope* parent, std::string_view name);
+};
+
+enum class Phase : uint8_t { forward, backward, optimizer, input };
+
+struct Label {
+  std::string_view op;      // aten::div, cublasSgemm or cudaMemcpy; empty for a bare kernel
+  std::string_view kernel;  // mangled; an operator's last
+  std::string_view node;    // SqrtBackward0
+  const Scope* scope = nullptr;
+  StackId stack = 0;
+  StackId forward_stack = 0;  // of the operator whose gradient this is
+  ModuleId module = 0;
+  uint64_t node_run = 0;  // tells one run of a backward node from the next
+  uint64_t step = 0;
+  int device = 0;
+  Phase phase = Phase::forward;
+  bool left_out = false;        // by --check or --skip, or by a pause
+  bool after_backward = false;  // a backward pass has begun in this process
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,52 @@
+// Which value each byte of device memory holds, in the order in which the program enqueues its work.
+// Not thread-safe.
+#pragma once
+
+#include <vector>
+
+#include "lineage/work.h"
+#include "memory/interval_map.h"
+
+namespace nanwatch {
+
+class Ledger {
+ public:
+  Ledger();
+
+  // The value of a view, if a scan of exactly that view still holds.
+  ValueRef known(const View& view);
+  // Work that gives the value of a view once it has been scanned.
+  WorkRef look(const View& view);
+  // Gives an output its value, and notes what lies beneath it.
+  void write(Output& output);
+
+  // Bytes that no scan describes.
+  void arrive(Range range, Cause cause, const Label& label, Rows rows = {});
+  // The same for a new block whose place of allocation does not matter. It is much the commonest.
+  void allocate(Range range);
+  void copy(Range source, uint64_t destination);
+  void forget(Range range) { pieces_.erase(range); }
+  // Something may have written anywhere: every view is scanned again when it is next read.
+  void distrust(const Label& culprit);
+
+  std::vector<Piece> pieces(Range range) const;
+  // Whether unchecked work has run since the value was written.
+  bool is_doubtful(const Value& value) const { return value.epoch != epoch_; }
+
+ private:
+  struct Holder {
+    ValueRef value;
+    uint64_t shift = 0;
+  };
+
+  ValueRef new_value() const;
+  ArrivalRef arrival_in(const Piece& piece) const;
+  ArrivalRef likeliest_arrival(const std::vector<Piece>& pieces) const;
+
+  IntervalMap<Holder> pieces_;
+  uint64_t epoch_ = 0;
+  ArrivalRef unchecked_;  // the last work that may have written anywhere
+  ValueRef fresh_memory_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,92 @@
+#include "lineage/operators.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace nanwatch {
+namespace {
+
+using Family = OperatorTraits::Family;
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool strip_prefix(std::string_view& name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return false;
+  name.remove_prefix(prefix.size());
+  return true;
+}
+
+Family family_of(std::string_view name) {
+  if (name == "mul") return Family::multiply;
+  if (is_one_of(name, {"div", "true_divide", "floor_divide", "reciprocal", "addcdiv", "remainder", "fmod"})) {
+    return Family::divide;
+  }
+  if (is_one_of(name, {"pow", "float_power"})) return Family::power;
+  if (is_one_of(name, {"exp", "exp2", "expm1", "cosh", "sinh"})) return Family::exponential;
+  if (is_one_of(name, {"log", "log2", "log10", "xlogy"})) return Family::logarithm;
+  if (name == "sqrt") return Family::root;
+  if (name == "rsqrt") return Family::inverse_root;
+  if (is_one_of(name, {"acos", "asin", "acosh", "atanh", "erfinv", "logit", "log1p", "lgamma", "digamma"})) {
+    return Family::bounded_domain;
+  }
+  if (is_one_of(name, {"_softmax", "_log_softmax", "_masked_softmax"})) return Family::softmax;
+  if (name == "_amp_foreach_non_finite_check_and_unscale") return Family::unscale;
+  if (name == "_amp_update_scale") return Family::update_scale;
+  return Family::other;
+}
+
+int8_t divisor_of(std::string_view name, Family family) {
+  if (name == "reciprocal" || family == Family::inverse_root) return 0;
+  if (name == "addcdiv") return 2;
+  return family == Family::divide ? 1 : -1;
+}
+
+bool is_pointwise(std::string_view name, Family family) {
+  switch (family) {
+    case Family::other:
+      return is_one_of(name, {"add", "sub", "rsub", "neg", "abs", "copy", "where", "masked_fill", "addcmul",
+                              "lerp", "tan", "clamp", "maximum", "minimum"});
+    case Family::softmax:
+    case Family::update_scale:
+      return false;
+    default:
+      return true;
+  }
+}
+
+}  // namespace
+
+OperatorTraits traits_of(std::string_view name, std::string_view overload) {
+  OperatorTraits traits;
+  if (!strip_prefix(name, "aten::")) return traits;
+  if (name.ends_with('_')) name.remove_suffix(1);
+  const bool is_fused_optimizer = is_one_of(name, {"_fused_adam", "_fused_adamw", "_fused_sgd", "_fused_adagrad"});
+  traits.has_lanes = strip_prefix(name, "_foreach_") || is_fused_optimizer || name.starts_with("_amp_foreach_");
+
+  traits.family = family_of(name);
+  // A number raised to a tensor's power grows as exp does.
+  if (traits.family == Family::power && overload.starts_with("Scalar") && !traits.has_lanes) {
+    traits.family = Family::exponential;
+  }
+  traits.divisor = divisor_of(name, traits.family);
+  traits.is_pointwise = is_pointwise(name, traits.family);
+  traits.ignores_first =
+      name.ends_with("_like") || name.starts_with("new_") ||
+      is_one_of(name, {"copy", "fill", "zero", "uniform", "random", "exponential", "cauchy", "log_normal",
+                       "geometric", "resize"}) ||
+      (is_one_of(name, {"normal", "bernoulli"}) && is_one_of(overload, {"", "float", "Tensor"}));
+  traits.decides = is_one_of(name, {"argmax", "argmin", "topk", "sort", "argsort", "multinomial"}) ||
+                   (is_one_of(name, {"max", "min"}) && overload.starts_with("dim"));
+  traits.expects_nan = name.starts_with("nan") || name.find("unique") != std::string_view::npos ||
+                       is_one_of(name, {"quantile", "median", "mode", "isin"});
+  traits.updates_statistics = name.find("batch_norm") != std::string_view::npos &&
+                              name.find("backward") == std::string_view::npos &&
+                              name.find("no_training") == std::string_view::npos &&
+                              name.find("no_update") == std::string_view::npos;
+  traits.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") || name == "resize";
+  return traits;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,39 @@
+// What lineage needs to know about an operator, by its name. An unknown name has no special traits.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace nanwatch {
+
+struct OperatorTraits {
+  enum class Family : uint8_t {
+    other,
+    multiply,
+    divide,
+    power,
+    exponential,
+    logarithm,
+    root,
+    inverse_root,
+    bounded_domain,  // acos and its like
+    softmax,
+    unscale,       // GradScaler looks at the gradients
+    update_scale,  // and acts on what it saw
+  };
+
+  Family family = Family::other;
+  int8_t divisor = -1;             // the argument that it divides by
+  bool is_pointwise = false;       // each output element depends on one element of each input
+  bool has_lanes = false;          // it treats lists of tensors, one by one
+  bool ignores_first = false;      // its first argument gives only a shape, or is overwritten unread
+  bool decides = false;            // it turns values into positions
+  bool expects_nan = false;        // it sorts NaN on purpose
+  bool updates_statistics = false;  // of batch norm, without saying so in its schema
+  bool only_allocates = false;
+};
+
+// `name` as the framework gives it (aten::div_), with its overload (Tensor).
+OperatorTraits traits_of(std::string_view name, std::string_view overload);
+
+}  // namespace nanwatch

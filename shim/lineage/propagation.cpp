@@ -1,0 +1,253 @@
+#include "lineage/propagation.h"
+
+#include <algorithm>
+
+#include "lineage/reason.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr Kinds kNan{.nan = true};
+constexpr Kinds kInf{.pos_inf = true, .neg_inf = true};
+constexpr size_t kHopsNamed = 3;
+constexpr size_t kInputsNamed = 8;
+
+Range bad_range(const View& view, const Stats& stats) {
+  // Elements of a view that overlaps itself are not in order of address.
+  if (!view.is_dense()) return view.span();
+  return {view.address_of(stats.first_bad), view.address_of(stats.last_bad) + info(view.dtype).bytes};
+}
+
+// The marks of what lay beneath an output, at the output's addresses.
+std::vector<Mark> marks_beneath(const Output& output, bool skip_same_view) {
+  std::vector<Mark> found;
+  for (const Piece& piece : output.beneath) {
+    const auto take = [&](const std::vector<Mark>& marks) {
+      for (Mark mark : marks) {
+        mark.range = Range{mark.range.begin + piece.shift, mark.range.end + piece.shift}.within(piece.range);
+        if (!mark.range.empty()) add_mark(found, mark);
+      }
+    };
+    if (!skip_same_view || piece.value->view != output.view) take(piece.value->marks);
+    take(piece.value->older);
+  }
+  return found;
+}
+
+// What an output leaves standing: the gaps of a strided view, or what a kernel did not change.
+std::vector<Mark> surviving_marks(const Output& output) {
+  const std::optional<Stats>& stats = output.value->stats;
+  if (!output.by_comparison) return marks_beneath(output, true);
+  std::vector<Mark> marks = marks_beneath(output, false);
+  if (stats && stats->num_stale + stats->num_undecided == 0) {
+    std::erase_if(marks, [&](const Mark& mark) { return mark.birth->output.view.dtype == output.view.dtype; });
+  }
+  return marks;
+}
+
+class Propagation {
+ public:
+  Propagation(const Work& work, int output_number, const std::vector<Magnitude>& history)
+      : work_(work),
+        output_(work.outputs[output_number]),
+        number_(output_number),
+        history_(history),
+        stats_(*output_.value->stats),
+        present_(Kinds::of(stats_)) {
+    for (const Input& input : work.inputs) {
+      if (input.lane != kNoLane && output_.lane != kNoLane && input.lane != output_.lane) continue;
+      inputs_.push_back(&input);
+      for (const Mark& mark : marks_of(input)) add_mark(inherited_, mark);
+    }
+  }
+
+  void run() {
+    Kinds fresh;
+    if (present_.inf() && !carry_inf()) fresh = present_ & kInf;
+    if (present_.nan && !carry_nan()) fresh.nan = true;
+
+    if (work_.kind == Work::Kind::upload) return bear(fresh, Cause::input);
+    if (work_.kind == Work::Kind::receive) return bear(fresh, Cause::peer);
+    // Arithmetic can turn a constant's sign; a kernel's constant is known to be stored as it is.
+    const Kinds constants = output_.constants.inf() && !work_.label.op.empty() ? output_.constants | kInf : output_.constants;
+    bear(fresh & constants, Cause::constant);
+    bear(fresh.without(constants), Cause::computed);
+  }
+
+ private:
+  // Each returns whether the inputs account for all that the output has.
+  bool carry_inf() {
+    bool carried = false;
+    for (const Mark& mark : inherited_) {
+      if (!mark.kinds.inf()) continue;
+      carry(mark, present_ & kInf);
+      carried = true;
+    }
+    return carried && could_inherit(stats_.num_inf(), kInf);
+  }
+
+  bool carry_nan() {
+    bool carried = false;
+    for (const Mark& mark : inherited_) {
+      if (!mark.kinds.nan) continue;
+      if (enters_gradient(mark)) {
+        bear(kNan, mark.birth->cause, mark.birth);
+      } else {
+        carry(mark, kNan);
+      }
+      carried = true;
+    }
+    if (carried && could_inherit(stats_.num_nan, kNan)) return true;
+
+    bool turned = false;
+    for (const Mark& mark : inherited_) {
+      if (!mark.kinds.inf() || mark.birth->is_mask()) continue;
+      carry(mark, kNan);
+      turned = true;
+    }
+    return turned && could_inherit(stats_.num_nan, kNan | kInf);
+  }
+
+  // NaN that means "missing" was kept out of the loss, so the fault is where it gets into a gradient.
+  bool enters_gradient(const Mark& mark) const {
+    const Birth& birth = *mark.birth;
+    const auto is_from_backward = [](const Mark& other) { return other.birth->label.phase == Phase::backward; };
+    return work_.label.phase == Phase::backward && !birth.label.left_out &&
+           (birth.cause == Cause::input || birth.cause == Cause::constant) &&
+           std::ranges::none_of(inherited_, is_from_backward);
+  }
+
+  // A pointwise operator cannot spread a value further than broadcasting does.
+  bool could_inherit(uint64_t count, Kinds from) const {
+    if (!work_.traits.is_pointwise || work_.inputs_unknown) return true;
+    uint64_t most = 0;
+    for (const Input* input : inputs_) {
+      const std::optional<Stats>& stats = input->value->stats;
+      if (!stats) return true;
+      const uint64_t held = (from.nan ? stats->num_nan : 0) + (from.inf() ? stats->num_inf() : 0);
+      most += held * ((stats_.numel + stats->numel - 1) / stats->numel);
+    }
+    return count <= most;
+  }
+
+  void carry(Mark mark, Kinds kinds) {
+    const bool turns_nan = kinds.nan && !mark.kinds.nan;
+    const bool reduces_mask = mark.birth->is_mask() && !(mark.path && mark.path->reduced) && reduces();
+    if (mark.hops < kHopsNamed || turns_nan || reduces_mask) {
+      auto path = mark.path ? std::make_shared<Path>(*mark.path) : std::make_shared<Path>();
+      if (mark.hops < kHopsNamed) path->first.push_back(work_.label);
+      if (turns_nan && !path->turned_nan) path->turned_nan = work_.label;
+      if (reduces_mask) path->reduced = describe(kinds, Cause::computed);
+      mark.path = std::move(path);
+    }
+    mark.kinds = kinds;
+    mark.range = bad_range(output_.view, stats_);
+    ++mark.hops;
+    add_mark(output_.value->marks, mark);
+  }
+
+  bool reduces() const {
+    return std::ranges::any_of(inputs_, [&](const Input* input) {
+      return !input->value->marks.empty() && input->view.numel() > output_.view.numel();
+    });
+  }
+
+  void bear(Kinds kinds, Cause cause, const BirthRef& fed_by = nullptr) {
+    if (!kinds.any()) return;
+    const std::shared_ptr<Birth> birth = describe(kinds, cause);
+    birth->fed_by = fed_by;
+    add_mark(output_.value->marks, {birth, kinds, bad_range(output_.view, stats_)});
+  }
+
+  std::shared_ptr<Birth> describe(Kinds kinds, Cause cause) const {
+    auto birth = std::make_shared<Birth>(Birth{.label = work_.label,
+                                               .cause = cause,
+                                               .kinds = kinds,
+                                               .sequence = work_.sequence,
+                                               .output = {{}, output_.view, output_.shape, stats_},
+                                               .output_number = number_,
+                                               .history = history_,
+                                               .by_comparison = output_.by_comparison,
+                                               .inputs_unknown = work_.inputs_unknown});
+    if (work_.kind == Work::Kind::upload) birth->label.phase = Phase::input;
+    for (const Input* input : inputs_) {
+      birth->inputs_unknown |= !input->value->stats;
+      if (birth->inputs.size() == kInputsNamed) continue;
+      birth->inputs.push_back(
+          {input->name, input->view, input->shape, input->value->stats, input->role == Input::Role::divisor});
+    }
+    if (cause == Cause::computed) birth->reason = reason_for(*birth, work_);
+    return birth;
+  }
+
+  const Work& work_;
+  const Output& output_;
+  int number_;
+  const std::vector<Magnitude>& history_;
+  const Stats& stats_;
+  Kinds present_;
+  std::vector<const Input*> inputs_;
+  std::vector<Mark> inherited_;
+};
+
+}  // namespace
+
+std::vector<Mark> marks_of(const Input& input) {
+  std::vector<Mark> marks = input.value->marks;
+  if (input.value->by_comparison) {
+    for (const Mark& mark : input.value->older) add_mark(marks, mark);
+  }
+  // Nothing says that the work reads the part of its bound that was never written.
+  if (input.is_bound_only) {
+    std::erase_if(marks, [](const Mark& mark) { return mark.birth->cause == Cause::uninitialised && mark.hops == 0; });
+  }
+  return marks;
+}
+
+void mark_output(const Work& work, int output_number, const std::vector<Magnitude>& history) {
+  const Output& output = work.outputs[output_number];
+  Value& value = *output.value;
+  if (!output.beneath.empty()) value.older = surviving_marks(output);
+  if (value.stats && !value.stats->finite()) Propagation(work, output_number, history).run();
+}
+
+void mark_look(const Work& look) {
+  const Output& output = look.outputs.front();
+  Value& value = *output.value;
+  std::vector<Mark> beneath = marks_beneath(output, false);
+  if (!value.stats) {
+    value.older = std::move(beneath);
+    return;
+  }
+  if (!output.view.is_dense()) value.older = beneath;
+  if (value.stats->finite()) return;
+
+  const Range range = bad_range(output.view, *value.stats);
+  Kinds unexplained = Kinds::of(*value.stats);
+  for (Mark mark : beneath) {
+    mark.kinds = mark.kinds & Kinds::of(*value.stats);
+    mark.range = mark.range.within(range);
+    if (!mark.kinds.any() || mark.range.empty()) continue;
+    add_mark(value.marks, mark);
+    unexplained = unexplained.without(mark.kinds);
+  }
+  if (!unexplained.any()) return;
+
+  // With no arrival every byte was scanned clean, so these are the same bits read as another type.
+  const Arrival arrival = value.arrival ? *value.arrival : Arrival{Cause::unknown};
+  auto birth = std::make_shared<Birth>(Birth{.label = arrival.label,
+                                             .cause = arrival.cause,
+                                             .kinds = unexplained,
+                                             .sequence = look.sequence,
+                                             .output = {{}, output.view, output.shape, value.stats}});
+  if (arrival.label.op.empty() && arrival.label.kernel.empty()) {
+    const bool left_out = birth->label.left_out;
+    birth->label = look.label;
+    birth->label.left_out = left_out;
+    birth->named_by_reader = true;
+  }
+  if (arrival.cause == Cause::input || arrival.cause == Cause::uninitialised) birth->label.phase = Phase::input;
+  add_mark(value.marks, {birth, unexplained, range});
+}
+
+}  // namespace nanwatch

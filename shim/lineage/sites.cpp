@@ -1,0 +1,65 @@
+#include "lineage/sites.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nanwatch {
+namespace {
+
+constexpr size_t kMaxHistories = 1 << 16;
+
+const char* actor_of(const Label& label) {
+  return label.op.empty() ? label.kernel.data() : label.op.data();
+}
+
+uint64_t history_key(const Label& label, int output_number) {
+  uint64_t key = reinterpret_cast<uintptr_t>(actor_of(label));
+  for (const uint64_t part : {uint64_t{label.stack}, uint64_t{label.forward_stack}, uint64_t{label.module},
+                              static_cast<uint64_t>(output_number)}) {
+    key = (key ^ (key >> 29)) * 0x9E3779B97F4A7C15 + part;
+  }
+  return key;
+}
+
+}  // namespace
+
+Sites::Record& Sites::record_of(const Birth& birth) {
+  const Label& label = birth.label;
+  return records_[{label.stack, label.forward_stack, actor_of(label), label.node.data(), birth.cause,
+                   birth.kinds.nan, label.left_out}];
+}
+
+std::vector<Lingering> Sites::lingering(bool scaler_in_use) const {
+  std::vector<Lingering> listed;
+  for (const auto& [key, record] : records_) {
+    if (!record.first || record.found) continue;
+    const Birth& birth = *record.first;
+    const bool is_scaled = birth.reason == Reason::loss_scaling ||
+                           (scaler_in_use && birth.label.phase == Phase::backward);
+    if (birth.is_mask() || is_scaled || (record.wiped_in_node && !record.left_node)) continue;
+    listed.push_back({record.first, record.count});
+  }
+  std::ranges::sort(listed, {}, [](const Lingering& site) { return site.first->sequence; });
+  return listed;
+}
+
+void Sites::note_magnitude(const Label& label, int output_number, const Stats& stats) {
+  const double largest = std::max(std::abs(stats.min), std::abs(stats.max));
+  if (!std::isfinite(largest)) return;
+  if (histories_.size() == kMaxHistories) histories_.clear();
+  History& history = histories_[history_key(label, output_number)];
+  history.recent[history.count++ % kHistoryLength] = {label.step, largest};
+}
+
+std::vector<Magnitude> Sites::history_of(const Label& label, int output_number) const {
+  const auto found = histories_.find(history_key(label, output_number));
+  if (found == histories_.end()) return {};
+  const History& history = found->second;
+  std::vector<Magnitude> ordered;
+  for (uint64_t run = history.count - std::min(history.count, kHistoryLength); run < history.count; ++run) {
+    ordered.push_back(history.recent[run % kHistoryLength]);
+  }
+  return ordered;
+}
+
+}  // namespace nanwatch

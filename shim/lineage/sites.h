@@ -1,0 +1,47 @@
+// What is remembered about each place in the program: its births, and how large its outputs have been.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "lineage/verdict.h"
+
+namespace nanwatch {
+
+class Sites {
+ public:
+  struct Record {
+    BirthRef first;
+    uint64_t count = 0;
+    uint64_t last_sequence = 0;
+    bool found = false;
+    bool warned = false;
+    // PyTorch's own gradient formulas make NaN and mask it again within one backward node.
+    bool wiped_in_node = false;
+    bool left_node = false;
+  };
+
+  // One for all births of the same place, cause and kinds.
+  Record& record_of(const Birth& birth);
+  std::vector<Lingering> lingering(bool scaler_in_use) const;
+
+  void note_magnitude(const Label& label, int output_number, const Stats& stats);
+  std::vector<Magnitude> history_of(const Label& label, int output_number) const;
+
+ private:
+  static constexpr size_t kHistoryLength = 6;
+  using Key = std::tuple<StackId, StackId, const char*, const char*, Cause, bool, bool>;
+  struct History {
+    std::array<Magnitude, kHistoryLength> recent;
+    uint64_t count = 0;
+  };
+
+  std::map<Key, Record> records_;
+  std::unordered_map<uint64_t, History> histories_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,113 @@
+// Work and the values that flow between it. A value is one version of some memory, fixed when its writer
+// is enqueued, so results can come late and addresses can be reused.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "lineage/birth.h"
+#include "lineage/operators.h"
+
+namespace nanwatch {
+
+struct Value;
+struct Work;
+using ValueRef = std::shared_ptr<Value>;
+using WorkRef = std::shared_ptr<Work>;
+
+// The explanation for non-finite elements that no checked work wrote.
+struct Arrival {
+  Cause cause = Cause::unknown;
+  Label label;
+  uint64_t epoch = 0;
+};
+using ArrivalRef = std::shared_ptr<const Arrival>;
+
+// The layout of a pitched copy, whose padding holds nothing.
+struct Rows {
+  uint64_t width = 0;  // in bytes; 0 if there is no padding
+  uint64_t pitch = 0;
+};
+
+struct Value {
+  // Fixed at enqueue.
+  std::optional<View> view;  // nothing for bytes of no known type
+  Rows rows;
+  bool by_comparison = false;  // only what its writer changed is described
+  uint64_t epoch = 0;
+  ArrivalRef arrival;
+  std::vector<ValueRef> parts;  // other views of it that have been scanned
+  bool was_read = false;
+
+  // Filled in by the judge.
+  bool settled = false;
+  std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
+  std::vector<Mark> marks;     // of the elements in its view
+  std::vector<Mark> older;     // of what it did not overwrite
+  std::vector<WorkRef> waiting;
+};
+
+// The part of a value that still stands. Copies move values: an address here is the value's own plus shift.
+struct Piece {
+  Range range;
+  ValueRef value;
+  uint64_t shift = 0;
+};
+
+// In a list operator, an output depends only on the inputs of its own lane, and on those of none.
+inline constexpr int kNoLane = -1;
+
+struct Input {
+  enum class Role : uint8_t { plain, divisor, scale, overflow_flag };
+
+  View view;
+  Shape shape;
+  std::string_view name;
+  int lane = kNoLane;
+  Role role = Role::plain;
+  bool is_bound_only = false;  // the work may read less than the view
+  ValueRef value;
+};
+
+struct Output {
+  enum class State : uint8_t { none, parameter, running_statistics };
+
+  View view;
+  Shape shape;
+  int lane = kNoLane;
+  State state = State::none;
+  Kinds constants;  // what the work stores on purpose
+  bool by_comparison = false;
+  bool is_shared_with_host = false;
+  ValueRef value;
+  std::vector<Piece> beneath;  // what was there, where the output does not replace it
+};
+
+struct Work {
+  enum class Kind : uint8_t {
+    compute,
+    upload,    // its outputs come from the host
+    receive,   // its outputs come from other ranks too
+    look,      // no work of the program's: its one output is a new view of the pieces beneath
+    download,  // its inputs reach the host
+    backward,  // its input is the loss
+  };
+
+  Kind kind = Kind::compute;
+  Label label;
+  OperatorTraits traits;
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+  uint32_t launches = 0;  // that count as checked once every output is
+  bool inputs_unknown = false;
+  bool is_type_assumed = false;  // a download of bytes, read as what was last written there
+  bool is_decision = false;
+  bool divides_by_constant_zero = false;
+  double constant_factor = 0;  // a scalar operand, if it has one
+
+  uint64_t sequence = 0;
+  uint32_t blockers = 0;
+};
+
+}  // namespace nanwatch

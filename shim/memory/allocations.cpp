@@ -1,0 +1,89 @@
+#include "memory/allocations.h"
+
+#include <limits>
+#include <vector>
+
+namespace nanwatch {
+namespace {
+
+uint64_t device_bit(int device) {
+  return device >= 0 && device < 64 ? uint64_t{1} << device : 0;
+}
+
+}  // namespace
+
+bool Allocation::is_readable_by(Reader reader) const {
+  switch (kind) {
+    case Kind::device:
+    case Kind::pinned:
+      return owner.context == reader.context;
+    case Kind::pooled:
+      return owner.device == reader.device;
+    case Kind::mapped:
+      return (readable_by & device_bit(reader.device)) != 0;
+    case Kind::managed:
+      return true;
+  }
+  return false;
+}
+
+void Allocations::remove(Range range) {
+  driver_.erase(range);
+  remove_block(range);
+}
+
+void Allocations::remove_owned_by(const void* context) {
+  driver_.erase_if([&](const auto& entry) {
+    const Allocation& allocation = entry.payload;
+    const bool outlives = allocation.kind == Allocation::Kind::pooled || allocation.kind == Allocation::Kind::mapped;
+    if (outlives || allocation.owner.context != context) return false;
+    remove_block(entry.range);
+    return true;
+  });
+}
+
+void Allocations::set_access(Range range, int device, bool readable) {
+  std::vector<IntervalMap<Allocation>::Entry> changed;
+  driver_.visit(range, [&](Range part, Allocation allocation) {
+    allocation.readable_by &= ~device_bit(device);
+    if (readable) allocation.readable_by |= device_bit(device);
+    changed.push_back({part, allocation});
+  });
+  for (const auto& [part, allocation] : changed) driver_.assign(part, allocation);
+}
+
+void Allocations::remove_block(Range range) {
+  blocks_.erase(range);
+  parameters_.erase(range);
+}
+
+void Allocations::add_parameter(Range range) {
+  const auto* known = parameters_.find(range.begin);
+  if (!known || !known->range.contains(range)) parameters_.assign(range, {});
+}
+
+// Only mappings continue into one another: two allocations that happen to touch are not one buffer.
+uint64_t Allocations::readable_end(uint64_t address, uint64_t enough, Reader reader) const {
+  const auto* entry = driver_.find(address);
+  if (!entry || !entry->payload.is_readable_by(reader)) return address;
+  while (entry->payload.kind == Allocation::Kind::mapped && entry->range.end < enough) {
+    const auto* next = driver_.find(entry->range.end);
+    if (!next || next->payload.kind != Allocation::Kind::mapped || !next->payload.is_readable_by(reader)) break;
+    entry = next;
+  }
+  return entry->range.end;
+}
+
+bool Allocations::is_readable(Range range, Reader reader) const {
+  return !range.empty() && readable_end(range.begin, range.end, reader) >= range.end;
+}
+
+std::optional<Range> Allocations::reach(uint64_t pointer, Reader reader) const {
+  const auto* block = blocks_.find(pointer);
+  if (block && is_readable(block->range, reader)) return block->range;
+  const uint64_t end = readable_end(pointer, std::numeric_limits<uint64_t>::max(), reader);
+  if (end == pointer) return std::nullopt;
+  return Range{driver_.find(pointer)->range.begin, end};
+}
+
+}  // namespace nanwatch
