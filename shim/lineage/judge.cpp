@@ -36,7 +36,14 @@ void Judge::submit(const WorkRef& work) {
 }
 
 void Judge::deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats) {
-  work->outputs[output_number].value->stats = stats;
+  Value& value = *work->outputs[output_number].value;
+  value.stats = stats;
+  ++delivered_;
+  if (!stats) {
+    // Its next reader scans it again.
+    value.epoch = 0;
+    if (work->kind != Work::Kind::look) value.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work->label});
+  }
   unblock(work);
 }
 
@@ -63,6 +70,7 @@ void Judge::unblock(const WorkRef& work) {
 }
 
 void Judge::judge(Work& work) {
+  if (work.kind == Work::Kind::discarded) return;
   if (work.kind == Work::Kind::look) return mark_look(work);
   for (size_t number = 0; number < work.outputs.size(); ++number) judge_output(work, static_cast<int>(number));
   follow_nodes(work);

@@ -24,6 +24,8 @@ class Judge {
   // Judges all that is ready, oldest first.
   void run();
 
+  uint64_t delivered() const { return delivered_; }
+
   std::vector<Verdict> take_verdicts() { return std::exchange(verdicts_, {}); }
   bool has_verdicts() const { return !verdicts_.empty(); }
   // In the mode that stops, there has been a finding. Nothing more is reported until resume().
@@ -57,6 +59,7 @@ class Judge {
   std::vector<Verdict> verdicts_;
   std::vector<ValueRef> shared_values_;
   uint64_t submitted_ = 0;
+  uint64_t delivered_ = 0;
   bool wants_stop_ = false;
 };
 

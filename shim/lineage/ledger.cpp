@@ -106,6 +106,12 @@ void Ledger::allocate(Range range) {
   pieces_.assign(range, {fresh_memory_});
 }
 
+void Ledger::clear(Range range) {
+  const ValueRef value = new_value();
+  value->settled = true;
+  pieces_.assign(range, {value});
+}
+
 void Ledger::copy(Range source, uint64_t destination) {
   const uint64_t distance = destination - source.begin;
   const std::vector<Piece> copied = pieces(source);

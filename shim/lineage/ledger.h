@@ -24,6 +24,8 @@ class Ledger {
   void arrive(Range range, Cause cause, const Label& label, Rows rows = {});
   // The same for a new block whose place of allocation does not matter. It is much the commonest.
   void allocate(Range range);
+  // Bytes that hold no non-finite float: zeros or integers.
+  void clear(Range range);
   void copy(Range source, uint64_t destination);
   void forget(Range range) { pieces_.erase(range); }
   // Something may have written anywhere: every view is scanned again when it is next read.

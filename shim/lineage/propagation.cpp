@@ -45,6 +45,17 @@ std::vector<Mark> surviving_marks(const Output& output) {
   return marks;
 }
 
+// Memory in which a kernel replaced non-finite elements with finite ones was its output, not its input.
+bool was_overwritten(const Input& input, const Work& work) {
+  const std::optional<Stats>& before = input.value->stats;
+  if (!input.may_be_output || !before) return false;
+  const auto non_finite = [](const Stats& stats) { return stats.num_nan + stats.num_inf() + stats.num_stale; };
+  return std::ranges::any_of(work.outputs, [&](const Output& output) {
+    const std::optional<Stats>& after = output.value->stats;
+    return after && output.view.span().contains(input.view.span()) && non_finite(*after) < non_finite(*before);
+  });
+}
+
 class Propagation {
  public:
   Propagation(const Work& work, int output_number, const std::vector<Magnitude>& history)
@@ -56,6 +67,7 @@ class Propagation {
         present_(Kinds::of(stats_)) {
     for (const Input& input : work.inputs) {
       if (input.lane != kNoLane && output_.lane != kNoLane && input.lane != output_.lane) continue;
+      if (was_overwritten(input, work)) continue;
       inputs_.push_back(&input);
       for (const Mark& mark : marks_of(input)) add_mark(inherited_, mark);
     }

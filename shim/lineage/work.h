@@ -67,6 +67,7 @@ struct Input {
   int lane = kNoLane;
   Role role = Role::plain;
   bool is_bound_only = false;  // the work may read less than the view
+  bool may_be_output = false;  // a pointer that is not const: the work may only write there
   ValueRef value;
 };
 
@@ -92,6 +93,7 @@ struct Work {
     look,      // no work of the program's: its one output is a new view of the pieces beneath
     download,  // its inputs reach the host
     backward,  // its input is the loss
+    discarded,  // its launch failed
   };
 
   Kind kind = Kind::compute;

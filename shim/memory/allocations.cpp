@@ -1,7 +1,6 @@
 #include "memory/allocations.h"
 
 #include <limits>
-#include <vector>
 
 namespace nanwatch {
 namespace {
@@ -27,19 +26,25 @@ bool Allocation::is_readable_by(Reader reader) const {
   return false;
 }
 
-void Allocations::remove(Range range) {
+std::vector<IntervalMap<Allocation>::Entry> Allocations::remove(Range range) {
+  std::vector<IntervalMap<Allocation>::Entry> removed;
+  driver_.visit(range, [&](Range part, const Allocation& allocation) { removed.push_back({part, allocation}); });
   driver_.erase(range);
   remove_block(range);
+  return removed;
 }
 
-void Allocations::remove_owned_by(const void* context) {
+std::vector<Range> Allocations::remove_owned_by(const void* context) {
+  std::vector<Range> removed;
   driver_.erase_if([&](const auto& entry) {
     const Allocation& allocation = entry.payload;
     const bool outlives = allocation.kind == Allocation::Kind::pooled || allocation.kind == Allocation::Kind::mapped;
     if (outlives || allocation.owner.context != context) return false;
     remove_block(entry.range);
+    removed.push_back(entry.range);
     return true;
   });
+  return removed;
 }
 
 void Allocations::set_access(Range range, int device, bool readable) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "memory/interval_map.h"
 
@@ -34,9 +35,10 @@ struct Allocation {
 class Allocations {
  public:
   void add(Range range, const Allocation& allocation) { driver_.assign(range, allocation); }
-  void remove(Range range);
+  // Returns what was there.
+  std::vector<IntervalMap<Allocation>::Entry> remove(Range range);
   // Everything that goes away with a context. Pools and mappings outlive it.
-  void remove_owned_by(const void* context);
+  std::vector<Range> remove_owned_by(const void* context);
   void set_access(Range range, int device, bool readable);
 
   // A framework's share of an allocation: one tensor's storage, rounded up.

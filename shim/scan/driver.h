@@ -23,6 +23,10 @@
   X(cuFuncGetName, 12030)                     \
   X(cuFuncGetParamInfo, 12040)                \
   X(cuFuncLoad, 12040)                        \
+  X(cuFuncGetModule, 11000)                   \
+  X(cuKernelGetLibrary, 12050)                \
+  X(cuDevicePrimaryCtxGetState, 7000)         \
+  X(cuMemcpyDtoHAsync, 3020)                  \
   X(cuKernelGetName, 12030)                   \
   X(cuKernelGetParamInfo, 12040)              \
   X(cuMemAlloc, 3020)                         \

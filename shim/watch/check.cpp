@@ -1,0 +1,251 @@
+#include "watch/check.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "watch/results.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+// Work with the same number is ordered. Each thread has a stream of its own behind one handle.
+uint64_t order_of(const Queue& queue) {
+  if (queue.capture) return reinterpret_cast<uintptr_t>(queue.capture.get()) * 31 + reinterpret_cast<uintptr_t>(queue.stream);
+  return queue.stream == CU_STREAM_PER_THREAD ? pthread_self() : reinterpret_cast<uintptr_t>(queue.stream);
+}
+
+bool is_shared_with_host(const Session& session, uint64_t address) {
+  const auto* allocation = session.allocations.find(address);
+  return allocation && allocation->payload.is_shared_with_host();
+}
+
+// Submits work whose outputs have their values. An output with no ticket was not scanned.
+void submit(Session& session, Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets) {
+  session.judge.submit(work);
+  for (size_t number = 0; number < tickets.size(); ++number) {
+    if (tickets[number]) {
+      context.pending->expect(*tickets[number], work, static_cast<int>(number));
+    } else {
+      session.judge.deliver(work, static_cast<int>(number), std::nullopt);
+    }
+  }
+}
+
+WorkRef look_at(Ledger& ledger, Input& input, const Label& reader) {
+  WorkRef look = ledger.look(input.view);
+  look->label = reader;
+  look->outputs.front().shape = input.shape;
+  input.value = look->outputs.front().value;
+  return look;
+}
+
+void write_outputs(Ledger& ledger, Work& work) {
+  static const auto& from_host = *new ArrivalRef(std::make_shared<Arrival>(Arrival{Cause::input}));
+  for (Output& output : work.outputs) {
+    ledger.write(output);
+    if (output.is_shared_with_host) output.value->arrival = from_host;
+  }
+}
+
+struct CapturedWork {
+  std::shared_ptr<Context> context;
+  Work work;
+  std::vector<std::optional<Ticket>> input_tickets;
+  std::vector<std::optional<Ticket>> output_tickets;
+
+  void operator()(Session& session, ExpectedScans& expected) const {
+    const auto replayed = std::make_shared<Work>(work);
+    replayed->label.step = session.step();
+    replayed->label.after_backward = session.after_backward;
+    for (size_t number = 0; number < replayed->inputs.size(); ++number) {
+      Input& input = replayed->inputs[number];
+      if (!input_tickets[number]) input.value = session.ledger.known(input.view);
+      if (input.value) continue;
+      submit(session, *context, look_at(session.ledger, input, replayed->label), {&input_tickets[number], 1});
+    }
+    write_outputs(session.ledger, *replayed);
+    submit(session, *context, replayed, output_tickets);
+    for (const auto* tickets : {&input_tickets, &output_tickets}) {
+      for (const std::optional<Ticket>& ticket : *tickets) {
+        if (ticket) expected.emplace_back(context, *ticket);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+Check::Check(Session& session, Queue queue, const Label& label)
+    : session_(session), queue_(std::move(queue)), work_(std::make_shared<Work>()) {
+  work_->label = label;
+}
+
+Check::~Check() {
+  if (!snapshot_ || queue_.capture) return;
+  // The first look is on its way. Only the second has a result, by which a free can wait for both.
+  const auto discarded = std::make_shared<Work>();
+  discarded->kind = Work::Kind::discarded;
+  {
+    const std::lock_guard lock(session_.mutex);
+    std::vector<std::optional<Ticket>> tickets;
+    for (const ScanRequest& request : compared_.requests) {
+      discarded->outputs.push_back({.view = request.view, .value = std::make_shared<Value>()});
+      tickets.emplace_back(request.ticket);
+    }
+    submit(session_, *queue_.context, discarded, tickets);
+  }
+  launch(compared_, true);
+}
+
+void Check::start() {
+  Batch looks;
+  {
+    const std::lock_guard lock(session_.mutex);
+    const Reader reader = queue_.context->reader();
+    const auto is_unreadable = [&](const auto& operand) {
+      return !session_.allocations.is_readable(operand.view.span(), reader);
+    };
+    work_->inputs_unknown |= std::erase_if(work_->inputs, is_unreadable) > 0;
+    for (Input& input : work_->inputs) input_tickets_.push_back(resolve(input, looks));
+    for (const View& view : surveyed_) {
+      Input unread{.view = view, .is_bound_only = true};
+      if (!queue_.capture && !is_unreadable(unread)) resolve(unread, looks);
+    }
+    for (const Output& output : work_->outputs) {
+      output_tickets_.push_back(output.by_comparison ? add_scan(compared_, output.view, true) : std::nullopt);
+    }
+  }
+  launch(looks);
+  if (!compared_.requests.empty()) take_snapshot();
+}
+
+void Check::finish() {
+  Batch scans;
+  uint32_t unchecked_launches = 0;
+  {
+    const std::lock_guard lock(session_.mutex);
+    output_tickets_.resize(work_->outputs.size());
+    for (size_t number = 0; number < work_->outputs.size(); ++number) {
+      Output& output = work_->outputs[number];
+      output.is_shared_with_host = is_shared_with_host(session_, output.view.address);
+      if (output.by_comparison) continue;
+      output_tickets_[number] = add_scan(scans, output.view, false);
+      if (!output_tickets_[number] && gap_.empty()) gap_ = "its output could not be scanned";
+    }
+    if (!gap_.empty()) unchecked_launches = std::exchange(work_->launches, 0);
+    write_outputs(ledger(), *work_);
+    if (queue_.capture) {
+      record();
+    } else {
+      submit(session_, *queue_.context, work_, output_tickets_);
+      session_.judge.run();
+    }
+  }
+  launch(scans);
+  launch(compared_, true);
+  snapshot_.reset();
+  if (!gap_.empty()) note_unchecked(session_, queue_, work_->label, gap_, unchecked_launches);
+  if (session_.config.sync && !queue_.capture) wait_for_stream(session_, queue_);
+}
+
+Ledger& Check::ledger() {
+  return ledger_of(session_, queue_);
+}
+
+std::optional<Ticket> Check::add_scan(Batch& batch, const View& view, bool is_speculative) {
+  Context& context = *queue_.context;
+  if (!session_.allocations.is_readable(view.span(), context.reader())) return std::nullopt;
+  const bool is_captured = queue_.capture != nullptr;
+  const std::optional<Ticket> ticket = context.pending->open({view.span(), context.handle, queue_.stream, is_speculative, is_captured});
+  if (!ticket) return std::nullopt;
+  if (is_captured) queue_.capture->tickets.emplace_back(queue_.context, *ticket);
+  batch.requests.push_back({view, *ticket});
+  batch.is_revocable |= is_speculative || is_captured;
+  return ticket;
+}
+
+// Gives an input its value. Returns the ticket of the scan that this takes, if it takes one.
+std::optional<Ticket> Check::resolve(Input& input, Batch& looks) {
+  if (!is_shared_with_host(session_, input.view.address)) input.value = ledger().known(input.view);
+  if (input.value) return std::nullopt;
+
+  const WorkRef look = look_at(ledger(), input, work_->label);
+  const std::optional<Ticket> ticket = add_scan(looks, input.view, input.is_bound_only);
+  if (!queue_.capture) submit(session_, *queue_.context, look, {&ticket, 1});
+  return ticket;
+}
+
+void Check::take_snapshot() {
+  Context& context = *queue_.context;
+  const ContextScope current(session_.driver(), context.handle);
+  const std::optional<Snapshot> taken = context.scanner->look_before(queue_.stream, order_of(queue_), compared_.requests);
+
+  const std::lock_guard lock(session_.mutex);
+  if (taken) {
+    snapshot_.reset(new Snapshot(*taken), [scanner = context.scanner.get()](const Snapshot* snapshot) {
+      scanner->release(*snapshot);
+      delete snapshot;
+    });
+    for (const ScanRequest& request : compared_.requests) context.pending->attach(request.ticket, snapshot_);
+    return;
+  }
+  if (!queue_.capture) {
+    for (const ScanRequest& request : compared_.requests) context.pending->close(request.ticket);
+  }
+  compared_.requests.clear();
+  std::ranges::fill(output_tickets_, std::nullopt);
+}
+
+void Check::launch(const Batch& batch, bool against_snapshot) {
+  if (batch.requests.empty()) return;
+  Context& context = *queue_.context;
+  const ScanOptions options{.revocable = batch.is_revocable,
+                            .measure_smallest = session_.config.mode == DebugMode::check_all_for_overflow};
+  const ContextScope current(session_.driver(), context.handle);
+  const size_t launched = against_snapshot ? context.scanner->look_after(queue_.stream, *snapshot_, batch.requests, options)
+                                           : context.scanner->scan(queue_.stream, batch.requests, options);
+  if (launched == batch.requests.size() || queue_.capture) return;
+
+  const std::lock_guard lock(session_.mutex);
+  for (const ScanRequest& request : std::span(batch.requests).subspan(launched)) context.pending->cancel(request.ticket);
+}
+
+void Check::record() {
+  CapturedWork captured{queue_.context, *work_, input_tickets_, output_tickets_};
+  for (Input& input : captured.work.inputs) input.value = nullptr;
+  for (Output& output : captured.work.outputs) {
+    output.value = nullptr;
+    output.beneath.clear();
+  }
+  queue_.capture->actions.emplace_back(std::move(captured));
+}
+
+Ledger& ledger_of(Session& session, const Queue& queue) {
+  return queue.capture ? *queue.capture->ledger : session.ledger;
+}
+
+void book(Session& session, const Queue& queue, const std::function<void(Ledger&)>& change) {
+  const std::lock_guard lock(session.mutex);
+  change(ledger_of(session, queue));
+  if (queue.capture) queue.capture->actions.emplace_back([change](Session& now, ExpectedScans&) { change(now.ledger); });
+}
+
+void count_launches(Session& session, const Queue& queue, uint32_t launches) {
+  const std::lock_guard lock(session.mutex);
+  (queue.capture ? queue.capture->launches : session.coverage.launches) += launches;
+}
+
+void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why, uint32_t launches) {
+  book(session, queue, [label](Ledger& ledger) { ledger.distrust(label); });
+  const auto count = [=](Session& now, ExpectedScans&) { now.coverage.add_gap(label, why, launches); };
+  const std::lock_guard lock(session.mutex);
+  if (queue.capture) {
+    queue.capture->actions.emplace_back(count);
+  } else {
+    session.coverage.add_gap(label, why, launches);
+  }
+}
+
+}  // namespace nanwatch

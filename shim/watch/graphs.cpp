@@ -1,0 +1,66 @@
+#include "watch/graphs.h"
+
+#include <algorithm>
+
+#include "watch/session.h"
+
+namespace nanwatch {
+
+Recording::Recording(const Ledger& programs) : ledger(programs) {
+  ledger->distrust({});
+}
+
+Recording::~Recording() {
+  for (const auto& [context, ticket] : tickets) context->pending->close(ticket);
+}
+
+void GraphContents::add(const GraphContents& other) {
+  recordings.insert(recordings.end(), other.recordings.begin(), other.recordings.end());
+  unscanned_kernels += other.unscanned_kernels;
+  is_edited |= other.is_edited;
+}
+
+std::shared_ptr<Recording> Graphs::recording_for(uint64_t capture_id, const Ledger& ledger) {
+  std::shared_ptr<Recording>& recording = captures_[capture_id];
+  if (!recording) recording = std::make_shared<Recording>(ledger);
+  return recording;
+}
+
+void Graphs::end_capture(uint64_t capture_id, CUgraph graph) {
+  const auto capture = captures_.extract(capture_id);
+  if (!capture || !graph) return;
+  capture.mapped()->ledger.reset();
+  contents_[graph].recordings.push_back(capture.mapped());
+}
+
+ExpectedScans replay(Session& session, const GraphContents& contents, const Label& label) {
+  Coverage& coverage = session.coverage;
+  const bool is_checking = session.is_checking();
+  uint64_t unscanned = contents.unscanned_kernels;
+  uint64_t launches = unscanned;
+  ExpectedScans expected;
+  for (const auto& recording : contents.recordings) {
+    launches += recording->launches;
+    if (is_checking && !contents.is_edited) {
+      for (const Recording::Action& action : recording->actions) action(session, expected);
+    } else {
+      // The scans run all the same, and their results must not be taken for those of a later replay.
+      for (const auto& [context, ticket] : recording->tickets) context->pending->ignore_next(ticket);
+      unscanned += recording->launches;
+    }
+    for (uint64_t step = 0; step < recording->steps_ended; ++step) session.advance_step();
+  }
+
+  coverage.launches += launches;
+  if (!is_checking) {
+    coverage.outside_window += launches;
+  } else if (unscanned > 0) {
+    coverage.add_gap(label, contents.is_edited ? "the graph was edited after its capture" : "the graph was built node by node",
+                     unscanned);
+    session.ledger.distrust(label);
+  }
+  session.judge.run();
+  return expected;
+}
+
+}  // namespace nanwatch

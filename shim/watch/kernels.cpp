@@ -1,0 +1,193 @@
+#include "watch/kernels.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <fstream>
+
+#include "lineage/label.h"
+
+namespace nanwatch {
+namespace {
+
+// For all copies together. An image beyond it is treated as having no PTX.
+constexpr size_t kCopyBudget = size_t{48} << 20;
+constexpr size_t kParsedImagesKept = 2;
+constexpr size_t kMaxParameters = 8192;
+std::atomic<size_t> copied_bytes = 0;
+
+bool is_part_of_a_binary(const void* address) {
+  Dl_info object;
+  return dladdr(address, &object) != 0;
+}
+
+// The handle can be of either kind, and each query refuses the other.
+template <class FunctionQuery, class KernelQuery, class... Arguments>
+CUresult ask(FunctionQuery of_function, KernelQuery of_kernel, CUfunction handle, Arguments... arguments) {
+  CUresult status = CUDA_ERROR_NOT_SUPPORTED;
+  if (of_function) status = of_function(handle, arguments...);
+  if (status == CUDA_SUCCESS || !of_kernel) return status;
+  return of_kernel(reinterpret_cast<CUkernel>(handle), arguments...);
+}
+
+std::vector<Parameter> parameters_of(const Driver& driver, CUfunction handle) {
+  std::vector<Parameter> parameters;
+  size_t offset = 0;
+  size_t bytes = 0;
+  while (parameters.size() < kMaxParameters && ask(driver.cuFuncGetParamInfo_fn, driver.cuKernelGetParamInfo_fn, handle,
+                                                   parameters.size(), &offset, &bytes) == CUDA_SUCCESS) {
+    parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes)});
+  }
+  return parameters;
+}
+
+struct Identity {
+  const char* name = nullptr;
+  const void* owner = nullptr;
+};
+
+Identity identify(const Driver& driver, CUfunction handle) {
+  Identity identity;
+  auto* const kernel = reinterpret_cast<CUkernel>(handle);
+  if (driver.cuFuncGetName_fn && driver.cuFuncGetName_fn(&identity.name, handle) == CUDA_SUCCESS) {
+    CUmodule module = nullptr;
+    if (driver.cuFuncGetModule_fn) driver.cuFuncGetModule_fn(&module, handle);
+    identity.owner = module;
+  } else if (driver.cuKernelGetName_fn && driver.cuKernelGetName_fn(&identity.name, kernel) == CUDA_SUCCESS) {
+    CUlibrary library = nullptr;
+    if (driver.cuKernelGetLibrary_fn) driver.cuKernelGetLibrary_fn(&library, kernel);
+    identity.owner = library;
+  }
+  return identity;
+}
+
+}  // namespace
+
+struct Kernels::Image {
+  ptx::Bytes bytes;
+  std::vector<std::byte> copy;
+
+  Image() = default;
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+  ~Image() { copied_bytes -= copy.size(); }
+
+  bool reserve(size_t size) {
+    if (copied_bytes + size > kCopyBudget) return false;
+    copy.resize(size);
+    copied_bytes += size;
+    bytes = copy;
+    return true;
+  }
+};
+
+void Kernels::load(const void* owner, const void* source) {
+  auto image = std::make_shared<Image>();
+  try {
+    const ptx::Bytes bytes = reads_ptx_ ? ptx::measure_image(source) : ptx::Bytes{};
+    // The caller may free its buffer at once, unless that is part of a binary.
+    if (bytes.empty() || is_part_of_a_binary(bytes.data())) {
+      image->bytes = bytes;
+    } else if (ptx::holds_ptx(bytes) && image->reserve(bytes.size())) {
+      std::ranges::copy(bytes, image->copy.begin());
+    }
+  } catch (const ptx::Error&) {
+    image->bytes = {};
+  }
+  keep(owner, std::move(image));
+}
+
+void Kernels::load_file(const void* owner, const char* path) {
+  auto image = std::make_shared<Image>();
+  std::ifstream file(path, std::ios::binary | std::ios::ate);
+  if (const std::streamsize size = file.tellg(); reads_ptx_ && size > 0 && image->reserve(size)) {
+    file.seekg(0).read(reinterpret_cast<char*>(image->copy.data()), size);
+  }
+  keep(owner, std::move(image));
+}
+
+void Kernels::keep(const void* owner, std::shared_ptr<Image> image) {
+  // A module that went with its context was never unloaded, and its handle has come round again.
+  unload(owner);
+  const std::lock_guard lock(mutex_);
+  images_[owner] = std::move(image);
+}
+
+void Kernels::unload(const void* owner) {
+  const std::lock_guard lock(mutex_);
+  const auto found = images_.find(owner);
+  if (found == images_.end()) return;
+  const std::shared_ptr<const Image> image = found->second;
+  std::erase_if(images_, [&](const auto& entry) { return entry.second == image; });
+  std::erase_if(kernels_, [&](const auto& entry) { return entry.second->image == image || !entry.second->image; });
+}
+
+void Kernels::alias(const void* handle, const void* original) {
+  const std::lock_guard lock(mutex_);
+  kernels_.erase(handle);
+  if (const auto image = images_.find(original); image != images_.end()) {
+    images_.insert_or_assign(handle, std::shared_ptr(image->second));
+  } else if (const auto kernel = kernels_.find(original); kernel != kernels_.end()) {
+    kernels_.emplace(handle, std::shared_ptr(kernel->second));
+  }
+}
+
+void Kernels::name(const void* handle, const void* owner, const char* name) {
+  auto kernel = std::make_shared<Kernel>();
+  kernel->name = intern(name);
+  const std::lock_guard lock(mutex_);
+  if (const auto image = images_.find(owner); image != images_.end()) kernel->image = image->second;
+  // Some programs look a function up again for every launch.
+  std::shared_ptr<Kernel>& known = kernels_[handle];
+  if (!known || known->name.data() != kernel->name.data() || known->image != kernel->image) known = std::move(kernel);
+}
+
+std::shared_ptr<Kernels::Kernel> Kernels::find(const Driver* driver, CUfunction handle) {
+  const auto known = [&]() -> std::shared_ptr<Kernel> {
+    const std::lock_guard lock(mutex_);
+    const auto found = kernels_.find(handle);
+    return found == kernels_.end() ? nullptr : found->second;
+  };
+  if (std::shared_ptr<Kernel> kernel = known()) return kernel;
+
+  const Identity identity = driver && handle ? identify(*driver, handle) : Identity{};
+  if (identity.name) name(handle, identity.owner, identity.name);
+  if (std::shared_ptr<Kernel> kernel = known()) return kernel;
+  auto unnamed = std::make_shared<Kernel>();
+  unnamed->name = intern("(unnamed kernel)");
+  return unnamed;
+}
+
+const KernelModel& Kernels::model_of(Kernel& kernel, const Driver& driver, CUfunction handle, int capability) {
+  if (kernel.is_modelled) return *kernel.model;
+  const std::vector<Parameter> parameters = parameters_of(driver, handle);
+  const std::lock_guard lock(analysing_);
+  if (!kernel.is_modelled) kernel.model = KernelModel::build(kernel.name, module_defining(kernel, capability), parameters);
+  kernel.is_modelled = true;
+  return *kernel.model;
+}
+
+const ptx::Module* Kernels::module_defining(const Kernel& kernel, int capability) {
+  if (!kernel.image || kernel.image->bytes.empty()) return nullptr;
+  auto parsed = std::ranges::find_if(parsed_, [&](const Parsed& entry) { return entry.image.lock() == kernel.image; });
+  if (parsed == parsed_.end()) {
+    if (parsed_.size() == kParsedImagesKept) parsed_.pop_back();
+    parsed = parsed_.insert(parsed_.begin(), Parsed{kernel.image});
+    try {
+      for (std::string& text : ptx::extract_ptx(kernel.image->bytes, capability)) {
+        parsed->modules.push_back(std::make_unique<ptx::Module>(std::move(text)));
+      }
+    } catch (const ptx::Error&) {
+      // The kernel's signature may still tell something, and the summary names it if not.
+      return nullptr;
+    }
+  }
+  for (const auto& module : parsed->modules) {
+    if (module->defines(kernel.name)) return module.get();
+  }
+  return nullptr;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,65 @@
+// From a launch's handle to its kernel's name and model. No call returns a function's image, so images are
+// noted as they are loaded. Thread-safe, and no lock is held across a driver call.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "outputs/kernel_model.h"
+#include "ptx/image.h"
+#include "scan/driver.h"
+
+namespace nanwatch {
+
+class Kernels {
+ public:
+  struct Image;
+  struct Kernel {
+    std::string_view name;  // mangled and interned
+    std::shared_ptr<const Image> image;
+    std::atomic<bool> is_modelled = false;
+    std::optional<KernelModel> model;
+  };
+
+  explicit Kernels(bool reads_ptx) : reads_ptx_(reads_ptx) {}
+
+  // `owner` is a CUmodule or a CUlibrary.
+  void load(const void* owner, const void* image);
+  void load_file(const void* owner, const char* path);
+  void unload(const void* owner);
+  // A library's module, or a kernel's function.
+  void alias(const void* handle, const void* original);
+  void name(const void* handle, const void* owner, const char* name);
+
+  // `handle` is a CUfunction or a CUkernel.
+  std::shared_ptr<Kernel> find(const Driver* driver, CUfunction handle);
+  // Analyses the kernel on first use.
+  const KernelModel& model_of(Kernel& kernel, const Driver& driver, CUfunction handle, int capability);
+
+ private:
+  struct Parsed {
+    std::weak_ptr<const Image> image;
+    std::vector<std::unique_ptr<ptx::Module>> modules;
+  };
+
+  void keep(const void* owner, std::shared_ptr<Image> image);
+  const ptx::Module* module_defining(const Kernel& kernel, int capability);
+
+  bool reads_ptx_;
+  std::mutex mutex_;
+  std::unordered_map<const void*, std::shared_ptr<const Image>> images_;
+  std::unordered_map<const void*, std::shared_ptr<Kernel>> kernels_;
+
+  std::mutex analysing_;
+  std::deque<Parsed> parsed_;  // the last few, newest first
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,122 @@
+#include "watch/launches.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "watch/operation.h"
+#include "watch/regions.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+// The arguments as the kernel receives them. False if they are not all there.
+bool pack_arguments(const Launch& launch, std::span<const Parameter> layout, std::vector<std::byte>& packed) {
+  packed.assign(layout.empty() ? 0 : layout.back().offset + layout.back().bytes, std::byte{0});
+  if (launch.parameters) {
+    for (size_t number = 0; number < layout.size(); ++number) {
+      if (!launch.parameters[number]) return false;
+      std::memcpy(&packed[layout[number].offset], launch.parameters[number], layout[number].bytes);
+    }
+    return true;
+  }
+  const void* buffer = nullptr;
+  const size_t* size = nullptr;
+  for (void** option = launch.extra; option && option[0] != CU_LAUNCH_PARAM_END; option += 2) {
+    if (option[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = option[1];
+    if (option[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = static_cast<const size_t*>(option[1]);
+  }
+  if (!buffer || !size || *size < packed.size()) return packed.empty();
+  std::memcpy(packed.data(), buffer, packed.size());
+  return true;
+}
+
+void end_step_if_marked(Session& session, std::string_view kernel) {
+  Label label;
+  label.kernel = kernel;
+  if (session.selection.match(label).ends_step) session.end_step();
+}
+
+void pass_outside_window(Call& call, std::string_view kernel) {
+  if (!call.succeeds()) return;
+  {
+    const std::lock_guard lock(call.session.mutex);
+    ++call.session.coverage.launches;
+    ++call.session.coverage.outside_window;
+  }
+  end_step_if_marked(call.session, kernel);
+}
+
+void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std::string_view why) {
+  if (!call.succeeds()) return;
+  Session& session = call.session;
+  Label label = label_here(session, queue.context ? queue.context->device : 0);
+  label.kernel = kernel;
+  const Selection::Match match = session.selection.match(label);
+  label.left_out = match.skipped;
+  count_launches(session, queue, 1);
+  note_unchecked(session, queue, label, why, 1);
+  if (match.ends_step) session.end_step();
+}
+
+void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels::Kernel& kernel) {
+  Session& session = call.session;
+  const KernelModel& model = session.kernels.model_of(kernel, session.driver(), launch.function, queue.context->capability);
+  if (model.evidence() == KernelModel::Evidence::none) {
+    return pass_unchecked(call, queue, kernel.name, intern(model.gap()));
+  }
+  std::vector<std::byte> arguments;
+  if (!pack_arguments(launch, model.parameters(), arguments)) {
+    return pass_unchecked(call, queue, kernel.name, "its arguments could not be read");
+  }
+  std::vector<Access> accesses;
+  model.bind(arguments, launch.shape, accesses);
+
+  Label label = label_here(session, queue.context->device);
+  label.kernel = kernel.name;
+  const Selection::Match match = session.selection.match(label);
+  label.left_out = match.is_left_out();
+  Check check(session, queue, label);
+  check.work().launches = 1;
+  const std::vector<Range> overwritten = describe_accesses(session, check, accesses, model.evidence());
+  if (!model.gap().empty()) check.note_gap(intern(model.gap()));
+
+  check.start();
+  if (!call.succeeds()) return;
+  count_launches(session, queue, 1);
+  for (const Range& range : overwritten) book(session, queue, [range](Ledger& ledger) { ledger.clear(range); });
+  check.finish();
+  if (match.ends_step) session.end_step();
+}
+
+}  // namespace
+
+void watch_launch(Call& call, const Launch& launch) {
+  if (call.is_only_observed) return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
+
+  Session& session = call.session;
+  const std::optional<Queue> queue = queue_for(session, launch.stream);
+  const std::shared_ptr<Kernels::Kernel> kernel = session.kernels.find(&session.driver(), launch.function);
+  if (!queue || !queue->context->can_scan) {
+    return pass_unchecked(call, queue.value_or(Queue{}), kernel->name, "scanning is off in its context");
+  }
+  // Scans are always captured, since a graph may be replayed inside the window.
+  if (!session.is_checking() && !queue->capture) return pass_outside_window(call, kernel->name);
+
+  Operation* const operation = ThreadActivity::current().operation();
+  if (!operation) return check_kernel(call, *queue, launch, *kernel);
+  operation->on_device_work(session, *queue);
+  if (call.succeeds()) operation->on_launched(session, *queue, kernel->name);
+}
+
+void watch_opaque_launch(Call& call, CUfunction function, std::string_view why) {
+  Session& session = call.session;
+  if (call.is_only_observed && call.succeeds()) {
+    const std::lock_guard lock(session.mutex);
+    ++session.coverage.missed_by_wrappers;
+  }
+  const Driver* driver = call.is_only_observed ? nullptr : &session.driver();
+  pass_unchecked(call, {}, session.kernels.find(driver, function)->name, why);
+}
+
+}  // namespace nanwatch

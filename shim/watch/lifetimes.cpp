@@ -1,0 +1,116 @@
+#include "watch/lifetimes.h"
+
+#include <thread>
+
+#include "watch/operation.h"
+#include "watch/results.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Scan = PendingScans::Scan;
+
+// A scan can be stuck behind a kernel that waits for this very thread, so each wait has an end.
+constexpr auto kBlockingPatience = 10s;
+constexpr auto kStreamOrderedPatience = 500ms;
+// Longer than any scan that has passed its check for revocation needs to finish.
+constexpr auto kRevocationDelay = 20ms;
+
+Reader owner_of(Call& call, CUstream stream) {
+  if (!call.is_only_observed) {
+    const std::optional<Queue> queue = stream ? queue_for(call.session, stream) : std::nullopt;
+    return queue ? queue->context->reader() : current_reader(call.session);
+  }
+  const std::lock_guard lock(call.session.mutex);
+  const auto known = call.session.contexts.find(call.observed_context);
+  return {call.observed_context, known == call.session.contexts.end() ? -1 : known->second->device};
+}
+
+void revoke(Session& session, const PendingScans::Filter& filter) {
+  const std::lock_guard lock(session.mutex);
+  for (const auto& [handle, context] : session.contexts) {
+    if (context->pending) context->pending->revoke(filter);
+  }
+}
+
+// `stream` is that of a stream-ordered free.
+void retire(Call& call, Range range, CUstream stream) {
+  Session& session = call.session;
+  std::vector<IntervalMap<Allocation>::Entry> retired;
+  {
+    const std::lock_guard lock(session.mutex);
+    retired = session.allocations.remove(range);
+  }
+  const auto reads_it = [&](const Scan& scan) { return scan.range.overlaps(range); };
+  // The program has ordered a stream-ordered free after its own work, and so after the scans of that work.
+  const auto could_be_overtaken = [&](const Scan& scan) {
+    const bool is_same_stream = scan.stream == stream && stream != CU_STREAM_PER_THREAD;
+    return reads_it(scan) && (!stream || (scan.is_speculative && !is_same_stream));
+  };
+
+  // A free that is being captured happens at each replay, after the scans of the work before it.
+  const bool is_captured = stream && !call.is_only_observed && queue_for(session, stream).value_or(Queue{}).capture;
+  if (!is_captured && !call.is_only_observed) {
+    if (!await_scans(session, could_be_overtaken, stream ? kStreamOrderedPatience : kBlockingPatience)) {
+      revoke(session, could_be_overtaken);
+      std::this_thread::sleep_for(kRevocationDelay);
+    }
+  }
+  if (!is_captured) revoke(session, [&](const Scan& scan) { return scan.is_captured && reads_it(scan); });
+  if (call.succeeds()) return;
+
+  const std::lock_guard lock(session.mutex);
+  for (const auto& [part, allocation] : retired) session.allocations.add(part, allocation);
+}
+
+}  // namespace
+
+void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream) {
+  Session& session = call.session;
+  const Allocation allocation{kind, owner_of(call, stream)};
+  Label label = label_here(session, allocation.owner.device);
+  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
+  label.op = runtime_call.empty() ? call.name : runtime_call;
+
+  const std::lock_guard lock(session.mutex);
+  session.allocations.add(range, allocation);
+  session.ledger.arrive(range, allocation.is_shared_with_host() ? Cause::input : Cause::uninitialised, label);
+}
+
+void watch_free(Call& call, uint64_t address, CUstream stream) {
+  std::unique_lock lock(call.session.mutex);
+  const auto* allocation = call.session.allocations.find(address);
+  if (!allocation || allocation->range.begin != address) return;
+  const Range range = allocation->range;
+  call.session.ledger.forget(range);
+  lock.unlock();
+  retire(call, range, stream);
+}
+
+void watch_unmap(Call& call, Range range) {
+  {
+    const std::lock_guard lock(call.session.mutex);
+    call.session.ledger.forget(range);
+  }
+  retire(call, range, nullptr);
+}
+
+void watch_context_end(Call& call, CUcontext handle, const std::function<bool()>& is_gone) {
+  Session& session = call.session;
+  if (!call.is_only_observed) {
+    await_scans(session, [&](const Scan& scan) { return scan.context == handle; }, kBlockingPatience);
+    on_work_done(session, CUDA_SUCCESS);
+  }
+  if (!call.succeeds() || !is_gone()) return;
+
+  const std::lock_guard lock(session.mutex);
+  for (const Range& range : session.allocations.remove_owned_by(handle)) session.ledger.forget(range);
+  const auto gone = session.contexts.extract(handle);
+  if (!gone || !gone.mapped()->pending) return;
+  gone.mapped()->can_scan = false;
+  gone.mapped()->pending->give_up();
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,24 @@
+// Memory and contexts come and go. One read of memory that has gone would kill the program, so nothing is
+// given back while a scan might still read it.
+#pragma once
+
+#include <cuda.h>
+
+#include <functional>
+
+#include "memory/allocations.h"
+#include "watch/call.h"
+
+namespace nanwatch {
+
+// After an allocation has succeeded. `stream` is that of a stream-ordered one.
+void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream = nullptr);
+
+// Makes the call that frees the allocation at an address, or unmaps a range.
+void watch_free(Call& call, uint64_t address, CUstream stream = nullptr);
+void watch_unmap(Call& call, Range range);
+
+// Makes a call that may destroy a context. `is_gone` is asked afterwards.
+void watch_context_end(Call& call, CUcontext context, const std::function<bool()>& is_gone);
+
+}  // namespace nanwatch

@@ -1,0 +1,72 @@
+// Work that a framework or a library describes as a whole. Its kernels are checked together when it ends,
+// since between them its outputs are half written.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "watch/check.h"
+#include "watch/selection.h"
+
+namespace nanwatch {
+
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  // Before each launch, copy or memset of the operation's. The first has its inputs scanned.
+  void on_device_work(Session& session, const Queue& queue);
+  // After each launch.
+  void on_launched(Session& session, const Queue& queue, std::string_view kernel);
+  // When the operation returns.
+  void end(Session& session);
+  bool has_begun() const { return check_.has_value(); }
+
+ protected:
+  // Fills in the label, the inputs and the traits.
+  virtual void describe_start(Session& session, Check& check) = 0;
+  virtual void describe_outputs(Session& session, Check& check) = 0;
+  // The stream on which its results are ready, if it used several.
+  virtual std::optional<CUstream> result_stream(int device) = 0;
+
+ private:
+  std::optional<Check> check_;
+  Selection::Match match_;
+  bool used_other_streams_ = false;
+  bool used_other_contexts_ = false;
+};
+
+// What a framework knows about the calling thread.
+class Framework {
+ public:
+  // What a copy to the host reads, in an operator that says what type it has.
+  struct Source {
+    bool is_known = false;
+    std::optional<Input> floats;
+  };
+
+  // The operator that answers for device work now, if there is one.
+  virtual Operation* operation() = 0;
+  // Adds the stack, the scope and the phase.
+  virtual void annotate(Label& label) = 0;
+  virtual Source source_of(Range copied) = 0;
+
+ protected:
+  ~Framework() = default;
+};
+
+// What is going on in the calling thread, above the driver.
+struct ThreadActivity {
+  Framework* framework = nullptr;
+  Operation* library_call = nullptr;
+  const Scope* range = nullptr;  // the innermost NVTX range
+  std::string_view runtime_call;  // cudaMemcpy, where CUPTI tells us
+
+  static ThreadActivity& current();
+  Operation* operation() const;
+};
+
+// A label for work that the calling thread is enqueuing now.
+Label label_here(Session& session, int device);
+
+}  // namespace nanwatch

@@ -1,0 +1,103 @@
+#include "watch/pending_scans.h"
+
+#include <algorithm>
+
+namespace nanwatch {
+namespace {
+
+// Graphs keep their tickets, so some are held back for the work that is not captured.
+constexpr size_t kMaxCaptured = 12'000;
+
+}  // namespace
+
+std::optional<Ticket> PendingScans::open(const Scan& scan) {
+  if (scan.is_captured && captured_ == kMaxCaptured) return std::nullopt;
+  std::optional<Ticket> ticket = scanner_.reserve();
+  if (!ticket && collect(false)) ticket = scanner_.reserve();
+  if (!ticket) return std::nullopt;
+  slots_[*ticket] = {.scan = scan, .is_closed = !scan.is_captured};
+  captured_ += scan.is_captured;
+  return ticket;
+}
+
+void PendingScans::close(Ticket ticket) {
+  slots_.at(ticket).is_closed = true;
+  release_if_done(ticket);
+}
+
+void PendingScans::attach(Ticket ticket, std::shared_ptr<const Snapshot> snapshot) {
+  slots_.at(ticket).scan.snapshot = std::move(snapshot);
+}
+
+void PendingScans::expect(Ticket ticket, const WorkRef& work, int output_number) {
+  Slot& slot = slots_.at(ticket);
+  slot.expected.push_back({slot.runs++, work, output_number});
+  ++awaited_;
+}
+
+void PendingScans::cancel(Ticket ticket) {
+  Slot& slot = slots_.at(ticket);
+  if (!slot.expected.empty()) {
+    judge_.deliver(slot.expected.back().work, slot.expected.back().output_number, std::nullopt);
+    slot.expected.pop_back();
+    --slot.runs;
+    --awaited_;
+  }
+  release_if_done(ticket);
+}
+
+bool PendingScans::collect(bool thorough) {
+  results_.clear();
+  const bool is_whole = scanner_.poll(results_, thorough && awaited_ > 0);
+  for (const ScanResult& result : results_) accept(result);
+  if (!is_whole) give_up();
+  return !results_.empty();
+}
+
+bool PendingScans::awaits(const Filter& filter) const {
+  return awaited_ > 0 && std::ranges::any_of(slots_, [&](const auto& entry) {
+           return !entry.second.expected.empty() && filter(entry.second.scan);
+         });
+}
+
+void PendingScans::revoke(const Filter& filter) {
+  for (const auto& [ticket, slot] : slots_) {
+    if (filter(slot.scan)) scanner_.revoke(ticket);
+  }
+}
+
+// The tickets stay taken: a result that comes after all must not be mistaken for another scan's.
+void PendingScans::give_up() {
+  for (auto& [ticket, slot] : slots_) {
+    while (!slot.expected.empty()) deliver_oldest(slot, std::nullopt);
+  }
+}
+
+void PendingScans::accept(const ScanResult& result) {
+  const auto found = slots_.find(result.ticket);
+  if (found == slots_.end()) return;
+  Slot& slot = found->second;
+  // A graph can also run in ways that we do not see.
+  slot.runs = std::max(slot.runs, result.run + 1);
+  while (!slot.expected.empty() && slot.expected.front().run <= result.run) {
+    const bool is_usable = slot.expected.front().run == result.run && !result.revoked;
+    deliver_oldest(slot, is_usable ? std::optional(result.stats) : std::nullopt);
+  }
+  release_if_done(result.ticket);
+}
+
+void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats) {
+  judge_.deliver(slot.expected.front().work, slot.expected.front().output_number, stats);
+  slot.expected.erase(slot.expected.begin());
+  --awaited_;
+}
+
+void PendingScans::release_if_done(Ticket ticket) {
+  const Slot& slot = slots_.at(ticket);
+  if (!slot.is_closed || !slot.expected.empty()) return;
+  captured_ -= slot.scan.is_captured;
+  slots_.erase(ticket);
+  scanner_.release(ticket);
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,78 @@
+// The scans of one context whose results are awaited, and the work that each belongs to.
+// The session's mutex guards it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "lineage/judge.h"
+#include "scan/scanner.h"
+
+namespace nanwatch {
+
+class PendingScans {
+ public:
+  struct Scan {
+    Range range;
+    CUcontext context = nullptr;
+    CUstream stream = nullptr;
+    // It may read memory that the program's own work does not, so the program cannot know to wait for it.
+    bool is_speculative = false;
+    bool is_captured = false;
+    std::shared_ptr<const Snapshot> snapshot;
+  };
+  using Filter = std::function<bool(const Scan&)>;
+
+  PendingScans(Scanner& scanner, Judge& judge) : scanner_(scanner), judge_(judge) {}
+
+  // Nothing if there is no room for another scan. A captured scan stays open until close().
+  std::optional<Ticket> open(const Scan& scan);
+  void close(Ticket ticket);
+  // Keeps a snapshot until the scan is closed.
+  void attach(Ticket ticket, std::shared_ptr<const Snapshot> snapshot);
+
+  // Call before the scan is launched or replayed, since its result can come at once.
+  void expect(Ticket ticket, const WorkRef& work, int output_number);
+  // The scan will run, but nobody wants its result.
+  void ignore_next(Ticket ticket) { ++slots_.at(ticket).runs; }
+  // The launch that was last expected did not happen.
+  void cancel(Ticket ticket);
+
+  // Hands new results to the judge. Returns whether there were any.
+  bool collect(bool thorough);
+  bool is_empty() const { return awaited_ == 0; }
+  bool awaits(const Filter& filter) const;
+  // Stops scans that have not started from reading anything, now and on every replay.
+  void revoke(const Filter& filter);
+  // No result will come for what is awaited now.
+  void give_up();
+
+ private:
+  struct Expected {
+    uint32_t run = 0;
+    WorkRef work;
+    int output_number = 0;
+  };
+  struct Slot {
+    Scan scan;
+    std::vector<Expected> expected;  // oldest first
+    uint32_t runs = 0;
+    bool is_closed = false;
+  };
+
+  void accept(const ScanResult& result);
+  void deliver_oldest(Slot& slot, const std::optional<Stats>& stats);
+  void release_if_done(Ticket ticket);
+
+  Scanner& scanner_;
+  Judge& judge_;
+  std::unordered_map<Ticket, Slot> slots_;
+  std::vector<ScanResult> results_;
+  size_t awaited_ = 0;
+  size_t captured_ = 0;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,117 @@
+#include "watch/queue.h"
+
+#include <chrono>
+#include <string>
+
+#include "report/log.h"
+#include "watch/results.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+// Another thread may be setting the context up, and could be waiting for a lock that this one holds.
+constexpr std::chrono::seconds kSetUpPatience{30};
+
+// Loading and allocating are forbidden while any thread captures, unless this thread says otherwise.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
+  ~RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  void exchange() { driver_.cuThreadExchangeStreamCaptureMode_fn(&mode_); }
+
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+void set_up(Session& session, Context& context) {
+  const Driver& driver = session.driver();
+  const ContextScope current(driver, context.handle);
+  const RelaxedCapture relaxed(driver);
+  int major = 0;
+  int minor = 0;
+  driver.cuCtxGetDevice_fn(&context.device);
+  driver.cuDeviceGetAttribute_fn(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, context.device);
+  driver.cuDeviceGetAttribute_fn(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, context.device);
+  context.capability = major * 10 + minor;
+  try {
+    context.scanner = Scanner::create(driver);
+    const std::lock_guard lock(session.mutex);
+    context.pending.emplace(*context.scanner, session.judge);
+    context.can_scan = true;
+  } catch (const ScannerError& error) {
+    warn("nothing on gpu:" + std::to_string(context.device) + " will be checked: " + error.what());
+  }
+  start_reading_results();
+}
+
+std::shared_ptr<Context> context_for(Session& session, CUcontext handle) {
+  std::shared_ptr<Context> context;
+  {
+    const std::lock_guard lock(session.mutex);
+    std::shared_ptr<Context>& known = session.contexts[handle];
+    if (!known) {
+      known = std::make_shared<Context>();
+      known->handle = handle;
+    }
+    context = known;
+  }
+  if (context->is_set_up) return context;
+
+  const std::unique_lock setting_up(context->setting_up, kSetUpPatience);
+  if (!setting_up) return nullptr;
+  if (!context->is_set_up) set_up(session, *context);
+  context->is_set_up = true;
+  return context;
+}
+
+}  // namespace
+
+std::optional<Queue> queue_for(Session& session, CUstream stream) {
+  const Driver& driver = session.driver();
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuuint64_t capture_id = 0;
+  if (driver.cuStreamGetCaptureInfo_fn(stream, &status, &capture_id, nullptr, nullptr, nullptr) != CUDA_SUCCESS ||
+      status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
+    return std::nullopt;
+  }
+  const bool is_capturing = status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+
+  // A launch takes its context from the stream. A capturing stream is asked as little as possible.
+  CUcontext handle = nullptr;
+  if (is_capturing || driver.cuStreamGetCtx_fn(stream, &handle) != CUDA_SUCCESS) driver.cuCtxGetCurrent_fn(&handle);
+  if (!handle) return std::nullopt;
+
+  Queue queue{context_for(session, handle), stream};
+  if (!queue.context) return std::nullopt;
+  if (is_capturing) {
+    const std::lock_guard lock(session.mutex);
+    queue.capture = session.graphs.recording_for(capture_id, session.ledger);
+  }
+  return queue;
+}
+
+Reader current_reader(Session& session) {
+  CUcontext context = nullptr;
+  int device = 0;
+  session.driver().cuCtxGetCurrent_fn(&context);
+  if (context) session.driver().cuCtxGetDevice_fn(&device);
+  return {context, device};
+}
+
+ContextScope::ContextScope(const Driver& driver, CUcontext context) : driver_(driver) {
+  CUcontext current = nullptr;
+  driver.cuCtxGetCurrent_fn(&current);
+  pushed_ = current != context && driver.cuCtxPushCurrent_fn(context) == CUDA_SUCCESS;
+}
+
+ContextScope::~ContextScope() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver_.cuCtxPopCurrent_fn(&popped);
+}
+
+}  // namespace nanwatch

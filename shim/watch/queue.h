@@ -1,0 +1,61 @@
+// Where a call's work goes: a context, a stream, and perhaps a capture.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "memory/allocations.h"
+#include "watch/pending_scans.h"
+
+namespace nanwatch {
+
+struct Recording;
+struct Session;
+
+struct Context {
+  CUcontext handle = nullptr;
+  int device = 0;
+  int capability = 0;
+
+  std::timed_mutex setting_up;
+  std::atomic<bool> is_set_up = false;
+  // False if the scanner could not be made, or the context has faulted or gone.
+  std::atomic<bool> can_scan = false;
+  std::unique_ptr<Scanner> scanner;
+  std::optional<PendingScans> pending;
+
+  Reader reader() const { return {handle, device}; }
+};
+
+struct Queue {
+  std::shared_ptr<Context> context;
+  CUstream stream = nullptr;  // never 0: the legacy and per-thread streams go by their own handles
+  std::shared_ptr<Recording> capture;
+
+  bool operator==(const Queue&) const = default;
+};
+
+// Sets the context up on first use. Nothing if the stream is of no use to the program either.
+std::optional<Queue> queue_for(Session& session, CUstream stream);
+
+// The calling thread's context and device, without setting anything up.
+Reader current_reader(Session& session);
+
+// Makes a context current for a scope, if it is not already.
+class ContextScope {
+ public:
+  ContextScope(const Driver& driver, CUcontext context);
+  ~ContextScope();
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+
+ private:
+  const Driver& driver_;
+  bool pushed_ = false;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,53 @@
+#include "watch/selection.h"
+
+#include "outputs/kernel_model.h"
+
+namespace nanwatch {
+namespace {
+
+std::vector<std::string> marker_list(const std::string& marker) {
+  if (marker.empty()) return {};
+  return {marker};
+}
+
+}  // namespace
+
+Selection::Selection(const Config& config)
+    : checked_(config.checked_ops), skipped_(config.skipped_ops), step_marker_(marker_list(config.step_marker)) {}
+
+Selection::Match Selection::match(const Label& label) {
+  if (checked_.empty() && skipped_.empty() && step_marker_.empty()) return {.checked = true};
+
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = known_.try_emplace({label.scope, label.op.data(), label.node.data(), label.kernel.data()});
+  if (!is_new) return entry->second;
+
+  const std::string full_name = full_kernel_name(label.kernel);
+  const std::string short_name = short_kernel_name(label.kernel);
+  std::vector<std::string_view> names{label.kernel, full_name, short_name};
+  std::erase(names, "");
+  entry->second.ends_step = step_marker_.matches(names);
+
+  names.insert(names.end(), {label.op, label.node});
+  for (const Scope* scope = label.scope; scope; scope = scope->parent) names.push_back(scope->name);
+  std::erase(names, "");
+  entry->second.checked = checked_.empty() || checked_.matches(names);
+  entry->second.skipped = skipped_.matches(names);
+  return entry->second;
+}
+
+std::vector<std::string> Selection::unmatched() {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::string> sentences;
+  const auto add = [&](const NameList& list, const char* option) {
+    for (const std::string& name : list.unmatched()) {
+      sentences.push_back("'" + name + "' in " + option + " never matched an operator or a kernel");
+    }
+  };
+  add(checked_, "--check (NANWATCH_CHECKED_OP_LIST)");
+  add(skipped_, "--skip (NANWATCH_SKIPPED_OP_LIST)");
+  add(step_marker_, "--step-marker (NANWATCH_STEP_MARKER)");
+  return sentences;
+}
+
+}  // namespace nanwatch

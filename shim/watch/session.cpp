@@ -1,0 +1,85 @@
+#include "watch/session.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <string>
+
+#include "report/log.h"
+
+namespace nanwatch {
+namespace {
+
+std::atomic<Session*> running = nullptr;
+
+// The child of a process that has used the GPU cannot use it, and lacks our threads, so it only forwards.
+void after_fork_in_child(Session& session) {
+  session.mutex.unlock();
+  if (!session.contexts.empty()) running = nullptr;
+}
+
+bool start() {
+  LoadedConfig loaded = load_config(environ);
+  if (!loaded.config.enable) return false;
+  for (const std::string& problem : loaded.problems) warn(problem);
+
+  static Session* const session = new Session(std::move(loaded.config));
+  pthread_atfork([] { session->mutex.lock(); }, [] { session->mutex.unlock(); }, [] { after_fork_in_child(*session); });
+  running = session;
+  return true;
+}
+
+}  // namespace
+
+Session* Session::get() {
+  static const bool is_enabled = start();
+  return is_enabled ? running.load() : nullptr;
+}
+
+Session* Session::if_started() {
+  return running;
+}
+
+void Session::switch_off(std::string_view why) {
+  if (running.exchange(nullptr)) warn("switched off, and nothing from here on is checked: " + std::string(why));
+}
+
+Session::Session(Config settings)
+    : config(std::move(settings)), selection(config), kernels(config.ptx), reporter(config), judge(config, coverage) {}
+
+void Session::end_step() {
+  const std::lock_guard lock(mutex);
+  // A step that is being captured happens when the graph is launched.
+  if (Recording* recording = graphs.open_recording()) {
+    ++recording->steps_ended;
+  } else {
+    advance_step();
+  }
+}
+
+void Session::advance_step() {
+  if (++step_ != config.steps.first) return;
+  Label skipped;
+  skipped.op = "work before the --steps window";
+  skipped.step = step_ - 1;
+  ledger.distrust(skipped);
+}
+
+void Session::resume() {
+  const std::lock_guard lock(mutex);
+  if (pauses_ == 0 || --pauses_ > 0) return;
+  Label skipped;
+  skipped.op = "work during a pause";
+  skipped.left_out = true;
+  ledger.distrust(skipped);
+}
+
+Label Session::new_label(int device) const {
+  Label label;
+  label.step = step_;
+  label.device = device;
+  label.after_backward = after_backward;
+  return label;
+}
+
+}  // namespace nanwatch

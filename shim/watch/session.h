@@ -1,0 +1,69 @@
+// All that nanwatch knows about this process. It is made on first use and never destroyed.
+//
+// `mutex` is never held across a CUDA call, a call into Python or the writing of a report.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string_view>
+
+#include "config/config.h"
+#include "lineage/judge.h"
+#include "lineage/ledger.h"
+#include "memory/allocations.h"
+#include "report/reporter.h"
+#include "watch/graphs.h"
+#include "watch/kernels.h"
+#include "watch/selection.h"
+
+namespace nanwatch {
+
+struct Session {
+  // Null if nanwatch is disabled or has switched itself off.
+  static Session* get();
+  // The same, but also null if nothing has used CUDA yet.
+  static Session* if_started();
+  // After a failure inside nanwatch: says so once, and lets the program run unwatched.
+  static void switch_off(std::string_view why);
+
+  explicit Session(Config settings);
+
+  // Set once by the hooks, before any of them does work that needs it.
+  const Driver& driver() const { return *driver_; }
+  bool has_driver() const { return driver_ != nullptr; }
+  void set_driver(const Driver* driver) { driver_ = driver; }
+
+  // Whether work is inside the step window, and not paused.
+  bool is_checking() const { return pauses_ == 0 && config.steps.contains(step_); }
+  uint64_t step() const { return step_; }
+  void end_step();
+  void advance_step();  // with the mutex held
+  void pause() { ++pauses_; }
+  void resume();
+
+  // A label with all that does not depend on the work.
+  Label new_label(int device) const;
+
+  const Config config;
+  std::atomic<bool> after_backward = false;
+  Selection selection;
+  Kernels kernels;
+  Reporter reporter;
+
+  std::mutex mutex;
+  Allocations allocations;
+  Ledger ledger;
+  Coverage coverage;
+  Judge judge;
+  Graphs graphs;
+  std::map<CUcontext, std::shared_ptr<Context>> contexts;
+
+ private:
+  std::atomic<const Driver*> driver_ = nullptr;
+  std::atomic<uint64_t> step_ = 0;
+  std::atomic<int> pauses_ = 0;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,176 @@
+#include "watch/transfers.h"
+
+#include "watch/operation.h"
+#include "watch/results.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+// A pitched copy between devices is followed row by row, up to this many.
+constexpr uint64_t kMaxRowsFollowed = 4096;
+
+enum class Place : uint8_t { pageable, pinned, device };
+
+Place place_of(Session& session, Area area) {
+  const std::lock_guard lock(session.mutex);
+  const auto* allocation = session.allocations.find(area.address);
+  if (!allocation) return Place::pageable;
+  return allocation->payload.kind == Allocation::Kind::pinned ? Place::pinned : Place::device;
+}
+
+bool has_gaps(const Transfer& transfer, Area area) {
+  return transfer.height > 1 && area.pitch > transfer.width;
+}
+
+Range span_of(const Transfer& transfer, Area area) {
+  return {area.address, area.address + (transfer.height - 1) * area.pitch + transfer.width};
+}
+
+Rows rows_of(const Transfer& transfer, Area area) {
+  return has_gaps(transfer, area) ? Rows{transfer.width, area.pitch} : Rows{};
+}
+
+Label label_of(Call& call, const Queue& queue) {
+  Label label = label_here(call.session, queue.context ? queue.context->device : 0);
+  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
+  if (label.op.empty()) label.op = runtime_call.empty() ? call.name : runtime_call;
+  label.left_out = call.session.selection.match(label).skipped;
+  return label;
+}
+
+// The elements of a typed value that a copy takes, if it takes any.
+std::optional<View> copied_elements(const Piece& piece, const Transfer& transfer) {
+  View whole = *piece.value->view;
+  whole.address += piece.shift;
+  const int64_t size = info(whole.dtype).bytes;
+  if (has_gaps(transfer, transfer.source)) {
+    if (transfer.source.pitch % size != 0 || (transfer.source.address - whole.address) % size != 0) return std::nullopt;
+    const int64_t sizes[] = {static_cast<int64_t>(transfer.height), static_cast<int64_t>(transfer.width) / size};
+    const int64_t strides[] = {static_cast<int64_t>(transfer.source.pitch) / size, 1};
+    return View::strided(transfer.source.address, whole.dtype, sizes, strides);
+  }
+  if (piece.range == whole.span()) return whole;
+  const uint64_t first = piece.range.begin + (whole.address - piece.range.begin) % size;
+  return first < piece.range.end ? std::optional(View::dense(first, whole.dtype, (piece.range.end - first) / size)) : std::nullopt;
+}
+
+// A copy moves bytes, so they are read as whatever was last written there.
+std::vector<Input> assumed_sources(Session& session, const Queue& queue, const Transfer& transfer) {
+  const std::lock_guard lock(session.mutex);
+  std::vector<Input> sources;
+  for (const Piece& piece : ledger_of(session, queue).pieces(span_of(transfer, transfer.source))) {
+    const Value& value = *piece.value;
+    const bool is_clean = value.settled && value.marks.empty() && value.older.empty() && !queue.capture;
+    if (!value.view || is_clean) continue;
+    const std::optional<View> view = copied_elements(piece, transfer);
+    if (view && view->numel() > 0) sources.push_back({.view = *view});
+    if (has_gaps(transfer, transfer.source)) break;
+  }
+  return sources;
+}
+
+void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
+  Session& session = call.session;
+  Framework* const framework = ThreadActivity::current().framework;
+  const Framework::Source typed = framework ? framework->source_of(span_of(transfer, transfer.source)) : Framework::Source{};
+  std::vector<Input> sources;
+  if (typed.floats) sources.push_back(*typed.floats);
+  if (!typed.is_known) sources = assumed_sources(session, queue, transfer);
+  if (sources.empty()) return;
+
+  Check check(session, queue, label_of(call, queue));
+  check.work().kind = Work::Kind::download;
+  check.work().is_type_assumed = !typed.is_known;
+  check.work().inputs = std::move(sources);
+  check.start();
+  check.finish();
+}
+
+void book_device_copy(Call& call, const Queue& queue, const Transfer& transfer) {
+  if (transfer.height > kMaxRowsFollowed) {
+    const Label label = label_of(call, queue);
+    return book(call.session, queue, [=](Ledger& ledger) {
+      ledger.arrive(span_of(transfer, transfer.destination), Cause::unknown, label, rows_of(transfer, transfer.destination));
+    });
+  }
+  book(call.session, queue, [transfer](Ledger& ledger) {
+    for (uint64_t row = 0; row < transfer.height; ++row) {
+      const uint64_t source = transfer.source.address + row * transfer.source.pitch;
+      ledger.copy({source, source + transfer.width}, transfer.destination.address + row * transfer.destination.pitch);
+    }
+  });
+}
+
+void book_upload(Call& call, const Queue& queue, const Transfer& transfer) {
+  const Label label = label_of(call, queue);
+  const Cause cause = transfer.source.address ? Cause::input : Cause::unknown;
+  book(call.session, queue, [=](Ledger& ledger) {
+    ledger.arrive(span_of(transfer, transfer.destination), cause, label, rows_of(transfer, transfer.destination));
+  });
+}
+
+// Rows that touch are one run of bytes.
+Transfer simplified(Transfer transfer) {
+  if (has_gaps(transfer, transfer.source) || has_gaps(transfer, transfer.destination)) return transfer;
+  return {{transfer.destination.address}, {transfer.source.address}, transfer.width * transfer.height};
+}
+
+struct Destination {
+  Queue queue;
+  bool is_scanned = false;
+
+  Destination(Call& call, CUstream stream) {
+    if (!call.is_only_observed) queue = queue_for(call.session, stream).value_or(Queue{});
+    is_scanned = queue.context && queue.context->can_scan && (call.session.is_checking() || queue.capture);
+  }
+
+  // Whether an operation answers for a write that is about to be enqueued.
+  bool is_claimed(Session& session) const {
+    Operation* const operation = is_scanned ? ThreadActivity::current().operation() : nullptr;
+    if (operation) operation->on_device_work(session, queue);
+    return operation != nullptr;
+  }
+};
+
+}  // namespace
+
+void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stream, bool is_blocking) {
+  Session& session = call.session;
+  const Destination work(call, stream);
+  std::vector<Transfer> writes;
+  for (const Transfer& given : transfers) {
+    const Transfer transfer = simplified(given);
+    if (transfer.width == 0 || transfer.height == 0) continue;
+    const Place destination = place_of(session, transfer.destination);
+    if (destination == Place::device) {
+      if (!work.is_claimed(session)) writes.push_back(transfer);
+    } else if (transfer.destination.address) {
+      if (work.is_scanned && place_of(session, transfer.source) == Place::device) check_download(call, work.queue, transfer);
+      // A copy to pageable memory is complete when it returns, whatever its name says.
+      is_blocking |= destination == Place::pageable && !work.queue.capture;
+    }
+  }
+
+  if (call.succeeds()) {
+    for (const Transfer& transfer : writes) {
+      (place_of(session, transfer.source) == Place::device ? book_device_copy : book_upload)(call, work.queue, transfer);
+    }
+  }
+  if (is_blocking && !call.is_only_observed) on_work_done(session, call.result());
+}
+
+void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
+  const Destination work(call, stream);
+  if (transfer.width == 0 || transfer.height == 0 || work.is_claimed(call.session) || !call.succeeds()) return;
+  const Range range = span_of(transfer, transfer.destination);
+  if (pattern == 0 && !has_gaps(transfer, transfer.destination)) {
+    return book(call.session, work.queue, [range](Ledger& ledger) { ledger.clear(range); });
+  }
+  // All ones is how programs poison memory that must not be read.
+  const Cause cause = pattern == ~uint32_t{0} ? Cause::uninitialised : Cause::constant;
+  const Label label = label_of(call, work.queue);
+  book(call.session, work.queue, [=](Ledger& ledger) { ledger.arrive(range, cause, label, rows_of(transfer, transfer.destination)); });
+}
+
+}  // namespace nanwatch
