@@ -97,6 +97,7 @@ using BirthRef = std::shared_ptr<const Birth>;
 struct Path {
   std::vector<Label> first;         // the first few
   std::optional<Label> turned_nan;  // where an Inf became NaN
+  uint32_t turned_nan_at = 0;       // after that many hops
   BirthRef reduced;                 // where a mask's value was first picked or summed
 };
 

@@ -83,6 +83,9 @@ std::vector<Finding> EscapeRules::apply(const Work& work) {
     if (input.value->marks.empty() && input.value->older.empty()) continue;
     if (work.kind == Work::Kind::download) check_download(work, input, findings);
     if (work.kind == Work::Kind::backward) check_loss(work, input, findings);
+    if (work.kind == Work::Kind::inspection) {
+      blame(marks_of(input), {Rule::check, work.label}, findings, [](const Mark&) { return true; });
+    }
     check_operands(work, input, findings);
   }
   for (const Output& output : work.outputs) {

@@ -26,6 +26,7 @@ enum class Phase : uint8_t { forward, backward, optimizer, input };
 struct Label {
   std::string_view op;      // aten::div, cublasSgemm or cudaMemcpy; empty for a bare kernel
   std::string_view kernel;  // mangled; an operator's last
+  std::string_view range;   // the innermost NVTX range, where no operator is known
   std::string_view node;    // SqrtBackward0
   const Scope* scope = nullptr;
   StackId stack = 0;

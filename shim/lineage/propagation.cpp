@@ -148,7 +148,10 @@ class Propagation {
     if (mark.hops < kHopsNamed || turns_nan || reduces_mask) {
       auto path = mark.path ? std::make_shared<Path>(*mark.path) : std::make_shared<Path>();
       if (mark.hops < kHopsNamed) path->first.push_back(work_.label);
-      if (turns_nan && !path->turned_nan) path->turned_nan = work_.label;
+      if (turns_nan && !path->turned_nan) {
+        path->turned_nan = work_.label;
+        path->turned_nan_at = mark.hops;
+      }
       if (reduces_mask) path->reduced = describe(kinds, Cause::computed);
       mark.path = std::move(path);
     }

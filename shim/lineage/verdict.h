@@ -9,7 +9,7 @@
 
 namespace nanwatch {
 
-enum class Rule : uint8_t { loss, state, host, decision, divisor, scale };
+enum class Rule : uint8_t { loss, state, host, decision, divisor, scale, check };
 
 struct Escape {
   Rule rule = Rule::host;

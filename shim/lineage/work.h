@@ -67,6 +67,7 @@ struct Input {
   int lane = kNoLane;
   Role role = Role::plain;
   bool is_bound_only = false;  // the work may read less than the view
+  bool is_distrusted = false;  // it is scanned even if its value is known
   bool may_be_output = false;  // a pointer that is not const: the work may only write there
   ValueRef value;
 };
@@ -93,6 +94,7 @@ struct Work {
     look,      // no work of the program's: its one output is a new view of the pieces beneath
     download,  // its inputs reach the host
     backward,  // its input is the loss
+    inspection,  // the user asks about its input
     discarded,  // its launch failed
   };
 

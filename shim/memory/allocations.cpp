@@ -14,6 +14,7 @@ uint64_t device_bit(int device) {
 bool Allocation::is_readable_by(Reader reader) const {
   switch (kind) {
     case Kind::device:
+    case Kind::imported:
     case Kind::pinned:
       return owner.context == reader.context;
     case Kind::pooled:

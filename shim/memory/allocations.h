@@ -21,6 +21,7 @@ struct Allocation {
     pooled,   // from a stream-ordered pool
     mapped,   // by the virtual memory calls
     managed,
+    imported,  // from another process
     pinned,   // host memory
   };
   Kind kind = Kind::device;
@@ -29,6 +30,7 @@ struct Allocation {
 
   // The host reads and writes such memory with no call that we could see.
   bool is_shared_with_host() const { return kind == Kind::managed || kind == Kind::pinned; }
+  bool is_written_unseen() const { return is_shared_with_host() || kind == Kind::imported; }
   bool is_readable_by(Reader reader) const;
 };
 

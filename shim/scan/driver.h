@@ -29,6 +29,8 @@
   X(cuMemcpyDtoHAsync, 3020)                  \
   X(cuKernelGetName, 12030)                   \
   X(cuKernelGetParamInfo, 12040)              \
+  X(cuMemGetAddressRange, 3020)               \
+  X(cuPointerGetAttribute, 4000)              \
   X(cuMemAlloc, 3020)                         \
   X(cuMemGetInfo, 3020)                       \
   X(cuMemHostRegister, 6050)                  \

@@ -168,7 +168,8 @@ std::optional<Ticket> Check::add_scan(Batch& batch, const View& view, bool is_sp
 
 // Gives an input its value. Returns the ticket of the scan that this takes, if it takes one.
 std::optional<Ticket> Check::resolve(Input& input, Batch& looks) {
-  if (!is_shared_with_host(session_, input.view.address)) input.value = ledger().known(input.view);
+  const auto* allocation = session_.allocations.find(input.view.address);
+  if (!input.is_distrusted && !allocation->payload.is_written_unseen()) input.value = ledger().known(input.view);
   if (input.value) return std::nullopt;
 
   const WorkRef look = look_at(ledger(), input, work_->label);

@@ -10,19 +10,16 @@ Recording::Recording(const Ledger& programs) : ledger(programs) {
   ledger->distrust({});
 }
 
-Recording::~Recording() {
-  for (const auto& [context, ticket] : tickets) context->pending->close(ticket);
-}
-
 void GraphContents::add(const GraphContents& other) {
   recordings.insert(recordings.end(), other.recordings.begin(), other.recordings.end());
   unscanned_kernels += other.unscanned_kernels;
   is_edited |= other.is_edited;
 }
 
-std::shared_ptr<Recording> Graphs::recording_for(uint64_t capture_id, const Ledger& ledger) {
+std::shared_ptr<Recording> Graphs::recording_for(uint64_t capture_id, CUstream stream, const Ledger& ledger) {
   std::shared_ptr<Recording>& recording = captures_[capture_id];
-  if (!recording) recording = std::make_shared<Recording>(ledger);
+  if (!recording) recording = recordings_.emplace_back(std::make_shared<Recording>(ledger));
+  if (std::ranges::count(recording->streams, stream) == 0) recording->streams.push_back(stream);
   return recording;
 }
 
@@ -31,6 +28,19 @@ void Graphs::end_capture(uint64_t capture_id, CUgraph graph) {
   if (!capture || !graph) return;
   capture.mapped()->ledger.reset();
   contents_[graph].recordings.push_back(capture.mapped());
+}
+
+void Graphs::end_failed_capture(CUstream stream) {
+  std::erase_if(captures_, [&](const auto& capture) { return std::ranges::count(capture.second->streams, stream) > 0; });
+}
+
+void Graphs::forget(const void* handle) {
+  contents_.erase(handle);
+  std::erase_if(recordings_, [](const std::shared_ptr<Recording>& recording) {
+    if (recording.use_count() > 1) return false;
+    for (const auto& [context, ticket] : recording->tickets) context->pending->close(ticket);
+    return true;
+  });
 }
 
 ExpectedScans replay(Session& session, const GraphContents& contents, const Label& label) {

@@ -24,15 +24,13 @@ struct Recording {
   using Action = std::function<void(Session&, ExpectedScans&)>;
 
   explicit Recording(const Ledger& programs);
-  ~Recording();
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
 
   // Decides which inputs to scan, until the capture ends. It trusts nothing from before the capture, since
   // that may have changed by the time of a replay.
   std::optional<Ledger> ledger;
   std::vector<Action> actions;
   ExpectedScans tickets;
+  std::vector<CUstream> streams;  // that have taken part
   uint64_t launches = 0;
   uint64_t steps_ended = 0;
 };
@@ -48,17 +46,20 @@ struct GraphContents {
 
 class Graphs {
  public:
-  std::shared_ptr<Recording> recording_for(uint64_t capture_id, const Ledger& ledger);
+  std::shared_ptr<Recording> recording_for(uint64_t capture_id, CUstream stream, const Ledger& ledger);
   // Any capture that is under way.
   Recording* open_recording() { return captures_.empty() ? nullptr : captures_.rbegin()->second.get(); }
   // `graph` is null if the capture failed.
   void end_capture(uint64_t capture_id, CUgraph graph);
+  // A capture that has been invalidated no longer tells its id.
+  void end_failed_capture(CUstream stream);
 
   // Of a CUgraph or a CUgraphExec.
   GraphContents& contents_of(const void* handle) { return contents_[handle]; }
-  void forget(const void* handle) { contents_.erase(handle); }
+  void forget(const void* handle);
 
  private:
+  std::vector<std::shared_ptr<Recording>> recordings_;  // all that still hold tickets
   std::map<uint64_t, std::shared_ptr<Recording>> captures_;
   std::unordered_map<const void*, GraphContents> contents_;
 };

@@ -90,7 +90,7 @@ void Kernels::load(const void* owner, const void* source) {
     // The caller may free its buffer at once, unless that is part of a binary.
     if (bytes.empty() || is_part_of_a_binary(bytes.data())) {
       image->bytes = bytes;
-    } else if (ptx::holds_ptx(bytes) && image->reserve(bytes.size())) {
+    } else if (!ptx::extract_ptx(bytes, 0).empty() && image->reserve(bytes.size())) {
       std::ranges::copy(bytes, image->copy.begin());
     }
   } catch (const ptx::Error&) {

@@ -50,7 +50,7 @@ void pass_outside_window(Call& call, std::string_view kernel) {
 void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std::string_view why) {
   if (!call.succeeds()) return;
   Session& session = call.session;
-  Label label = label_here(session, queue.context ? queue.context->device : 0);
+  Label label = label_here(session, queue.device());
   label.kernel = kernel;
   const Selection::Match match = session.selection.match(label);
   label.left_out = match.skipped;

@@ -35,48 +35,53 @@ void revoke(Session& session, const PendingScans::Filter& filter) {
   }
 }
 
-// `stream` is that of a stream-ordered free.
 void retire(Call& call, Range range, CUstream stream) {
   Session& session = call.session;
-  std::vector<IntervalMap<Allocation>::Entry> retired;
-  {
-    const std::lock_guard lock(session.mutex);
-    retired = session.allocations.remove(range);
-  }
-  const auto reads_it = [&](const Scan& scan) { return scan.range.overlaps(range); };
-  // The program has ordered a stream-ordered free after its own work, and so after the scans of that work.
-  const auto could_be_overtaken = [&](const Scan& scan) {
-    const bool is_same_stream = scan.stream == stream && stream != CU_STREAM_PER_THREAD;
-    return reads_it(scan) && (!stream || (scan.is_speculative && !is_same_stream));
-  };
+  std::unique_lock lock(session.mutex);
+  const std::vector<IntervalMap<Allocation>::Entry> retired = session.allocations.remove(range);
+  lock.unlock();
+  end_scans_of(call, range, stream);
 
-  // A free that is being captured happens at each replay, after the scans of the work before it.
-  const bool is_captured = stream && !call.is_only_observed && queue_for(session, stream).value_or(Queue{}).capture;
-  if (!is_captured && !call.is_only_observed) {
-    if (!await_scans(session, could_be_overtaken, stream ? kStreamOrderedPatience : kBlockingPatience)) {
-      revoke(session, could_be_overtaken);
-      std::this_thread::sleep_for(kRevocationDelay);
-    }
-  }
-  if (!is_captured) revoke(session, [&](const Scan& scan) { return scan.is_captured && reads_it(scan); });
+  // Before the real call: once that returns, another thread can be given the same address.
+  lock.lock();
+  session.ledger.forget(range);
+  lock.unlock();
   if (call.succeeds()) return;
 
-  const std::lock_guard lock(session.mutex);
+  lock.lock();
   for (const auto& [part, allocation] : retired) session.allocations.add(part, allocation);
 }
 
 }  // namespace
 
-void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream) {
+void end_scans_of(Call& call, Range range, CUstream stream) {
   Session& session = call.session;
-  const Allocation allocation{kind, owner_of(call, stream)};
-  Label label = label_here(session, allocation.owner.device);
-  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
-  label.op = runtime_call.empty() ? call.name : runtime_call;
+  // A free that is being captured happens at each replay, after the scans of the work before it.
+  if (stream && !call.is_only_observed && queue_for(session, stream).value_or(Queue{}).capture) return;
+
+  // The program has ordered a stream-ordered free after its own work, and so after the scans of that work.
+  const auto could_be_overtaken = [&](const Scan& scan) {
+    const bool is_same_stream = scan.stream == stream && stream != CU_STREAM_PER_THREAD;
+    return scan.range.overlaps(range) && (!stream || (scan.is_speculative && !is_same_stream));
+  };
+  if (call.is_only_observed) {
+    revoke(session, could_be_overtaken);
+  } else if (!await_scans(session, could_be_overtaken, stream ? kStreamOrderedPatience : kBlockingPatience)) {
+    revoke(session, could_be_overtaken);
+    std::this_thread::sleep_for(kRevocationDelay);
+  }
+  revoke(session, [&](const Scan& scan) { return scan.is_captured && scan.range.overlaps(range); });
+}
+
+void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream, std::optional<int> device) {
+  Session& session = call.session;
+  Allocation allocation{kind, owner_of(call, stream)};
+  if (device) allocation.owner.device = *device;
+  const Label label = label_of_call(call, allocation.owner.device);
 
   const std::lock_guard lock(session.mutex);
   session.allocations.add(range, allocation);
-  session.ledger.arrive(range, allocation.is_shared_with_host() ? Cause::input : Cause::uninitialised, label);
+  session.ledger.arrive(range, allocation.is_written_unseen() ? Cause::input : Cause::uninitialised, label);
 }
 
 void watch_free(Call& call, uint64_t address, CUstream stream) {
@@ -84,16 +89,11 @@ void watch_free(Call& call, uint64_t address, CUstream stream) {
   const auto* allocation = call.session.allocations.find(address);
   if (!allocation || allocation->range.begin != address) return;
   const Range range = allocation->range;
-  call.session.ledger.forget(range);
   lock.unlock();
   retire(call, range, stream);
 }
 
 void watch_unmap(Call& call, Range range) {
-  {
-    const std::lock_guard lock(call.session.mutex);
-    call.session.ledger.forget(range);
-  }
   retire(call, range, nullptr);
 }
 

@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <functional>
+#include <optional>
 
 #include "memory/allocations.h"
 #include "watch/call.h"
@@ -12,7 +13,12 @@
 namespace nanwatch {
 
 // After an allocation has succeeded. `stream` is that of a stream-ordered one.
-void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream = nullptr);
+void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream = nullptr,
+                     std::optional<int> device = std::nullopt);
+
+// Waits for the scans that read a range, and stops any that a graph would make later.
+// `stream` is that of a stream-ordered free.
+void end_scans_of(Call& call, Range range, CUstream stream = nullptr);
 
 // Makes the call that frees the allocation at an address, or unmaps a range.
 void watch_free(Call& call, uint64_t address, CUstream stream = nullptr);

@@ -60,11 +60,20 @@ Label label_here(Session& session, int device) {
   const ThreadActivity& activity = ThreadActivity::current();
   Label label = session.new_label(device);
   label.scope = activity.range;
+  if (activity.range) label.range = activity.range->name;
   if (activity.framework) {
     activity.framework->annotate(label);
   } else {
     label.stack = capture_stack();
   }
+  return label;
+}
+
+Label label_of_call(Call& call, int device) {
+  Label label = label_here(call.session, device);
+  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
+  if (label.op.empty()) label.op = runtime_call.empty() ? call.name : runtime_call;
+  label.left_out = call.session.selection.match(label).is_left_out();
   return label;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "watch/call.h"
 #include "watch/check.h"
 #include "watch/selection.h"
 
@@ -68,5 +69,8 @@ struct ThreadActivity {
 
 // A label for work that the calling thread is enqueuing now.
 Label label_here(Session& session, int device);
+
+// The same for a call that is no launch. Outside any operator it goes by the name that the user called.
+Label label_of_call(Call& call, int device);
 
 }  // namespace nanwatch

@@ -90,7 +90,7 @@ std::optional<Queue> queue_for(Session& session, CUstream stream) {
   if (!queue.context) return std::nullopt;
   if (is_capturing) {
     const std::lock_guard lock(session.mutex);
-    queue.capture = session.graphs.recording_for(capture_id, session.ledger);
+    queue.capture = session.graphs.recording_for(capture_id, stream, session.ledger);
   }
   return queue;
 }

@@ -36,7 +36,7 @@ struct Queue {
   CUstream stream = nullptr;  // never 0: the legacy and per-thread streams go by their own handles
   std::shared_ptr<Recording> capture;
 
-  bool operator==(const Queue&) const = default;
+  int device() const { return context ? context->device : 0; }
 };
 
 // Sets the context up on first use. Nothing if the stream is of no use to the program either.

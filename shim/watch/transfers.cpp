@@ -32,11 +32,7 @@ Rows rows_of(const Transfer& transfer, Area area) {
 }
 
 Label label_of(Call& call, const Queue& queue) {
-  Label label = label_here(call.session, queue.context ? queue.context->device : 0);
-  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
-  if (label.op.empty()) label.op = runtime_call.empty() ? call.name : runtime_call;
-  label.left_out = call.session.selection.match(label).skipped;
-  return label;
+  return label_of_call(call, queue.device());
 }
 
 // The elements of a typed value that a copy takes, if it takes any.

@@ -1,0 +1,67 @@
+#include "hooks/context_calls.h"
+
+#include <map>
+
+#include "frameworks/torch.h"
+#include "hooks/cupti.h"
+#include "watch/lifetimes.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+struct Primary {
+  CUcontext context = nullptr;
+  int retains = 0;
+};
+
+// The session's mutex guards it.
+Primary& primary_of(CUdevice device) {
+  static auto* const primaries = new std::map<CUdevice, Primary>;
+  return (*primaries)[device];
+}
+
+bool is_inactive(Call& call, CUdevice device) {
+  unsigned flags = 0;
+  int is_active = 0;
+  if (!call.is_only_observed) call.session.driver().cuDevicePrimaryCtxGetState_fn(device, &flags, &is_active);
+  return is_active == 0;
+}
+
+}  // namespace
+
+void on_init(Call& call, unsigned) {
+  if (call.is_only_observed || !call.succeeds()) return;
+  subscribe_to_cupti(call.session);
+  on_cuda_started();
+}
+
+void on_primary_retain(Call& call, CUcontext* context, CUdevice device) {
+  if (!call.succeeds()) return;
+  const std::lock_guard lock(call.session.mutex);
+  primary_of(device).context = *context;
+  ++primary_of(device).retains;
+}
+
+void on_primary_release(Call& call, CUdevice device) {
+  std::unique_lock lock(call.session.mutex);
+  Primary& primary = primary_of(device);
+  primary.retains = std::max(primary.retains - 1, 0);
+  if (primary.retains > 0) return;
+  const CUcontext context = primary.context;
+  lock.unlock();
+  watch_context_end(call, context, [&] { return is_inactive(call, device); });
+}
+
+void on_primary_reset(Call& call, CUdevice device) {
+  std::unique_lock lock(call.session.mutex);
+  const CUcontext context = primary_of(device).context;
+  lock.unlock();
+  watch_context_end(call, context, [] { return true; });
+}
+
+void on_context_destroy(Call& call, CUcontext context) {
+  watch_context_end(call, context, [] { return true; });
+}
+
+}  // namespace nanwatch

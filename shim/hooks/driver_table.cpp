@@ -1,0 +1,153 @@
+// Every driver call that we watch, once. Exports, dlsym, cuGetProcAddress and CUPTI's callbacks all come
+// from this list.
+#include <cudaTypedefs.h>
+#include <cupti_driver_cbid.h>
+
+#include "hooks/context_calls.h"
+#include "hooks/copy_calls.h"
+#include "hooks/graph_calls.h"
+#include "hooks/hook.h"
+#include "hooks/launch_calls.h"
+#include "hooks/memory_calls.h"
+#include "hooks/module_calls.h"
+#include "hooks/resolver.h"
+
+// The headers keep these older forms for the driver's own build, but programs still ask for them.
+using PFN_cuDevicePrimaryCtxRelease_v7000 = PFN_cuDevicePrimaryCtxRelease_v11000;
+using PFN_cuDevicePrimaryCtxReset_v7000 = PFN_cuDevicePrimaryCtxReset_v11000;
+using PFN_cuIpcOpenMemHandle_v4010 = PFN_cuIpcOpenMemHandle_v11000;
+using PFN_cuGraphInstantiate_v10000 = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*, size_t);
+using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
+
+// ONE(name, suffix of its symbol, version, handler)
+// TWO(name, suffix, version, suffix and version of its twin for the per-thread default stream, handler)
+// clang-format off
+#define DRIVER_HOOKS(ONE, TWO) \
+  ONE(cuGetProcAddress,                     ,    11030,               on_get_proc_address) \
+  ONE(cuGetProcAddress,                     _v2, 12000,               on_get_proc_address_v2) \
+  ONE(cuInit,                               ,    2000,                on_init) \
+  ONE(cuDevicePrimaryCtxRetain,             ,    7000,                on_primary_retain) \
+  ONE(cuDevicePrimaryCtxRelease,            ,    7000,                on_primary_release) \
+  ONE(cuDevicePrimaryCtxRelease,            _v2, 11000,               on_primary_release) \
+  ONE(cuDevicePrimaryCtxReset,              ,    7000,                on_primary_reset) \
+  ONE(cuDevicePrimaryCtxReset,              _v2, 11000,               on_primary_reset) \
+  ONE(cuCtxDestroy,                         _v2, 4000,                on_context_destroy) \
+  \
+  ONE(cuCtxSynchronize,                     ,    2000,                on_wait<>) \
+  ONE(cuCtxSynchronize,                     _v2, 13000,               on_wait<CUcontext>) \
+  TWO(cuStreamSynchronize,                  ,    2000,  _ptsz, 7000,  on_wait<CUstream>) \
+  TWO(cuStreamQuery,                        ,    2000,  _ptsz, 7000,  on_wait<CUstream>) \
+  ONE(cuEventSynchronize,                   ,    2000,                on_wait<CUevent>) \
+  ONE(cuEventQuery,                         ,    2000,                on_wait<CUevent>) \
+  \
+  ONE(cuModuleLoad,                         ,    2000,                on_load_file<CUmodule>) \
+  ONE(cuModuleLoadData,                     ,    2000,                on_load<CUmodule>) \
+  ONE(cuModuleLoadDataEx,                   ,    2010,                on_module_load_data_ex) \
+  ONE(cuModuleLoadFatBinary,                ,    2000,                on_load<CUmodule>) \
+  ONE(cuModuleUnload,                       ,    2000,                on_unload<CUmodule>) \
+  ONE(cuModuleGetFunction,                  ,    2000,                on_module_get_function) \
+  ONE(cuLibraryLoadData,                    ,    12000,               on_library_load_data) \
+  ONE(cuLibraryLoadFromFile,                ,    12000,               on_library_load_from_file) \
+  ONE(cuLibraryUnload,                      ,    12000,               on_unload<CUlibrary>) \
+  ONE(cuLibraryGetKernel,                   ,    12000,               on_library_get_kernel) \
+  ONE(cuLibraryGetModule,                   ,    12000,               on_library_get_module) \
+  ONE(cuKernelGetFunction,                  ,    12000,               on_kernel_get_function) \
+  \
+  TWO(cuLaunchKernel,                       ,    4000,  _ptsz, 7000,  on_launch_kernel) \
+  TWO(cuLaunchKernelEx,                     ,    11060, _ptsz, 11060, on_launch_kernel_ex) \
+  TWO(cuLaunchCooperativeKernel,            ,    9000,  _ptsz, 9000,  on_launch_cooperative) \
+  ONE(cuLaunchCooperativeKernelMultiDevice, ,    9000,                on_launch_multi_device) \
+  ONE(cuLaunch,                             ,    2000,                on_legacy_launch) \
+  ONE(cuLaunchGrid,                         ,    2000,                on_legacy_launch_grid) \
+  ONE(cuLaunchGridAsync,                    ,    2000,                on_legacy_launch_grid_async) \
+  \
+  ONE(cuMemAlloc,                           _v2, 3020,                on_alloc) \
+  ONE(cuMemAllocPitch,                      _v2, 3020,                on_alloc_pitch) \
+  ONE(cuMemAllocManaged,                    ,    6000,                on_alloc_managed) \
+  TWO(cuMemAllocAsync,                      ,    11020, _ptsz, 11020, on_alloc_async) \
+  TWO(cuMemAllocFromPoolAsync,              ,    11020, _ptsz, 11020, on_alloc_from_pool) \
+  ONE(cuMemAllocHost,                       _v2, 3020,                on_alloc_host) \
+  ONE(cuMemHostAlloc,                       ,    2020,                on_host_alloc) \
+  ONE(cuMemHostRegister,                    _v2, 6050,                on_host_register) \
+  ONE(cuMemMap,                             ,    10020,               on_map) \
+  ONE(cuMemSetAccess,                       ,    10020,               on_set_access) \
+  ONE(cuMemUnmap,                           ,    10020,               on_unmap) \
+  ONE(cuIpcOpenMemHandle,                   ,    4010,                on_ipc_open) \
+  ONE(cuIpcOpenMemHandle,                   _v2, 11000,               on_ipc_open) \
+  ONE(cuIpcCloseMemHandle,                  ,    4010,                on_free) \
+  ONE(cuMemFree,                            _v2, 3020,                on_free) \
+  TWO(cuMemFreeAsync,                       ,    11020, _ptsz, 11020, on_free_async) \
+  ONE(cuMemFreeHost,                        ,    2000,                on_free_host) \
+  ONE(cuMemHostUnregister,                  ,    4000,                on_free_host) \
+  \
+  TWO(cuMemcpy,                             ,    4000,  _ptds, 7000,  on_copy) \
+  TWO(cuMemcpyHtoD,                         _v2, 3020,  _ptds, 7000,  on_upload) \
+  TWO(cuMemcpyDtoH,                         _v2, 3020,  _ptds, 7000,  on_download) \
+  TWO(cuMemcpyDtoD,                         _v2, 3020,  _ptds, 7000,  on_copy) \
+  TWO(cuMemcpyPeer,                         ,    4000,  _ptds, 7000,  on_copy_peer) \
+  TWO(cuMemcpy2D,                           _v2, 3020,  _ptds, 7000,  on_copy_2d) \
+  TWO(cuMemcpy2DUnaligned,                  _v2, 3020,  _ptds, 7000,  on_copy_2d) \
+  TWO(cuMemcpy3D,                           _v2, 3020,  _ptds, 7000,  on_copy_3d<CUDA_MEMCPY3D>) \
+  TWO(cuMemcpy3DPeer,                       ,    4000,  _ptds, 7000,  on_copy_3d<CUDA_MEMCPY3D_PEER>) \
+  TWO(cuMemcpyAsync,                        ,    4000,  _ptsz, 7000,  on_copy_async) \
+  TWO(cuMemcpyHtoDAsync,                    _v2, 3020,  _ptsz, 7000,  on_upload_async) \
+  TWO(cuMemcpyDtoHAsync,                    _v2, 3020,  _ptsz, 7000,  on_download_async) \
+  TWO(cuMemcpyDtoDAsync,                    _v2, 3020,  _ptsz, 7000,  on_copy_async) \
+  TWO(cuMemcpyPeerAsync,                    ,    4000,  _ptsz, 7000,  on_copy_peer_async) \
+  TWO(cuMemcpy2DAsync,                      _v2, 3020,  _ptsz, 7000,  on_copy_2d_async) \
+  TWO(cuMemcpy3DAsync,                      _v2, 3020,  _ptsz, 7000,  on_copy_3d_async<CUDA_MEMCPY3D>) \
+  TWO(cuMemcpy3DPeerAsync,                  ,    4000,  _ptsz, 7000,  on_copy_3d_async<CUDA_MEMCPY3D_PEER>) \
+  TWO(cuMemcpyBatchAsync,                   ,    12080, _ptsz, 12080, on_copy_batch) \
+  TWO(cuMemcpyBatchAsync,                   _v2, 13000, _ptsz, 13000, on_copy_batch_v2) \
+  TWO(cuMemsetD8,                           _v2, 3020,  _ptds, 7000,  on_memset<unsigned char>) \
+  TWO(cuMemsetD16,                          _v2, 3020,  _ptds, 7000,  on_memset<unsigned short>) \
+  TWO(cuMemsetD32,                          _v2, 3020,  _ptds, 7000,  on_memset<unsigned>) \
+  TWO(cuMemsetD2D8,                         _v2, 3020,  _ptds, 7000,  on_memset_2d<unsigned char>) \
+  TWO(cuMemsetD2D16,                        _v2, 3020,  _ptds, 7000,  on_memset_2d<unsigned short>) \
+  TWO(cuMemsetD2D32,                        _v2, 3020,  _ptds, 7000,  on_memset_2d<unsigned>) \
+  TWO(cuMemsetD8Async,                      ,    3020,  _ptsz, 7000,  on_memset_async<unsigned char>) \
+  TWO(cuMemsetD16Async,                     ,    3020,  _ptsz, 7000,  on_memset_async<unsigned short>) \
+  TWO(cuMemsetD32Async,                     ,    3020,  _ptsz, 7000,  on_memset_async<unsigned>) \
+  TWO(cuMemsetD2D8Async,                    ,    3020,  _ptsz, 7000,  on_memset_2d_async<unsigned char>) \
+  TWO(cuMemsetD2D16Async,                   ,    3020,  _ptsz, 7000,  on_memset_2d_async<unsigned short>) \
+  TWO(cuMemsetD2D32Async,                   ,    3020,  _ptsz, 7000,  on_memset_2d_async<unsigned>) \
+  \
+  TWO(cuStreamEndCapture,                   ,    10000, _ptsz, 10000, on_end_capture) \
+  ONE(cuGraphClone,                         ,    10000,               on_graph_clone) \
+  ONE(cuGraphAddChildGraphNode,             ,    10000,               on_add_child_graph) \
+  ONE(cuGraphAddKernelNode,                 ,    10000,               on_add_kernel_node<CUDA_KERNEL_NODE_PARAMS_v1>) \
+  ONE(cuGraphAddKernelNode,                 _v2, 12000,               on_add_kernel_node<CUDA_KERNEL_NODE_PARAMS_v2>) \
+  ONE(cuGraphInstantiate,                   ,    10000,               on_instantiate) \
+  ONE(cuGraphInstantiate,                   _v2, 11000,               on_instantiate) \
+  ONE(cuGraphInstantiateWithFlags,          ,    11040,               on_instantiate_with_flags) \
+  TWO(cuGraphInstantiateWithParams,         ,    12000, _ptsz, 12000, on_instantiate_with_params) \
+  ONE(cuGraphExecUpdate,                    ,    10020,               on_exec_update) \
+  ONE(cuGraphExecUpdate,                    _v2, 12000,               on_exec_update_v2) \
+  TWO(cuGraphLaunch,                        ,    10000, _ptsz, 10000, on_graph_launch) \
+  ONE(cuGraphDestroy,                       ,    10000,               on_graph_destroy<CUgraph>) \
+  ONE(cuGraphExecDestroy,                   ,    10000,               on_graph_destroy<CUgraphExec>)
+// clang-format on
+
+namespace nanwatch {
+
+// cuda.h renames many of these functions with macros, so names are only ever pasted or quoted.
+#define DEFINE_ONE(name, suffix, version, handler)                                                         \
+  NANWATCH_DEFINE_HOOK(hook_##name##suffix, #name #suffix, PFN_##name##_v##version, handler, &kDriver,    \
+                       #name #suffix, #name, version, false, CUPTI_DRIVER_TRACE_CBID_##name##suffix)
+#define DEFINE_TWO(name, suffix, version, twin, twin_version, handler)                                     \
+  NANWATCH_DEFINE_HOOK(hook_##name##suffix, #name #suffix, PFN_##name##_v##version, handler, &kDriver,    \
+                       #name #suffix, #name, version, false, CUPTI_DRIVER_TRACE_CBID_##name##suffix)       \
+  NANWATCH_DEFINE_HOOK(hook_##name##suffix##twin, #name #suffix #twin, PFN_##name##_v##version, handler,  \
+                       &kDriver, #name #suffix #twin, #name, twin_version, true,                           \
+                       CUPTI_DRIVER_TRACE_CBID_##name##suffix##twin)
+DRIVER_HOOKS(DEFINE_ONE, DEFINE_TWO)
+
+#define LIST_ONE(name, suffix, version, handler) &hook_##name##suffix,
+#define LIST_TWO(name, suffix, version, twin, twin_version, handler) &hook_##name##suffix, &hook_##name##suffix##twin,
+
+std::span<Hook* const> driver_hooks() {
+  static constexpr Hook* kAll[] = {DRIVER_HOOKS(LIST_ONE, LIST_TWO)};
+  return kAll;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,103 @@
+#include "hooks/graph_calls.h"
+
+#include "watch/operation.h"
+#include "watch/results.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+void copy_contents(Call& call, const void* to, const void* from) {
+  const std::lock_guard lock(call.session.mutex);
+  Graphs& graphs = call.session.graphs;
+  GraphContents contents = graphs.contents_of(from);
+  graphs.forget(to);
+  graphs.contents_of(to) = std::move(contents);
+}
+
+}  // namespace
+
+void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
+  if (call.is_only_observed) return;
+  Session& session = call.session;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuuint64_t capture_id = 0;
+  CUgraph captured = nullptr;
+  session.driver().cuStreamGetCaptureInfo_fn(call.stream(stream), &status, &capture_id, &captured, nullptr, nullptr);
+  if (call.succeeds() && graph) captured = *graph;
+  if (call.result() == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) return;
+
+  const std::lock_guard lock(session.mutex);
+  if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE) session.graphs.end_capture(capture_id, call.succeeds() ? captured : nullptr);
+  if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) session.graphs.end_failed_capture(call.stream(stream));
+}
+
+void on_graph_clone(Call& call, CUgraph* clone, CUgraph original) {
+  if (call.succeeds()) copy_contents(call, *clone, original);
+}
+
+void on_add_child_graph(Call& call, CUgraphNode*, CUgraph graph, const CUgraphNode*, size_t, CUgraph child) {
+  if (!call.succeeds()) return;
+  const std::lock_guard lock(call.session.mutex);
+  const GraphContents contents = call.session.graphs.contents_of(child);
+  call.session.graphs.contents_of(graph).add(contents);
+}
+
+void on_instantiate(Call& call, CUgraphExec* executable, CUgraph graph, CUgraphNode*, char*, size_t) {
+  on_instantiate_with_flags(call, executable, graph, 0);
+}
+
+void on_instantiate_with_flags(Call& call, CUgraphExec* executable, CUgraph graph, unsigned long long) {
+  if (call.succeeds()) copy_contents(call, *executable, graph);
+}
+
+void on_instantiate_with_params(Call& call, CUgraphExec* executable, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS*) {
+  on_instantiate_with_flags(call, executable, graph, 0);
+}
+
+void on_exec_update(Call& call, CUgraphExec executable, CUgraph graph, CUgraphNode*, CUgraphExecUpdateResult*) {
+  on_exec_update_v2(call, executable, graph, nullptr);
+}
+
+void on_exec_update_v2(Call& call, CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo*) {
+  if (call.succeeds()) copy_contents(call, executable, graph);
+}
+
+void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
+  Session& session = call.session;
+  const Queue queue = call.is_only_observed ? Queue{} : queue_for(session, call.stream(stream)).value_or(Queue{});
+  const Label label = label_of_call(call, queue.device());
+
+  std::unique_lock lock(session.mutex);
+  GraphContents contents = session.graphs.contents_of(executable);
+  // Its results may be in already, so they cannot be expected any more.
+  contents.is_edited |= call.is_only_observed;
+  if (queue.capture) {
+    queue.capture->actions.emplace_back([contents, label](Session& now, ExpectedScans& expected) {
+      std::ranges::move(replay(now, contents, label), std::back_inserter(expected));
+    });
+    return;
+  }
+  const ExpectedScans expected = replay(session, contents, label);
+  lock.unlock();
+
+  if (!call.succeeds()) {
+    lock.lock();
+    for (const auto& [context, ticket] : expected) context->pending->cancel(ticket);
+  } else if (session.config.sync && queue.context) {
+    wait_for_stream(session, queue);
+  }
+}
+
+void note_kernel_node(Call& call, CUgraph graph) {
+  if (!call.succeeds()) return;
+  const std::lock_guard lock(call.session.mutex);
+  ++call.session.graphs.contents_of(graph).unscanned_kernels;
+}
+
+void forget_graph(Call& call, const void* handle) {
+  const std::lock_guard lock(call.session.mutex);
+  call.session.graphs.forget(handle);
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,68 @@
+#include "hooks/resolver.h"
+
+#include <string>
+
+#include "hooks/hook.h"
+#include "report/log.h"
+#include "watch/session.h"
+
+namespace nanwatch {
+namespace {
+
+PFN_cuGetProcAddress_v12000 real_resolver() {
+  void* const driver = find_loaded(kDriver);
+  return reinterpret_cast<PFN_cuGetProcAddress_v12000>(driver ? real_dlsym(driver, "cuGetProcAddress_v2")
+                                                              : find_next(kDriver, "cuGetProcAddress_v2"));
+}
+
+// The newest hook of that name whose ABI the request could mean.
+Hook* candidate_for(const char* name, int version, bool wants_per_thread) {
+  Hook* best = nullptr;
+  const auto fit = [&](const Hook* hook) { return std::pair(hook->about.version, hook->about.is_per_thread); };
+  for (Hook* hook : driver_hooks()) {
+    if (hook->about.version > version || (hook->about.is_per_thread && !wants_per_thread)) continue;
+    if (std::strcmp(hook->about.name, name) == 0 && (!best || fit(hook) > fit(best))) best = hook;
+  }
+  return best;
+}
+
+// Headers newer than ours may give a name another ABI. If they have not, the driver gives the same
+// function for the version that we know.
+bool has_known_abi(const Hook& hook, const void* function, int version, cuuint64_t flags) {
+  if (version <= CUDA_VERSION) return true;
+  static const PFN_cuGetProcAddress_v12000 resolve = real_resolver();
+  void* known = nullptr;
+  return resolve(hook.about.name, &known, CUDA_VERSION, flags, nullptr) == CUDA_SUCCESS && known == function;
+}
+
+}  // namespace
+
+bool load_driver(Session& session) {
+  if (session.has_driver()) return true;
+  const PFN_cuGetProcAddress_v12000 resolve = real_resolver();
+  const Driver driver = resolve ? Driver::load(resolve) : Driver{};
+  if (!driver.cuLaunchKernel_fn || !driver.cuStreamGetCaptureInfo_fn || !driver.cuStreamGetCtx_fn) {
+    Session::switch_off("this CUDA driver is older than version 12");
+    return false;
+  }
+  session.set_driver(new Driver(driver));
+  return true;
+}
+
+void on_get_proc_address(Call& call, const char* name, void** function, int version, cuuint64_t flags) {
+  if (call.is_only_observed || !call.succeeds() || !name || !function || !*function) return;
+  Hook* const hook = candidate_for(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0);
+  if (!hook) return;
+  if (has_known_abi(*hook, *function, version, flags)) {
+    *function = hook->wrap(*function);
+  } else {
+    warn(std::string(name) + " of CUDA version " + std::to_string(version) + " is newer than nanwatch, and is not watched");
+  }
+}
+
+void on_get_proc_address_v2(Call& call, const char* name, void** function, int version, cuuint64_t flags,
+                            CUdriverProcAddressQueryResult*) {
+  on_get_proc_address(call, name, function, version, flags);
+}
+
+}  // namespace nanwatch

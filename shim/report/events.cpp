@@ -1,0 +1,115 @@
+#include "report/events.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "outputs/kernel_model.h"
+#include "report/place.h"
+#include "report/words.h"
+
+namespace nanwatch {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr size_t kGapsLogged = 20;
+
+Json fields_of(const std::optional<Frame>& frame) {
+  if (!frame) return nullptr;
+  return {{"file", frame->file}, {"line", frame->line}, {"function", frame->function}};
+}
+
+Json text_or_null(std::string_view text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+// JSON has no NaN or Inf.
+Json number(double value) {
+  if (std::isfinite(value)) return value;
+  if (std::isnan(value)) return "nan";
+  return value > 0 ? "inf" : "-inf";
+}
+
+Json fields_of(const TensorFacts& tensor) {
+  Json fields{{"dtype", info(tensor.view.dtype).name}, {"numel", tensor.view.numel()}};
+  if (!tensor.name.empty()) fields["name"] = tensor.name;
+  if (tensor.shape.known) fields["shape"] = std::vector(tensor.shape.sizes.begin(), tensor.shape.sizes.begin() + tensor.shape.rank);
+  if (const std::optional<Stats>& stats = tensor.stats) {
+    fields.update({{"num_nan", stats->num_nan},
+                   {"num_inf", stats->num_inf()},
+                   {"num_zero", stats->num_zero},
+                   {"min", number(stats->min)},
+                   {"max", number(stats->max)},
+                   {"mean", number(stats->mean)}});
+  }
+  return fields;
+}
+
+Json op_and_site(const Label& label) {
+  return {{"op", actor_of(label)}, {"site", site_fields(label)}};
+}
+
+}  // namespace
+
+Json site_fields(const Label& label) {
+  return fields_of(Place::of(label).site);
+}
+
+Json fields_of(const Birth& birth) {
+  const Label& label = birth.label;
+  const Place place = Place::of(label);
+  Json fields{{"op", actor_of(label)},
+              {"kernel", short_kernel_name(label.kernel)},
+              {"cause", name_of(birth.cause)},
+              {"phase", name_of(label.phase)},
+              {"step", label.step},
+              {"device", label.device}};
+  fields.update(fields_of(birth.output));
+  fields.update({{"first_bad", birth.output.stats->first_bad},
+                 {"site", fields_of(place.site)},
+                 {"node", text_or_null(label.node)},
+                 {"module", text_or_null(place.module)},
+                 {"symbol", text_or_null(label.kernel)},
+                 {"likely_cause", text_or_null(likely_cause(birth))},
+                 {"by_comparison", birth.by_comparison},
+                 {"inputs_unknown", birth.inputs_unknown},
+                 {"inputs", Json::array()},
+                 {"history", Json::array()}});
+  for (const TensorFacts& input : birth.inputs) fields["inputs"].push_back(fields_of(input));
+  for (const Magnitude& earlier : birth.history) fields["history"].push_back({{"step", earlier.step}, {"largest", earlier.largest}});
+  if (birth.fed_by) fields["source"] = op_and_site(birth.fed_by->label);
+  return fields;
+}
+
+Json fields_of(const Finding& finding) {
+  const Mark& mark = finding.mark;
+  Json fields{{"origin", fields_of(*mark.birth)}, {"escape", nullptr}, {"hops", mark.hops}, {"path", Json::array()}};
+  if (finding.escape) {
+    fields["escape"] = {{"rule", name_of(finding.escape->rule)}, {"step", finding.escape->label.step}};
+    fields["escape"].update(op_and_site(finding.escape->label));
+  }
+  if (mark.path) {
+    for (const Label& hop : mark.path->first) fields["path"].push_back(op_and_site(hop));
+  }
+  return fields;
+}
+
+Json fields_of(const Summary& summary) {
+  const Coverage& coverage = summary.coverage;
+  Json fields{{"launches", coverage.launches},
+              {"checked", coverage.checked},
+              {"unchecked", coverage.unchecked()},
+              {"outside_window", coverage.outside_window},
+              {"missed_by_wrappers", coverage.missed_by_wrappers},
+              {"steps", summary.steps},
+              {"stopped", summary.is_stopped},
+              {"unmatched", summary.unmatched},
+              {"commonest_unchecked", Json::array()}};
+  for (const auto& [gap, count] : coverage.commonest_gaps(kGapsLogged)) {
+    fields["commonest_unchecked"].push_back(
+        {{"op", text_or_null(gap.op)}, {"kernel", short_kernel_name(gap.kernel)}, {"why", gap.why}, {"launches", count}});
+  }
+  return fields;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,47 @@
+#include "report/place.h"
+
+#include <filesystem>
+#include <utility>
+
+namespace nanwatch {
+namespace {
+
+// torch.compile's kernels are launched from a generated file, below the line that called the compiled code.
+std::optional<Frame> compiled_source_in(const Stack& stack) {
+  for (const Frame& frame : stack.python) {
+    if (frame.is_user) break;
+    if (std::optional<Frame> source = compiled_source_of(frame)) return source;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Place Place::of(const Label& label) {
+  Place place{.stack = resolve_stack(label.stack), .module = module_path(label.module)};
+  place.site = place.stack.site();
+  const std::optional<Frame> compiled_source = compiled_source_in(place.stack);
+
+  if (label.forward_stack != 0) {
+    Stack forward = resolve_stack(label.forward_stack);
+    if (place.site && place.site->is_user && !place.stack.python.empty()) {
+      place.forward_site = forward.site();
+    } else {
+      place.site = forward.site();
+      place.stack = std::move(forward);
+      place.is_forward_line = true;
+    }
+  }
+  if (compiled_source) place.compiled_call = std::exchange(place.site, compiled_source);
+  return place;
+}
+
+std::string file_and_line(const Frame& frame) {
+  std::error_code ignored;
+  const std::string here = std::filesystem::current_path(ignored).string() + "/";
+  std::string text = here.size() > 1 && frame.file.starts_with(here) ? frame.file.substr(here.size()) : frame.file;
+  if (frame.line > 0) text += ":" + std::to_string(frame.line);
+  return text;
+}
+
+}  // namespace nanwatch

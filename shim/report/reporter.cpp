@@ -1,0 +1,109 @@
+#include "report/reporter.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "report/events.h"
+#include "report/log.h"
+#include "report/story.h"
+#include "report/words.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr uint64_t kMaxReportsPrinted = 100;
+
+PaddleLine line_for(const Label& label, int output_number, DType dtype, const Stats& stats) {
+  return {label.device, actor_of(label), fmt::format("out{}", output_number), dtype, stats};
+}
+
+PaddleLine line_for(const Birth& birth) {
+  return line_for(birth.label, birth.output_number, birth.output.view.dtype, *birth.output.stats);
+}
+
+std::string shell_word(const std::string& name) {
+  return name.find_first_of("<>()[]{} &*$#;|") == std::string::npos ? name : "'" + name + "'";
+}
+
+std::string next_step(const Finding& finding, const Config& config) {
+  if (finding.is_warning) return "The run goes on, since a trainer may read a value in order to skip a step.\n";
+  if (config.mode != DebugMode::check_and_abort) return {};
+  const Birth& birth = *finding.mark.birth;
+  std::string text = config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus);
+  text += " To keep going: --mode CHECK_NAN_INF.";
+  if (birth.cause == Cause::computed) {
+    const char* const what = birth.label.op.empty() ? "kernel" : "operator";
+    text += fmt::format(" To ignore this {}: --skip {}", what, printable(shell_word(actor_of(birth.label))));
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+void Reporter::publish(const Verdict& verdict) {
+  std::visit([this](const auto& told) { tell(told); }, verdict);
+}
+
+void Reporter::close(const Summary& summary) {
+  if (!config_.output_dir.empty()) events_.write("summary", fields_of(summary));
+  std::string text = text_of(summary);
+  if (reports_ > kMaxReportsPrinted) {
+    text += fmt::format("nanwatch: {} not printed; --output-dir logs them all\n",
+                        count_of(reports_ - kMaxReportsPrinted, "more report was", "more reports were"));
+  }
+  if (!text.empty()) print_report(text);
+}
+
+void Reporter::log_failed_call(std::string_view function, int error, const Label& label) {
+  if (config_.output_dir.empty()) return;
+  {
+    const std::lock_guard lock(failures_mutex_);
+    if (!failures_.emplace(label.stack, error).second) return;
+  }
+  events_.write("call_failure", {{"function", function}, {"error", error}, {"site", site_fields(label)}});
+}
+
+void Reporter::tell(const Born& born) {
+  const Birth& birth = *born.birth;
+  // Resolving a stack can take seconds, and healthy programs are full of births.
+  if ((stops() && config_.output_dir.empty()) || !is_first("birth", birth)) return;
+  if (!config_.output_dir.empty()) events_.write("birth", fields_of(birth));
+  if (stops()) return;
+  const bool line_is_printed = config_.mode == DebugMode::check_all;
+  print((line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n") + story_of(birth, config_));
+}
+
+void Reporter::tell(const Finding& finding) {
+  const Birth& birth = *finding.mark.birth;
+  const bool is_stop = stops() && !finding.is_warning;
+  if (!is_first(finding.is_warning ? "warning" : "finding", birth) && !is_stop) return;
+  if (!config_.output_dir.empty()) events_.write(finding.is_warning ? "warning" : "finding", fields_of(finding));
+  // With no escape, the birth's own report has said it all.
+  if (!stops() && !finding.escape) return;
+
+  const std::string headline = headline_of(finding);
+  std::string report = fmt::format("nanwatch: {}{}\n\n{}\n{}", finding.is_warning ? "warning: " : "", headline,
+                                   story_of(finding, config_), next_step(finding, config_));
+  if (!is_stop) return print(report);
+  last_headline_ = fmt::format("nanwatch: {}: {}", headline, brief_place_of(birth.label));
+  workers_.write(line_for(birth));
+  print_report(format_paddle_line(line_for(birth)) + "\n" + report);
+}
+
+void Reporter::tell(const Measured& measured) {
+  const PaddleLine line = line_for(measured.label, measured.output_number, measured.dtype, measured.stats);
+  workers_.write(line);
+  if (measured.stats.finite() || config_.mode == DebugMode::check_all) print_report(format_paddle_line(line));
+}
+
+// The judge tells sites apart by their whole stacks. To the user, a site is a line.
+bool Reporter::is_first(std::string_view what, const Birth& birth) {
+  return told_.insert(fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, brief_place_of(birth.label))).second;
+}
+
+void Reporter::print(const std::string& report) {
+  if (++reports_ <= kMaxReportsPrinted) print_report(report);
+}
+
+}  // namespace nanwatch

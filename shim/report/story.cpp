@@ -1,0 +1,240 @@
+#include "report/story.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "outputs/kernel_model.h"
+#include "report/log.h"
+#include "report/place.h"
+#include "report/rank.h"
+#include "report/words.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr size_t kCallersShown = 4;
+
+// A report's two columns. Whatever comes from the program is made harmless here.
+class Page {
+ public:
+  void section(std::string_view title, std::string_view text) { add(fmt::format("  {:<10}{}", title, text)); }
+  void detail(std::string_view title, std::string_view text) {
+    if (!text.empty()) add(fmt::format("{:12}{:<9}{}", "", title, text));
+  }
+  void code(const Frame& frame) {
+    add(fmt::format("{:14}{} in {}      {}", "", file_and_line(frame), frame.function, source_line(frame)));
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  void add(const std::string& line) { text_ += printable(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n"; }
+
+  std::string text_;
+};
+
+bool has_arrived(const Birth& birth) {
+  return birth.cause != Cause::computed && birth.cause != Cause::constant && !birth.fed_by;
+}
+
+std::string how_it_began(const Birth& birth) {
+  const uint64_t step = birth.label.step;
+  if (birth.fed_by && birth.cause != Cause::computed) return fmt::format("that entered a gradient in step {}", step);
+  switch (birth.cause) {
+    case Cause::input:
+      return fmt::format("that arrived from the host in step {}", step);
+    case Cause::peer:
+      return fmt::format("that arrived from another rank in step {}", step);
+    case Cause::uninitialised:
+      return "that arrived in uninitialised memory";
+    case Cause::unknown:
+      return "of unknown origin";
+    case Cause::constant:
+      return fmt::format("written as a constant in step {}", step);
+    case Cause::computed:
+      break;
+  }
+  return fmt::format("born in step {}", step);
+}
+
+std::string_view what_it_did(const Escape& escape) {
+  switch (escape.rule) {
+    case Rule::loss:
+      return "reached the loss";
+    case Rule::state:
+      return escape.into_statistics ? "reached batch norm's running statistics" : "reached the model's weights";
+    case Rule::host:
+      return "reached the host";
+    case Rule::decision:
+      return "decided a result";
+    case Rule::divisor:
+      return "was divided by, which leaves a finite but wrong result";
+    case Rule::scale:
+      return "makes GradScaler skip steps even at a scale of 1";
+    case Rule::check:
+      return "was found by a check in the program";
+  }
+  return {};
+}
+
+std::string optimizer_or_actor(const Label& label) {
+  for (const Scope* scope = label.scope; scope; scope = scope->parent) {
+    if (scope->name.starts_with("Optimizer.step#")) return std::string(scope->name);
+  }
+  return actor_of(label);
+}
+
+std::string how_it_escaped(const Escape& escape) {
+  const std::string actor = optimizer_or_actor(escape.label);
+  std::string text;
+  switch (escape.rule) {
+    case Rule::loss:
+      text = "in the tensor that backward starts from";
+      break;
+    case Rule::state:
+      text = fmt::format("written to {} by {}", escape.into_statistics ? "running statistics" : "a parameter", actor);
+      break;
+    case Rule::host:
+      text = "copied to the host by " + actor;
+      break;
+    case Rule::decision:
+      text = "a NaN entered " + actor;
+      break;
+    case Rule::divisor:
+      text = "in the divisor of " + actor;
+      break;
+    case Rule::scale:
+      text = "GradScaler skipped the step, and no smaller scale can help";
+      break;
+    case Rule::check:
+      text = "in the buffer checked as " + actor;
+      break;
+  }
+  if (const std::optional<Frame> site = Place::of(escape.label).site) text += ", " + file_and_line(*site);
+  return text;
+}
+
+// The operator that the user called, if the one that did the work is buried inside it.
+std::string outermost_operator(const Label& label) {
+  std::string_view outermost = label.op;
+  for (const Scope* scope = label.scope; scope && scope->name.starts_with("aten::"); scope = scope->parent) outermost = scope->name;
+  return outermost == label.op ? std::string() : std::string(outermost);
+}
+
+std::string who_bore_it(const Birth& birth, const Place& place) {
+  const Label& label = birth.label;
+  std::string text = actor_of(label);
+  if (birth.named_by_reader) return "it was already in an input of " + text;
+  if (birth.cause == Cause::uninitialised) return "in memory that was never written, from " + text;
+  if (birth.cause == Cause::unknown) return "in work that was not checked, most likely " + text;
+  if (const std::string outer = outermost_operator(label); !outer.empty()) text += ", in " + outer;
+  if (!label.node.empty()) text += fmt::format(", in {}", label.node);
+  if (place.is_forward_line) text += ": the gradient of";
+  return text;
+}
+
+void add_callers(Page& page, const Place& place, int height) {
+  const std::vector<Frame>& frames = place.stack.python.empty() ? place.stack.native : place.stack.python;
+  std::string_view title = "stack";
+  const auto add = [&](const Frame& frame) {
+    page.detail(std::exchange(title, ""), fmt::format("{} in {}", file_and_line(frame), frame.function));
+  };
+  if (height > 1) {
+    for (const Frame& frame : std::span(frames).first(std::min<size_t>(height, frames.size()))) add(frame);
+  } else if (height == 1) {
+    std::vector<Frame> callers;
+    std::ranges::copy_if(frames, std::back_inserter(callers), &Frame::is_user);
+    if (callers.size() < 2) return;
+    title = "from";
+    for (const Frame& frame : std::span(callers).subspan(1, std::min(kCallersShown, callers.size() - 1))) add(frame);
+  }
+}
+
+std::string climb_of(const Birth& birth) {
+  const bool is_overflow = birth.reason == Reason::overflow || birth.reason == Reason::exp_overflow || birth.reason == Reason::unknown;
+  if (birth.history.size() < 2 || !is_overflow || !birth.kinds.inf()) return {};
+  std::vector<std::string> magnitudes;
+  magnitudes.reserve(birth.history.size());
+  for (const Magnitude& earlier : birth.history) magnitudes.push_back(fmt::format("{:.4g}", earlier.largest));
+  return fmt::format("largest magnitude on its last runs, from step {}: {}", birth.history.front().step, fmt::join(magnitudes, ", "));
+}
+
+void add_birth(Page& page, const Birth& birth, const Config& config) {
+  const Place place = Place::of(birth.label);
+  page.section(has_arrived(birth) ? "arrived" : "born", who_bore_it(birth, place));
+  if (place.site) page.code(*place.site);
+  if (place.site && place.site->line == 0) page.detail("note", "build with -g to get the source line");
+  if (place.compiled_call) page.detail("compiled", "in the call at " + file_and_line(*place.compiled_call));
+  if (place.forward_site) page.detail("forward", file_and_line(*place.forward_site));
+  page.detail("module", place.module);
+  page.detail(has_arrived(birth) ? "tensor" : "output", type_and_shape(birth.output) + ", " + non_finite_counts(birth.output));
+
+  std::string_view title = "inputs";
+  for (const TensorFacts& input : birth.inputs) {
+    const std::string name = input.name.empty() ? "" : fmt::format("{}: ", input.name);
+    page.detail(std::exchange(title, ""), name + type_and_shape(input) + " " + range_of_values(input));
+  }
+  page.detail("cause", likely_cause(birth));
+  if (birth.fed_by) page.detail("source", "that value came from " + brief_place_of(birth.fed_by->label));
+  page.detail("climb", climb_of(birth));
+  if (!birth.label.kernel.empty()) page.detail("kernel", short_kernel_name(birth.label.kernel));
+  if (birth.inputs_unknown) page.detail("note", "not all of its inputs could be checked, so the value may be older");
+  if (birth.by_comparison) {
+    page.detail("note", "found by comparing memory before and after; another stream writing nearby would look the same");
+  }
+  add_callers(page, place, config.stack_height);
+}
+
+void add_path(Page& page, const Mark& mark) {
+  if (!mark.path) return;
+  const Path& path = *mark.path;
+  std::string_view title = "then";
+  size_t named = 0;
+  for (const Label& hop : path.first) {
+    const bool turns = path.turned_nan && path.turned_nan_at == named;
+    page.section(std::exchange(title, ""), (turns ? "NaN in " : "through ") + brief_place_of(hop));
+    ++named;
+  }
+  if (path.turned_nan && path.turned_nan_at >= path.first.size()) {
+    page.section("", "later NaN in " + brief_place_of(*path.turned_nan));
+    ++named;
+  }
+  if (mark.hops > named) page.section("", "and " + count_of(mark.hops - named, "more operator"));
+}
+
+std::string with_rank(std::string sentence) {
+  if (const std::optional<int> rank = launcher_rank()) sentence += fmt::format(" (rank {})", *rank);
+  return sentence;
+}
+
+}  // namespace
+
+std::string headline_of(const Finding& finding) {
+  const Birth& birth = *finding.mark.birth;
+  const std::string_view value = article_and_kind(birth.kinds);
+  if (finding.escape) return with_rank(fmt::format("{} {} {}", value, how_it_began(birth), what_it_did(*finding.escape)));
+  return with_rank(fmt::format("found {} {}", value, how_it_began(birth)));
+}
+
+std::string story_of(const Finding& finding, const Config& config) {
+  Page page;
+  add_birth(page, *finding.mark.birth, config);
+  add_path(page, finding.mark);
+  if (finding.escape) page.section("escaped", how_it_escaped(*finding.escape));
+  return page.text();
+}
+
+std::string story_of(const Birth& birth, const Config& config) {
+  Page page;
+  add_birth(page, birth, config);
+  return with_rank(fmt::format("nanwatch: {} {}", article_and_kind(birth.kinds), how_it_began(birth))) + "\n" + page.text();
+}
+
+std::string brief_place_of(const Label& label) {
+  std::vector<std::string> parts;
+  if (!label.node.empty()) parts.emplace_back(label.node);
+  if (const std::optional<Frame> site = Place::of(label).site) parts.push_back(file_and_line(*site));
+  return printable(parts.empty() ? actor_of(label) : fmt::format("{} ({})", actor_of(label), fmt::join(parts, ", ")));
+}
+
+}  // namespace nanwatch

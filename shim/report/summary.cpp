@@ -1,0 +1,59 @@
+#include "report/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/log.h"
+#include "report/story.h"
+#include "report/words.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr size_t kGapsShown = 5;
+constexpr size_t kSitesShown = 20;
+
+std::string lingering_births(const std::vector<Lingering>& sites) {
+  // Stacks that differ further out can share a line.
+  std::vector<std::pair<std::string, uint64_t>> lines;
+  for (const auto& [birth, count] : sites) {
+    std::string line = fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
+                                   birth->cause == Cause::computed ? "born in" : "arrived by", brief_place_of(birth->label));
+    if (const std::string cause = likely_cause(*birth); !cause.empty()) line += ": " + cause;
+    auto same = std::ranges::find(lines, line, &std::pair<std::string, uint64_t>::first);
+    if (same == lines.end()) same = lines.emplace(same, std::move(line), 0);
+    same->second += count;
+  }
+  if (lines.empty()) return {};
+
+  std::string text = fmt::format("nanwatch: non-finite values appeared at {} and were not seen to do harm:\n", count_of(lines.size(), "site"));
+  for (const auto& [line, count] : std::span(lines).first(std::min(kSitesShown, lines.size()))) {
+    text += fmt::format("  {}{}\n", line, count > 1 ? fmt::format(" ({} times)", count) : "");
+  }
+  if (lines.size() > kSitesShown) text += fmt::format("  and {} more\n", lines.size() - kSitesShown);
+  return text + "To stop where one is born: --stop-on birth\n";
+}
+
+std::string unchecked_launches(const Coverage& coverage) {
+  if (coverage.unchecked() == 0) return {};
+  std::string text = fmt::format("nanwatch: {} of {} went unchecked, so a NaN there may have been missed:\n",
+                                 coverage.unchecked(), count_of(coverage.launches, "launch", "launches"));
+  if (coverage.outside_window > 0) text += fmt::format("  {:>6}  outside --steps, or during a pause\n", coverage.outside_window);
+  for (const auto& [gap, count] : coverage.commonest_gaps(kGapsShown)) {
+    text += fmt::format("  {:>6}  {}: {}\n", count, printable(actor_of({.op = gap.op, .kernel = gap.kernel})), gap.why);
+  }
+  if (coverage.gaps.size() > kGapsShown) text += fmt::format("  and {}\n", count_of(coverage.gaps.size() - kGapsShown, "other kernel"));
+  return text;
+}
+
+}  // namespace
+
+std::string text_of(const Summary& summary) {
+  if (summary.is_stopped) return {};
+  std::string text = lingering_births(summary.lingering) + unchecked_launches(summary.coverage);
+  for (const std::string& sentence : summary.unmatched) text += "nanwatch: " + printable(sentence) + "\n";
+  return text;
+}
+
+}  // namespace nanwatch
