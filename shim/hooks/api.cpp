@@ -1,8 +1,6 @@
 // The functions behind include/nanwatch/nanwatch.h.
 #include <cstdint>
-#include <exception>
 
-#include "watch/guard.h"
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
@@ -11,16 +9,6 @@ namespace nanwatch {
 namespace {
 
 constexpr long long kCouldNotLook = -1;
-
-template <class Job>
-void with_session(Job job) {
-  const Guard inside;
-  try {
-    if (Session* session = Session::get()) job(*session);
-  } catch (const std::exception& error) {
-    Session::switch_off(error.what());
-  }
-}
 
 long long check_buffer(Session& session, const View& view, const Shape& shape, CUstream stream, const char* name) {
   if (view.numel() == 0) return 0;
@@ -54,20 +42,20 @@ extern "C" {
 
 int nanwatch_v1_active() {
   int is_active = 0;
-  with_session([&](Session&) { is_active = 1; });
+  with_session(Session::get(), [&](Session&) { is_active = 1; });
   return is_active;
 }
 
 void nanwatch_v1_step() {
-  with_session([](Session& session) { session.end_step(); });
+  with_session(Session::get(), [](Session& session) { session.end_step(); });
 }
 
 void nanwatch_v1_pause() {
-  with_session([](Session& session) { session.pause(); });
+  with_session(Session::get(), [](Session& session) { session.pause(); });
 }
 
 void nanwatch_v1_resume() {
-  with_session([](Session& session) { session.resume(); });
+  with_session(Session::get(), [](Session& session) { session.resume(); });
 }
 
 long long nanwatch_v1_check(const void* pointer, int dtype, int rank, const int64_t* sizes, const int64_t* strides,
@@ -79,7 +67,7 @@ long long nanwatch_v1_check(const void* pointer, int dtype, int rank, const int6
   const std::optional<View> view =
       View::strided(reinterpret_cast<uintptr_t>(pointer), static_cast<DType>(dtype), all_sizes, all_strides);
   long long count = kCouldNotLook;
-  with_session([&](Session& session) {
+  with_session(Session::get(), [&](Session& session) {
     if (view) count = check_buffer(session, *view, Shape::of(all_sizes, all_strides), static_cast<CUstream>(stream), name);
   });
   return count;

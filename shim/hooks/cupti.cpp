@@ -71,16 +71,11 @@ void on_runtime_call(Session& session, const CUpti_CallbackData& data) {
 void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   // Inside a wrapper, the call is the wrapper's to handle, or else it is our own.
   if (Guard::is_inside()) return;
-  const Guard inside;
-  Session* const session = Session::if_started();
-  if (!session) return;
-  try {
+  with_running_session([&](Session& session) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) on_driver_call(*session, id, call);
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) on_runtime_call(*session, call);
-  } catch (const std::exception& error) {
-    Session::switch_off(error.what());
-  }
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) on_driver_call(session, id, call);
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) on_runtime_call(session, call);
+  });
 }
 
 // The program's own copy comes first: two active copies may not get on.

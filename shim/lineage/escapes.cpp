@@ -47,7 +47,7 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
 }
 
 void check_operands(const Work& work, const Input& input, std::vector<Finding>& findings) {
-  if (work.is_decision) {
+  if (work.kind == Work::Kind::decision) {
     blame(marks_of(input), {Rule::decision, work.label}, findings, [](const Mark& mark) { return mark.kinds.nan; });
   }
   if (input.role == Input::Role::divisor) {

@@ -79,12 +79,13 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
       (is_one_of(name, {"normal", "bernoulli"}) && is_one_of(overload, {"", "float", "Tensor"}));
   traits.decides = is_one_of(name, {"argmax", "argmin", "topk", "sort", "argsort", "multinomial"}) ||
                    (is_one_of(name, {"max", "min"}) && overload.starts_with("dim"));
-  traits.expects_nan = name.starts_with("nan") || name.find("unique") != std::string_view::npos ||
-                       is_one_of(name, {"quantile", "median", "mode", "isin"});
+  traits.returns_scratch = name == "_ctc_loss" || (name.find("attention") != std::string_view::npos &&
+ name.find("backward") == std::string_view::npos && name != "_native_multi_head_attention");
   traits.updates_statistics = name.find("batch_norm") != std::string_view::npos &&
                               name.find("backward") == std::string_view::npos &&
                               name.find("no_training") == std::string_view::npos &&
                               name.find("no_update") == std::string_view::npos;
+  traits.is_copy = name == "copy";
   traits.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") || name == "resize";
   return traits;
 }

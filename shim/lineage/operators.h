@@ -28,8 +28,9 @@ struct OperatorTraits {
   bool has_lanes = false;          // it treats lists of tensors, one by one
   bool ignores_first = false;      // its first argument gives only a shape, or is overwritten unread
   bool decides = false;            // it turns values into positions
-  bool expects_nan = false;        // it sorts NaN on purpose
+  bool returns_scratch = false;    // after its first result
   bool updates_statistics = false;  // of batch norm, without saying so in its schema
+  bool is_copy = false;
   bool only_allocates = false;
 };
 

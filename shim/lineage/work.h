@@ -94,6 +94,7 @@ struct Work {
     look,      // no work of the program's: its one output is a new view of the pieces beneath
     download,  // its inputs reach the host
     backward,  // its input is the loss
+    decision,  // its input is turned into positions
     inspection,  // the user asks about its input
     discarded,  // its launch failed
   };
@@ -106,7 +107,6 @@ struct Work {
   uint32_t launches = 0;  // that count as checked once every output is
   bool inputs_unknown = false;
   bool is_type_assumed = false;  // a download of bytes, read as what was last written there
-  bool is_decision = false;
   bool divides_by_constant_zero = false;
   double constant_factor = 0;  // a scalar operand, if it has one
 

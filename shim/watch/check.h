@@ -28,7 +28,7 @@ class Check {
   Check(const Check&) = delete;
   Check& operator=(const Check&) = delete;
 
-  Work& work() { return *work_; }
+  Work& work() const { return *work_; }
   const Queue& queue() const { return queue_; }
   // An operator that used several streams is scanned on the one that it returns its results on.
   void move_to(CUstream stream) { queue_.stream = stream; }

@@ -22,6 +22,7 @@ class Operation {
   // When the operation returns.
   void end(Session& session);
   bool has_begun() const { return check_.has_value(); }
+  const Check& check() const { return *check_; }
 
  protected:
   // Fills in the label, the inputs and the traits.

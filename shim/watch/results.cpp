@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "stacks/python_calls.h"
-#include "watch/guard.h"
 #include "watch/session.h"
 
 namespace nanwatch {
@@ -137,7 +136,6 @@ void stop(Session& session, bool may_raise) {
 }
 
 void read_in_background(Session& session) {
-  const Guard inside;
   Clock::time_point last_calm = Clock::now();
   while (Session::if_started()) {
     std::unique_lock lock(session.mutex);
@@ -150,7 +148,6 @@ void read_in_background(Session& session) {
 }
 
 void finish_at_exit(Session& session) {
-  const Guard inside;
   await_scans(session, any_scan, kExitPatience);
   {
     const std::lock_guard lock(session.mutex);
@@ -166,21 +163,13 @@ void finish_at_exit(Session& session) {
   write_summary(session, false);
 }
 
-void contain(void (*job)(Session&)) {
-  try {
-    if (Session* session = Session::if_started()) job(*session);
-  } catch (const std::exception& error) {
-    Session::switch_off(error.what());
-  }
-}
-
 }  // namespace
 
 void start_reading_results() {
   static std::atomic<bool> has_started = false;
   if (has_started.exchange(true)) return;
   // Registered after the driver's own handlers, so it runs while scans can still finish.
-  std::atexit([] { contain(finish_at_exit); });
+  std::atexit([] { with_running_session(finish_at_exit); });
 
   // The program's signals are for its own threads.
   sigset_t all;
@@ -190,7 +179,7 @@ void start_reading_results() {
   pthread_t reader{};
   const auto read = [](void*) -> void* {
     pthread_setname_np(pthread_self(), "nanwatch");
-    contain(read_in_background);
+    with_running_session(read_in_background);
     return nullptr;
   };
   if (pthread_create(&reader, nullptr, read, nullptr) == 0) pthread_detach(reader);
@@ -210,7 +199,7 @@ void on_work_done(Session& session, CUresult status) {
   lock.unlock();
 
   // What the program printed before belongs above the report.
-  if (wants_stop) flush_program_output();
+  if (wants_stop && !session.config.raise) flush_program_output();
   if (publish(session)) stop(session, true);
 }
 

@@ -14,7 +14,9 @@
 #include "lineage/ledger.h"
 #include "memory/allocations.h"
 #include "report/reporter.h"
+#include "report/write_all.h"
 #include "watch/graphs.h"
+#include "watch/guard.h"
 #include "watch/kernels.h"
 #include "watch/selection.h"
 
@@ -65,5 +67,23 @@ struct Session {
   std::atomic<uint64_t> step_ = 0;
   std::atomic<int> pauses_ = 0;
 };
+
+// Runs a job of ours for the program's thread, so that no failure in it can reach the program.
+template <class Job>
+void with_session(Session* session, Job job) {
+  if (!session) return;
+  const Guard inside;
+  const KeepErrno keep;
+  try {
+    job(*session);
+  } catch (const std::exception& error) {
+    Session::switch_off(error.what());
+  }
+}
+
+template <class Job>
+void with_running_session(Job job) {
+  with_session(Session::if_started(), job);
+}
 
 }  // namespace nanwatch

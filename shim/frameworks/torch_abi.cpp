@@ -1,0 +1,128 @@
+#include "frameworks/torch_abi.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+
+namespace nanwatch::torch {
+namespace {
+
+template <class Field>
+Field field_at(const void* object, size_t offset) {
+  Field field;
+  std::memcpy(static_cast<void*>(&field), static_cast<const std::byte*>(object) + offset, sizeof(Field));  // NOLINT(bugprone-sizeof-expression)
+  return field;
+}
+
+std::span<const IValue> vector_at(const void* object, size_t offset) {
+  return {field_at<const IValue*>(object, offset), field_at<const IValue*>(object, offset + sizeof(void*))};
+}
+
+}  // namespace
+
+Abi::Callback Abi::callback_for(StartCallback start, EndCallback end) {
+  Callback callback{start, end};
+  for (const RecordScope scope : {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
+    callback.scopes[static_cast<int>(scope)] = true;
+  }
+  return callback;
+}
+
+void Abi::add_global_callback(StartCallback start, EndCallback end) const {
+  calls_.add_global_callback(callback_for(start, end));
+}
+
+std::string Abi::schema(const RecordFunction* record) const {
+  // An optional<FunctionSchema>, which stays all zero if it is empty. Its destructor is not exported, so
+  // each operator leaks one.
+  std::array<uint64_t, 128> schema{};
+  calls_.operator_schema(schema.data(), record);
+  if (schema.front() == 0) return {};
+
+  // The stream has to come from PyTorch's C++ runtime, not from our private one.
+  alignas(std::ostringstream) std::byte stream[sizeof(std::ostringstream)];
+  calls_.make_stream(stream);
+  calls_.print_schema(stream, schema.data());
+  std::string text(reinterpret_cast<const std::ostringstream*>(stream)->view());
+  calls_.destroy_stream(stream);
+  return text;
+}
+
+RecordScope Abi::scope(const RecordFunction* record) const {
+  return field_at<RecordScope>(record, offsets_.scope);
+}
+
+std::span<const IValue> Abi::inputs(const RecordFunction* record) const {
+  return {field_at<const IValue*>(record, offsets_.inputs), field_at<size_t>(record, offsets_.inputs + sizeof(void*))};
+}
+
+std::span<const IValue> Abi::outputs(const RecordFunction* record) const {
+  return vector_at(record, offsets_.outputs);
+}
+
+int64_t Abi::sequence_number(const RecordFunction* record) const {
+  return field_at<int64_t>(record, offsets_.inputs - sizeof(int64_t));
+}
+
+uint64_t Abi::forward_thread(const RecordFunction* record) const {
+  return field_at<uint64_t>(record, offsets_.outputs + 3 * sizeof(void*));
+}
+
+std::optional<CUstream> Abi::current_stream(int device) const {
+  using Query = int32_t (*)(int32_t, CUstream*);
+  static const auto query = [] {
+    void* const library = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+    return reinterpret_cast<Query>(library ? dlsym(library, "aoti_torch_get_current_cuda_stream") : nullptr);
+  }();
+  CUstream stream = nullptr;
+  if (!query || query(device, &stream) != 0) return std::nullopt;
+  return stream ? stream : CU_STREAM_LEGACY;
+}
+
+TensorImpl* Abi::tensor_in(const IValue& value) const {
+  auto* const tensor = reinterpret_cast<TensorImpl*>(value.payload);
+  return value.tag == tensor_tag_ && tensor != undefined_ ? tensor : nullptr;
+}
+
+std::span<const IValue> Abi::tensors_in(const IValue& value) const {
+  if (!calls_.is_tensor_list(&value) && !calls_.is_optional_tensor_list(&value)) return {};
+  return vector_at(reinterpret_cast<const void*>(value.payload), offsets_.list);
+}
+
+Tensor Abi::inspect(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  const auto* const known = std::ranges::find(dtype_codes_, code);
+  const bool is_float = known != dtype_codes_.end();
+  // The accessors below fail noisily on other kinds of tensor.
+  if (field_at<const void*>(tensor, 0) != plain_vtable_) return {is_float ? Tensor::Kind::unreadable : Tensor::Kind::of_no_concern};
+  const auto* const storage = field_at<const void*>(tensor, offsets_.storage);
+  const uint64_t data = storage ? field_at<uint64_t>(storage, offsets_.data) : 0;
+  if (!is_float || data == 0) return {};
+
+  int32_t device = 0;
+  int64_t rank = 0;
+  int64_t offset = 0;
+  int64_t* sizes = nullptr;
+  int64_t* strides = nullptr;
+  if (calls_.get_device_type(&tensor, &device) != 0 || calls_.get_dim(&tensor, &rank) != 0 ||
+      calls_.get_sizes(&tensor, &sizes) != 0 || calls_.get_strides(&tensor, &strides) != 0 ||
+      calls_.get_storage_offset(&tensor, &offset) != 0) {
+    return {Tensor::Kind::unreadable};
+  }
+  const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
+  const std::span<const int64_t> all_sizes(sizes, rank);
+  const std::span<const int64_t> all_strides(strides, rank);
+  const std::optional<View> view = View::strided(data + offset * info(dtype).bytes, dtype, all_sizes, all_strides);
+  if (!view) return {Tensor::Kind::unreadable};
+  if (view->numel() == 0 || (device != kCudaDevice && device != kCpuDevice)) return {};
+  return {device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats, *view, Shape::of(all_sizes, all_strides)};
+}
+
+bool Abi::is_trainable_leaf(TensorImpl* tensor) const {
+  return calls_.requires_grad(tensor) && !calls_.grad_fn(&tensor);
+}
+
+}  // namespace nanwatch::torch

@@ -1,0 +1,207 @@
+#include "frameworks/torch_operator.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "frameworks/torch_thread.h"
+#include "watch/session.h"
+
+namespace nanwatch::torch {
+namespace {
+
+using Family = OperatorTraits::Family;
+using Type = Argument::Type;
+
+constexpr std::string_view kUnreadable = "it writes a sparse or nested tensor, or one with too many dimensions";
+
+// A Scalar holds a double or an integer, and nothing exported tells which. Integers that programs use are
+// small, and as doubles their bits would be subnormal numbers or odd NaNs.
+double number_in(uint64_t bits) {
+  const auto integer = static_cast<int64_t>(bits);
+  const bool is_integer = integer > -(int64_t{1} << 48) && integer < (int64_t{1} << 48);
+  return is_integer ? static_cast<double>(integer) : std::bit_cast<double>(bits);
+}
+
+// Python's numbers reach most operators as CPU tensors of one element.
+std::optional<double> number_in(const Tensor& tensor) {
+  if (tensor.kind != Tensor::Kind::host_floats || tensor.shape.rank != 0 || !tensor.shape.known) return std::nullopt;
+  const auto* const data = reinterpret_cast<const void*>(tensor.view.address);
+  if (tensor.view.dtype == DType::f64) return *static_cast<const double*>(data);
+  if (tensor.view.dtype == DType::f32) return *static_cast<const float*>(data);
+  // The two-byte types matter only as masks: x[mask] = -inf makes its value in x's type.
+  if (tensor.view.dtype != DType::f16 && tensor.view.dtype != DType::bf16) return std::nullopt;
+  const uint16_t bits = *static_cast<const uint16_t*>(data);
+  const uint16_t infinity = tensor.view.dtype == DType::f16 ? 0x7C00 : 0x7F80;
+  if ((bits & infinity) != infinity) return std::nullopt;
+  return (bits & 0x7FFF) == infinity ? std::copysign(INFINITY, static_cast<int16_t>(bits)) : NAN;
+}
+
+// Calls visit(tensor, lane) for a tensor, or for each in a list.
+template <class Visitor>
+void visit_tensors(const IValue& value, bool has_lanes, Visitor visit) {
+  const Abi& abi = Abi::get();
+  if (TensorImpl* tensor = abi.tensor_in(value)) return visit(tensor, kNoLane);
+  int lane = 0;
+  for (const IValue& element : abi.tensors_in(value)) {
+    if (TensorImpl* tensor = abi.tensor_in(element)) visit(tensor, has_lanes ? lane : kNoLane);
+    ++lane;
+  }
+}
+
+std::optional<Input> as_input(const Tensor& tensor) {
+  if (tensor.kind != Tensor::Kind::floats) return std::nullopt;
+  return Input{.view = tensor.view, .shape = tensor.shape};
+}
+
+}  // namespace
+
+void Operator::begin(const Schema& schema, std::span<const IValue> arguments) {
+  schema_ = &schema;
+  operands_.clear();
+  result_address_ = 0;
+  for (size_t position = 0; position < std::min(arguments.size(), schema.arguments.size()); ++position) {
+    const Argument& argument = schema.arguments[position];
+    const IValue& value = arguments[position];
+    const Operand operand{&argument, static_cast<int>(position)};
+    if (argument.type == Type::tensor || argument.type == Type::tensor_list) {
+      visit_tensors(value, schema.traits.has_lanes, [&](TensorImpl* tensor, int lane) {
+        operands_.push_back({operand.argument, operand.position, lane, tensor});
+      });
+    } else if (argument.type != Type::other && value.tag != kNoneTag) {
+      operands_.push_back({operand.argument, operand.position, kNoLane, nullptr, value.payload});
+    }
+  }
+}
+
+void Operator::finish(Session& session, std::span<const IValue> results) {
+  results_ = results;
+  end(session);
+}
+
+void Operator::disown(Session& session, const Queue& queue, const Label& owner, std::span<const IValue> results) const {
+  for (const IValue& result : results) {
+    visit_tensors(result, false, [&](TensorImpl* tensor, int) {
+      const Tensor seen = Abi::get().inspect(tensor);
+      if (seen.kind != Tensor::Kind::floats) return;
+      book(session, queue, [range = seen.view.span(), owner](Ledger& ledger) { ledger.arrive(range, Cause::unknown, owner); });
+    });
+  }
+}
+
+void Operator::note_parameters(Session& session) const {
+  const Abi& abi = Abi::get();
+  for (const Operand& operand : operands_) {
+    if (!operand.tensor || !abi.is_trainable_leaf(operand.tensor)) continue;
+    const Tensor seen = abi.inspect(operand.tensor);
+    if (seen.kind != Tensor::Kind::floats) continue;
+    const std::lock_guard lock(session.mutex);
+    session.allocations.add_parameter(seen.view.span());
+  }
+}
+
+std::optional<Input> Operator::first_input() const {
+  if (operands_.empty() || !operands_.front().tensor) return std::nullopt;
+  return as_input(Abi::get().inspect(operands_.front().tensor));
+}
+
+std::optional<Input> Operator::input_at(Range range) const {
+  for (const Operand& operand : operands_) {
+    if (!operand.tensor) continue;
+    const std::optional<Input> input = as_input(Abi::get().inspect(operand.tensor));
+    if (input && input->view.span() == range) return input;
+  }
+  return std::nullopt;
+}
+
+void Operator::describe_start(Session& session, Check& check) {
+  Thread::current().observe_outermost(session, check.queue());
+  Work& work = check.work();
+  work.traits = schema_->traits;
+  written_.clear();
+  constants_ = {};
+  // The numbers come first, since they can give a tensor its role.
+  for (const Operand& operand : operands_) {
+    if (operand.argument->type == Type::number) note_number(work, operand, number_in(operand.bits));
+  }
+  for (const Operand& operand : operands_) {
+    if (!operand.tensor) continue;
+    const Tensor seen = Abi::get().inspect(operand.tensor);
+    const bool is_statistic = is_running_statistic(operand);
+    if (seen.kind == Tensor::Kind::unreadable) {
+      work.inputs_unknown |= operand.argument->is_read;
+      if (operand.argument->is_written) check.note_gap(kUnreadable);
+    } else if (seen.kind == Tensor::Kind::host_floats && operand.argument->is_read) {
+      if (schema_->traits.is_copy) {
+        work.kind = Work::Kind::upload;
+      } else if (const std::optional<double> number = number_in(seen)) {
+        note_number(work, operand, *number);
+      }
+    } else if (seen.kind == Tensor::Kind::floats) {
+      if (operand.argument->is_read) {
+        const Input::Role role = operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
+        work.inputs.push_back({seen.view, seen.shape, operand.argument->name, operand.lane, role});
+      }
+      if (operand.argument->is_written || is_statistic) {
+        written_.emplace_back(operand.tensor, output_for(session, work, operand.tensor, seen, operand.lane));
+        if (is_statistic) written_.back().second.state = Output::State::running_statistics;
+      }
+    }
+  }
+}
+
+void Operator::describe_outputs(Session& session, Check& check) {
+  Work& work = check.work();
+  const bool returns_scratch = schema_->traits.returns_scratch && !results_.empty();
+  for (const IValue& result : returns_scratch ? results_.first(1) : results_) {
+    visit_tensors(result, schema_->traits.has_lanes, [&](TensorImpl* tensor, int lane) {
+      const Tensor seen = Abi::get().inspect(tensor);
+      if (seen.kind == Tensor::Kind::unreadable) check.note_gap(kUnreadable);
+      if (seen.kind != Tensor::Kind::floats) return;
+      work.outputs.push_back(output_for(session, work, tensor, seen, lane));
+      if (result_address_ == 0) result_address_ = seen.view.address;
+      // An out= argument may have been resized since, so the result has the better view of it.
+      std::erase_if(written_, [&](const auto& entry) { return entry.first == tensor; });
+    });
+  }
+  for (const auto& [tensor, output] : written_) work.outputs.push_back(output);
+  for (Output& output : work.outputs) output.constants = constants_;
+}
+
+std::optional<CUstream> Operator::result_stream(int device) {
+  return Abi::get().current_stream(device);
+}
+
+void Operator::note_number(Work& work, const Operand& operand, double number) {
+  constants_ = constants_ | Kinds{std::isnan(number), number == INFINITY, number == -INFINITY};
+  if (operand.position != 1) return;
+  const Family family = work.traits.family;
+  if (family == Family::multiply || family == Family::divide) work.constant_factor = number;
+  if (work.traits.divisor == 1) work.divides_by_constant_zero = number == 0;
+  if (family == Family::power && number < 0) work.traits.divisor = 0;
+}
+
+Input::Role Operator::role_of(const Operand& operand) const {
+  if (schema_->traits.family != Family::update_scale) return Input::Role::plain;
+  return operand.position == 0 ? Input::Role::scale : Input::Role::overflow_flag;
+}
+
+bool Operator::is_running_statistic(const Operand& operand) const {
+  if (!schema_->traits.updates_statistics || !operand.argument->name.starts_with("running_")) return false;
+  return std::ranges::none_of(operands_, [](const Operand& other) {
+    return other.argument->name == "training" && static_cast<uint8_t>(other.bits) == 0;
+  });
+}
+
+Output Operator::output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen, int lane) {
+  // Elsewhere, a view of an activation that is made under no_grad looks like a trainable leaf too.
+  bool is_parameter = work.label.phase == Phase::optimizer && Abi::get().is_trainable_leaf(tensor);
+  if (!is_parameter) {
+    const std::lock_guard lock(session.mutex);
+    is_parameter = session.allocations.is_parameter(seen.view.address);
+  }
+  return {seen.view, seen.shape, lane, is_parameter ? Output::State::parameter : Output::State::none};
+}
+
+}  // namespace nanwatch::torch

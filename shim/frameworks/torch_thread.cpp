@@ -1,0 +1,279 @@
+#include "frameworks/torch_thread.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <map>
+
+#include "frameworks/torch_forward.h"
+#include "watch/session.h"
+
+namespace nanwatch::torch {
+namespace {
+
+constexpr std::string_view kOptimizerStep = "Optimizer.step#";
+constexpr std::string_view kEngineEvent = "autograd::engine::evaluate_function: ";
+// A range may end on another thread than it began on, and is then never seen to end.
+constexpr size_t kMaxRanges = 64;
+constexpr size_t kMaxSchemasPerThread = 1 << 14;
+
+std::atomic<uint64_t> node_runs = 0;
+std::atomic<int> last_graph_task = -1;
+std::atomic<StackId> last_backward_call = 0;
+std::atomic<bool> has_stepped_since_scaler_update = false;
+
+// Parsed once for the process, since reading a schema leaks a copy of it.
+const Schema& shared_schema(const RecordFunction* record, std::string_view name, std::string_view overload, RecordScope scope) {
+  static auto* const mutex = new std::mutex;
+  static auto* const schemas = new std::map<std::pair<const char*, const char*>, Schema>;
+  const std::lock_guard lock(*mutex);
+  const auto [entry, is_new] = schemas->try_emplace({name.data(), overload.data()});
+  if (is_new) entry->second = Schema::parse(name, overload, scope == RecordScope::function ? Abi::get().schema(record) : "");
+  return entry->second;
+}
+
+// For a backward pass that is given its gradient, the first node is all that tells where it starts.
+void check_root(Session& session, const ForwardRecords::Record& forward) {
+  const auto work = std::make_shared<Work>();
+  work->kind = Work::Kind::backward;
+  work->label = session.new_label(0);
+  work->label.op = "backward";
+  work->label.stack = forward.stack;
+
+  const std::lock_guard lock(session.mutex);
+  const std::vector<Piece> root = session.ledger.pieces({forward.result_address, forward.result_address + 1});
+  if (root.empty() || !root.front().value->view || session.graphs.open_recording()) return;
+  work->inputs.push_back({.view = *root.front().value->view, .value = root.front().value});
+  session.judge.submit(work);
+  session.judge.run();
+}
+
+}  // namespace
+
+Thread& Thread::current() {
+  ThreadActivity& activity = ThreadActivity::current();
+  if (!activity.framework) {
+    // Not a thread_local object: operators can still run after those have been destroyed.
+    static const pthread_key_t key = [] {
+      pthread_key_t made{};
+      pthread_key_create(&made, [](void* thread) {
+        ThreadActivity::current().framework = nullptr;
+        delete static_cast<Thread*>(thread);
+      });
+      return made;
+    }();
+    auto* const thread = new Thread;
+    pthread_setspecific(key, thread);
+    activity.framework = thread;
+  }
+  return *static_cast<Thread*>(activity.framework);
+}
+
+void Thread::enter(Session& session, const RecordFunction* record) {
+  const RecordScope scope = Abi::get().scope(record);
+  if (scope == RecordScope::user_range) {
+    if (ranges_.size() == kMaxRanges) ranges_.erase(ranges_.begin());
+    const std::string_view name = intern(Abi::get().name(record));
+    ranges_.push_back({record, name, name.starts_with(kOptimizerStep)});
+    return;
+  }
+  if (depth_ == frames_.size()) frames_.push_back(std::make_unique<Frame>());
+  Frame& frame = *frames_[depth_++];
+  static_cast<FrameState&>(frame) = {record, &schema_of(record, scope)};
+  if (scope == RecordScope::backward_node) {
+    enter_node(session, frame, record);
+  } else {
+    enter_function(session, frame, record);
+  }
+}
+
+void Thread::leave(Session& session, const RecordFunction* record) {
+  if (Abi::get().scope(record) == RecordScope::user_range) return leave_range(session, record);
+  if (std::ranges::none_of(frames(), [&](const auto& frame) { return frame->record == record; })) return;
+  // Frames above it have been left to end on another thread.
+  for (bool is_found = false; !is_found; --depth_) {
+    Frame& frame = *frames_[depth_ - 1];
+    is_found = frame.record == record;
+    leave_frame(session, frame, is_found ? record : nullptr);
+  }
+}
+
+const Schema& Thread::schema_of(const RecordFunction* record, RecordScope scope) {
+  const std::string_view name = Abi::get().name(record);
+  const std::string_view overload = Abi::get().overload(record);
+  const auto [first, last] = schemas_.equal_range(name);
+  for (auto known = first; known != last; ++known) {
+    if (known->second.first == overload) return *known->second.second;
+  }
+  if (schemas_.size() == kMaxSchemasPerThread) schemas_.clear();
+  const Schema& schema = shared_schema(record, intern(name), intern(overload), scope);
+  schemas_.emplace(schema.name, std::pair(intern(overload), &schema));
+  return schema;
+}
+
+void Thread::enter_function(Session& session, Frame& frame, const RecordFunction* record) {
+  const Abi& abi = Abi::get();
+  const Schema& schema = *frame.schema;
+  // Gradients are summed between nodes, inside this event.
+  if (schema.name.starts_with(kEngineEvent)) {
+    frame.backward = {intern(schema.name.substr(kEngineEvent.size())), ++node_runs, last_backward_call};
+    if (has_run_forward_) frame.backward->entry_stack = capture_python_stack();
+    return;
+  }
+  if (schema.is_operator) frame.op.begin(schema, abi.inputs(record));
+  Frame* const outermost = outermost_operator();
+  // Autograd makes the first gradient of a scalar loss so.
+  frame.is_loss = outermost == &frame && schema.name == "aten::ones_like" && innermost_python_function_is("_make_grads");
+
+  frame.sequence_number = abi.sequence_number(record);
+  if (frame.sequence_number < 0) return;
+  has_run_forward_ = true;
+  Frame& called = outermost ? *outermost : frame;
+  locate(called);
+  ForwardRecords::get().add({abi.current_thread(), frame.sequence_number, *called.stack, called.module});
+  if (outermost == &frame) frame.op.note_parameters(session);
+}
+
+void Thread::enter_node(Session& session, Frame& frame, const RecordFunction* record) {
+  const Abi& abi = Abi::get();
+  session.after_backward = true;
+  const std::optional<ForwardRecords::Record> forward =
+      ForwardRecords::get().find(abi.forward_thread(record), abi.sequence_number(record));
+
+  // The engine's event around the node stands for both, so that it keeps the forward line afterwards.
+  const bool has_engine_event = depth_ > 1 && frames_[depth_ - 2]->schema->name.starts_with(kEngineEvent);
+  if (!has_engine_event) frame.backward = {frame.schema->name, ++node_runs, last_backward_call, 0, capture_python_stack()};
+  if (!forward) return;
+  Backward& node = *frames_[depth_ - (has_engine_event ? 2 : 1)]->backward;
+  node.forward_stack = forward->stack;
+  node.module = forward->module;
+
+  // Checkpointing runs a pass of its own inside a node, and that does not start from a loss.
+  const bool is_nested = std::ranges::count_if(frames(), [](const auto& open) { return open->backward.has_value(); }) > 1;
+  const int task = abi.current_graph_task();
+  if (task <= last_graph_task) return;
+  last_graph_task = task;
+  if (!is_nested && forward->result_address != 0 && session.is_checking()) check_root(session, *forward);
+}
+
+void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* record) {
+  if (!frame.schema->is_operator) return;
+  const std::span<const IValue> results = record ? Abi::get().outputs(record) : std::span<const IValue>{};
+  if (frame.op.has_begun()) {
+    frame.op.finish(session, results);
+    const auto differentiated = std::find_if(frames().rbegin(), frames().rend(), [](const auto& open) { return open->sequence_number >= 0; });
+    if (differentiated != frames().rend()) {
+      ForwardRecords::get().set_result(Abi::get().current_thread(), (*differentiated)->sequence_number, frame.op.result_address());
+    }
+  } else if (const Frame* outer = frame.did_work_for_outer ? owner() : nullptr; outer && outer->op.has_begun()) {
+    frame.op.disown(session, outer->op.check().queue(), outer->op.check().work().label, results);
+  }
+  // A step that GradScaler skips never reaches the optimizer.
+  if (frame.schema->traits.family == OperatorTraits::Family::update_scale && outermost_operator() == &frame &&
+      !has_stepped_since_scaler_update.exchange(false)) {
+    session.end_step();
+  }
+}
+
+void Thread::leave_range(Session& session, const RecordFunction* record) {
+  const auto range = std::ranges::find(ranges_, record, &NamedRange::record);
+  if (range == ranges_.end()) return;
+  const bool was_step = range->is_optimizer_step;
+  ranges_.erase(range);
+  // An optimizer that wraps another makes one step, not two.
+  if (!was_step || is_in_optimizer()) return;
+  has_stepped_since_scaler_update = true;
+  session.end_step();
+}
+
+std::optional<Label> Thread::explicit_allocation(Session& session, int device) {
+  const Frame* const called = outermost_operator();
+  if (!called || !called->schema->traits.only_allocates) return std::nullopt;
+  Label label = label_here(session, device);
+  label.op = called->schema->name;
+  label.left_out = session.selection.match(label).is_left_out();
+  return label;
+}
+
+void Thread::observe_outermost(Session& session, const Queue& queue) {
+  Frame* const called = outermost_operator();
+  if (!called || !(called->is_loss || called->schema->traits.decides) || std::exchange(called->is_observed, true)) return;
+  const std::optional<Input> input = called->op.first_input();
+  if (!input) return;
+
+  Label label = label_here(session, queue.device());
+  label.op = called->is_loss ? "backward" : called->schema->name;
+  if (called->is_loss) last_backward_call = label.stack;
+  Check check(session, queue, label);
+  check.work().kind = called->is_loss ? Work::Kind::backward : Work::Kind::decision;
+  check.work().inputs.push_back(*input);
+  check.start();
+  check.finish();
+}
+
+Operation* Thread::operation() {
+  Frame* const frame = owner();
+  if (frame && frame != frames().back().get()) frames().back()->did_work_for_outer = true;
+  return frame ? &frame->op : nullptr;
+}
+
+void Thread::annotate(Label& label) {
+  if (Frame* called = outermost_operator()) {
+    locate(*called);
+    label.stack = *called->stack;
+    label.module = called->module;
+    label.op = frames().back()->schema->describes_outputs ? frames().back()->schema->name : std::string_view{};
+  } else {
+    label.stack = capture_python_stack();
+    label.module = current_module();
+  }
+  if (is_in_optimizer()) label.phase = Phase::optimizer;
+  if (const Backward* node = backward()) {
+    label.phase = Phase::backward;
+    label.node = node->node;
+    label.node_run = node->run;
+    label.forward_stack = node->forward_stack;
+    if (label.module == 0) label.module = node->module;
+    if (label.stack == node->entry_stack && node->forward_stack != 0) label.stack = 0;
+  }
+
+  for (const NamedRange& range : ranges_) label.scope = Scope::inside(label.scope, range.name);
+  for (const auto& frame : frames()) label.scope = Scope::inside(label.scope, frame->schema->name);
+}
+
+Framework::Source Thread::source_of(Range copied) {
+  if (depth_ == 0 || !frames().back()->schema->is_aten) return {};
+  return {true, frames().back()->op.input_at(copied)};
+}
+
+// Between two of PyTorch's own operators there is no code of the user's.
+Thread::Frame* Thread::outermost_operator() {
+  if (depth_ == 0 || !frames().back()->schema->is_operator) return nullptr;
+  size_t level = depth_ - 1;
+  while (level > 0 && frames_[level - 1]->schema->is_aten) --level;
+  return frames_[level].get();
+}
+
+Thread::Frame* Thread::owner() {
+  for (const auto& frame : frames()) {
+    if (frame->op.has_begun()) return frame.get();
+  }
+  return depth_ > 0 && frames().back()->schema->describes_outputs ? frames().back().get() : nullptr;
+}
+
+const Thread::Backward* Thread::backward() const {
+  const auto frame = std::find_if(frames().rbegin(), frames().rend(), [](const auto& open) { return open->backward.has_value(); });
+  return frame == frames().rend() ? nullptr : &*(*frame)->backward;
+}
+
+bool Thread::is_in_optimizer() const {
+  return std::ranges::any_of(ranges_, &NamedRange::is_optimizer_step);
+}
+
+void Thread::locate(Frame& frame) {
+  if (frame.stack) return;
+  frame.stack = capture_python_stack();
+  frame.module = current_module();
+}
+
+}  // namespace nanwatch::torch

@@ -1,0 +1,82 @@
+// What one thread is doing in PyTorch: its nested operators, its backward node and its named ranges.
+//
+// Device work belongs to the innermost operator. Once an operator has enqueued work of its own, it also
+// answers for those that it calls, since they may be reading its half-made results.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "frameworks/torch_operator.h"
+
+namespace nanwatch::torch {
+
+class Thread final : public Framework {
+ public:
+  static Thread& current();
+
+  void enter(Session& session, const RecordFunction* record);
+  void leave(Session& session, const RecordFunction* record);
+
+  // A label for a block that is being allocated by torch.empty or its like.
+  std::optional<Label> explicit_allocation(Session& session, int device);
+  // Checks what the operator that the user called is given, if that is a loss or decides something.
+  void observe_outermost(Session& session, const Queue& queue);
+
+  Operation* operation() override;
+  void annotate(Label& label) override;
+  Source source_of(Range copied) override;
+
+ private:
+  struct Backward {
+    std::string_view node;
+    uint64_t run = 0;
+    StackId forward_stack = 0;
+    ModuleId module = 0;
+    StackId entry_stack = 0;  // where the node runs on the thread that called backward
+  };
+  struct FrameState {
+    const RecordFunction* record = nullptr;
+    const Schema* schema = nullptr;
+    int64_t sequence_number = -1;
+    std::optional<StackId> stack;
+    ModuleId module = 0;
+    std::optional<Backward> backward;
+    bool is_loss = false;
+    bool is_observed = false;
+    bool did_work_for_outer = false;
+  };
+  struct Frame : FrameState {
+    Operator op;
+  };
+  struct NamedRange {
+    const RecordFunction* record = nullptr;
+    std::string_view name;
+    bool is_optimizer_step = false;
+  };
+
+  const Schema& schema_of(const RecordFunction* record, RecordScope scope);
+  void enter_function(Session& session, Frame& frame, const RecordFunction* record);
+  void enter_node(Session& session, Frame& frame, const RecordFunction* record);
+  void leave_frame(Session& session, Frame& frame, const RecordFunction* record);
+  void leave_range(Session& session, const RecordFunction* record);
+
+  std::span<const std::unique_ptr<Frame>> frames() const { return {frames_.data(), depth_}; }
+  // The frame of the operator that the user's code called, if one is running.
+  Frame* outermost_operator();
+  Frame* owner();
+  const Backward* backward() const;
+  bool is_in_optimizer() const;
+  static void locate(Frame& frame);
+
+  std::vector<std::unique_ptr<Frame>> frames_;  // kept beyond depth_, for their capacity
+  size_t depth_ = 0;
+  std::vector<NamedRange> ranges_;  // these do not nest with operators
+  std::unordered_multimap<std::string_view, std::pair<std::string_view, const Schema*>> schemas_;
+  bool has_run_forward_ = false;
+};
+
+}  // namespace nanwatch::torch
