@@ -67,7 +67,7 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
     return reinterpret_cast<void*>(kAll[route]);
   }
 
-  static void observe(Call& call, const void* packed) {
+  static void observe(Call& call, [[maybe_unused]] const void* packed) {
     [[maybe_unused]] size_t offset = 0;
     // CUPTI's struct has the arguments in order, each naturally aligned. Braces fix the order of the reads.
     const std::tuple<Arguments...> arguments{read<Arguments>(static_cast<const std::byte*>(packed), offset)...};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "outputs/kernel_model.h"
 #include "report/log.h"

@@ -1,7 +1,5 @@
 #include "stacks/submodules.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,6 +7,8 @@
 #include <unordered_set>
 
 #include "stacks/python_frame.h"
+
+#include "stacks/safe_read.h"
 
 namespace nanwatch::stacks {
 namespace {
@@ -63,21 +63,15 @@ class Reader {
   }
 
  private:
-  bool read(Address address, void* buffer, size_t size) const {
-    const iovec local{buffer, size};
-    const iovec remote{reinterpret_cast<void*>(address), size};
-    return process_vm_readv(process_, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(size);
-  }
-
   // 0 if it cannot be read.
   Address word(Address address) const {
     Address value = 0;
-    return read(address, &value, sizeof value) ? value : 0;
+    return safe_read(address, &value, sizeof value) ? value : 0;
   }
 
   Address follow(Address address, Trail& trail) const {
     Address value = 0;
-    if (!read(address, &value, sizeof value)) return 0;
+    if (!safe_read(address, &value, sizeof value)) return 0;
     trail.add(address, value);
     return value;
   }
@@ -89,7 +83,7 @@ class Reader {
     Address text = string + (state.compact && state.ascii ? layout_.ascii_text : layout_.unicode_text);
     if (!state.compact) text = word(text);
     std::string bytes(length * state.width, '\0');
-    return read(text, bytes.data(), bytes.size()) ? PythonText{bytes, state.width}.utf8() : std::string();
+    return safe_read(text, bytes.data(), bytes.size()) ? PythonText{bytes, state.width}.utf8() : std::string();
   }
 
   // Newer versions make the dict only when `__dict__` is used, which adding a submodule does.
@@ -125,13 +119,13 @@ class Reader {
     const KeysShape keys = shape_of(follow(dict + kDictKeys, trail), trail);
     if (keys.count == 0 || keys.count > kMaxDictEntries) return {};
     std::vector<Address> words(keys.count * keys.words_per_entry);
-    if (!read(keys.entries, words.data(), words.size() * kWord)) return {};
+    if (!safe_read(keys.entries, words.data(), words.size() * kWord)) return {};
 
     // The instances of a class share their keys, and each has an array of values.
     Address values = follow(dict + kDictValues, trail);
     if (values && layout_.minor_version >= 13) values += kWord;
     std::vector<Address> own_values(values ? keys.count : 0);
-    if (values && !read(values, own_values.data(), own_values.size() * kWord)) return {};
+    if (values && !safe_read(values, own_values.data(), own_values.size() * kWord)) return {};
 
     std::vector<DictEntry> entries;
     for (size_t i = 0; i < keys.count; ++i) {
@@ -145,7 +139,6 @@ class Reader {
   }
 
   const PythonLayout& layout_;
-  pid_t process_ = getpid();
 };
 
 // A module waiting to be searched. Its name is read only if it turns out to be needed.
