@@ -51,7 +51,8 @@ void note_block(Session& session, uint64_t address, int64_t bytes, int device) {
   const Range range{address, address + std::abs(bytes)};
   // A C++ program imports nothing.
   attach();
-  const std::optional<Label> label = bytes > 0 ? torch::Thread::current().explicit_allocation(session, device) : std::nullopt;
+  const std::optional<Label> label =
+      bytes > 0 ? torch::Thread::current().explicit_allocation(session, device) : std::nullopt;
 
   const std::lock_guard lock(session.mutex);
   if (bytes < 0) {
@@ -87,12 +88,15 @@ void on_cuda_started() {
 
 // The caching allocator reports each block here, with its own mutex held. `bytes` is negative for a free.
 #define REPORT_MEMORY_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
-[[gnu::visibility("default")]] void report_memory_usage(void* address, int64_t bytes, size_t allocated, size_t reserved,
+[[gnu::visibility("default")]] void report_memory_usage(void* address, int64_t bytes, size_t allocated,
+                                                        size_t reserved,
                                                         Device device) asm(REPORT_MEMORY_USAGE);
 
 void report_memory_usage(void* address, int64_t bytes, size_t allocated, size_t reserved, Device device) {
   if (device.type == torch::kCudaDevice) {
-    with_running_session([&](Session& session) { note_block(session, reinterpret_cast<uintptr_t>(address), bytes, device.index); });
+    with_running_session([&](Session& session) {
+      note_block(session, reinterpret_cast<uintptr_t>(address), bytes, device.index);
+    });
   }
   static constinit std::atomic<decltype(&report_memory_usage)> real = nullptr;
   if (!real) {

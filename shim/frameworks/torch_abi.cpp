@@ -12,7 +12,8 @@ namespace {
 template <class Field>
 Field field_at(const void* object, size_t offset) {
   Field field;
-  std::memcpy(static_cast<void*>(&field), static_cast<const std::byte*>(object) + offset, sizeof(Field));  // NOLINT(bugprone-sizeof-expression)
+  std::memcpy(static_cast<void*>(&field), static_cast<const std::byte*>(object) + offset,
+              sizeof(Field));  // NOLINT(bugprone-sizeof-expression)
   return field;
 }
 
@@ -24,7 +25,8 @@ std::span<const IValue> vector_at(const void* object, size_t offset) {
 
 Abi::Callback Abi::callback_for(StartCallback start, EndCallback end) {
   Callback callback{start, end};
-  for (const RecordScope scope : {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
+  for (const RecordScope scope :
+       {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
     callback.scopes[static_cast<int>(scope)] = true;
   }
   return callback;
@@ -55,7 +57,8 @@ RecordScope Abi::scope(const RecordFunction* record) const {
 }
 
 std::span<const IValue> Abi::inputs(const RecordFunction* record) const {
-  return {field_at<const IValue*>(record, offsets_.inputs), field_at<size_t>(record, offsets_.inputs + sizeof(void*))};
+  return {field_at<const IValue*>(record, offsets_.inputs),
+          field_at<size_t>(record, offsets_.inputs + sizeof(void*))};
 }
 
 std::span<const IValue> Abi::outputs(const RecordFunction* record) const {
@@ -97,7 +100,8 @@ Tensor Abi::inspect(TensorImpl* tensor) const {
   const auto* const known = std::ranges::find(dtype_codes_, code);
   const bool is_float = known != dtype_codes_.end();
   // The accessors below fail noisily on other kinds of tensor.
-  if (field_at<const void*>(tensor, 0) != plain_vtable_) return {is_float ? Tensor::Kind::unreadable : Tensor::Kind::of_no_concern};
+  if (field_at<const void*>(tensor, 0) != plain_vtable_)
+    return {is_float ? Tensor::Kind::unreadable : Tensor::Kind::of_no_concern};
   const auto* const storage = field_at<const void*>(tensor, offsets_.storage);
   const uint64_t data = storage ? field_at<uint64_t>(storage, offsets_.data) : 0;
   if (!is_float || data == 0) return {};
@@ -115,10 +119,12 @@ Tensor Abi::inspect(TensorImpl* tensor) const {
   const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
   const std::span<const int64_t> all_sizes(sizes, rank);
   const std::span<const int64_t> all_strides(strides, rank);
-  const std::optional<View> view = View::strided(data + offset * info(dtype).bytes, dtype, all_sizes, all_strides);
+  const std::optional<View> view =
+      View::strided(data + offset * info(dtype).bytes, dtype, all_sizes, all_strides);
   if (!view) return {Tensor::Kind::unreadable};
   if (view->numel() == 0 || (device != kCudaDevice && device != kCpuDevice)) return {};
-  return {device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats, *view, Shape::of(all_sizes, all_strides)};
+  return {device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats, *view,
+          Shape::of(all_sizes, all_strides)};
 }
 
 bool Abi::is_trainable_leaf(TensorImpl* tensor) const {

@@ -113,7 +113,8 @@ class Calibration {
     if (!problem_.empty()) throw UnknownTorch(problem_);
     require(status == 0 && abi_->offsets_.outputs != 0, "its operator callbacks did not run");
     const Tensor seen = abi_->inspect(*target);
-    require(seen.kind == Tensor::Kind::host_floats && seen.view == View::dense(address_of(data_of(target.get())), DType::f32, 4),
+    require(seen.kind == Tensor::Kind::host_floats &&
+                seen.view == View::dense(address_of(data_of(target.get())), DType::f32, 4),
             "a known tensor was misread");
     return std::move(abi_);
   }
@@ -143,22 +144,26 @@ class Calibration {
   void find_data(Abi::Handle tensor) {
     const uint64_t data = address_of(data_of(tensor));
     std::memcpy(static_cast<void*>(&abi_->plain_vtable_), *tensor, sizeof(void*));
-    abi_->offsets_.storage = offset_where(address_of(*tensor), kObjectBytes, "a tensor's storage", [&](uint64_t storage, uint64_t) {
-      for (size_t& offset = abi_->offsets_.data = 0; offset < kObjectBytes / 4; offset += sizeof(uint64_t)) {
-        if (word_at(storage + offset) == data) return true;
-      }
-      return false;
-    });
+    abi_->offsets_.storage = offset_where(address_of(*tensor), kObjectBytes, "a tensor's storage",
+                                          [&](uint64_t storage, uint64_t) {
+                                            for (size_t& offset = abi_->offsets_.data = 0;
+                                                 offset < kObjectBytes / 4; offset += sizeof(uint64_t)) {
+                                              if (word_at(storage + offset) == data) return true;
+                                            }
+                                            return false;
+                                          });
   }
 
   // The one byte that holds each scope's number in a record of that scope.
   void find_scope() {
     std::array<bool, kRecordBytes> fits;
     fits.fill(true);
-    for (const RecordScope scope : {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
+    for (const RecordScope scope :
+         {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
       alignas(16) std::array<uint8_t, 4 * kRecordBytes> record{};
       make_record_(record.data(), scope);
-      for (size_t offset = 0; offset < kRecordBytes; ++offset) fits[offset] &= record[offset] == static_cast<uint8_t>(scope);
+      for (size_t offset = 0; offset < kRecordBytes; ++offset)
+        fits[offset] &= record[offset] == static_cast<uint8_t>(scope);
       destroy_record_(record.data());
     }
     abi_->offsets_.scope = std::ranges::find(fits, true) - fits.begin();
@@ -167,29 +172,37 @@ class Calibration {
 
   void find_inputs(const RecordFunction* record) {
     constexpr uint64_t kArguments = 4;
-    abi_->offsets_.inputs = offset_where(address_of(record), kRecordBytes, "an operator's inputs", [&](uint64_t first, uint64_t at) {
-      return word_at(first) == address_of(target_) && word_at(at + sizeof(uint64_t)) == kArguments;
-    });
+    abi_->offsets_.inputs = offset_where(
+        address_of(record), kRecordBytes, "an operator's inputs", [&](uint64_t first, uint64_t at) {
+          return word_at(first) == address_of(target_) && word_at(at + sizeof(uint64_t)) == kArguments;
+        });
     const std::span<const IValue> inputs = abi_->inputs(record);
     abi_->tensor_tag_ = inputs[0].tag;
-    require(inputs[2].tag == inputs[0].tag && abi_->calls_.is_optional_tensor_list(&inputs[1]), "its boxed values have changed");
-    abi_->offsets_.list = offset_where(inputs[1].payload, kObjectBytes, "a list's elements", [&](uint64_t first, uint64_t at) {
-      return word_at(first) == address_of(index_) && word_at(at + sizeof(uint64_t)) == first + sizeof(IValue);
-    });
+    require(inputs[2].tag == inputs[0].tag && abi_->calls_.is_optional_tensor_list(&inputs[1]),
+            "its boxed values have changed");
+    abi_->offsets_.list =
+        offset_where(inputs[1].payload, kObjectBytes, "a list's elements", [&](uint64_t first, uint64_t at) {
+          return word_at(first) == address_of(index_) &&
+                 word_at(at + sizeof(uint64_t)) == first + sizeof(IValue);
+        });
     require(abi_->sequence_number(record) == kSequenceNumber, "cannot find an operator's sequence number");
-    require(abi_->schema(record).starts_with("aten::index_put_(Tensor(a!) self"), "cannot read an operator's schema");
+    require(abi_->schema(record).starts_with("aten::index_put_(Tensor(a!) self"),
+            "cannot read an operator's schema");
   }
 
   void find_outputs(const RecordFunction* record) {
-    abi_->offsets_.outputs = offset_where(address_of(record), kRecordBytes, "an operator's outputs", [&](uint64_t first, uint64_t at) {
-      return word_at(first) == address_of(target_) && word_at(at + sizeof(uint64_t)) == first + sizeof(IValue);
-    });
+    abi_->offsets_.outputs = offset_where(address_of(record), kRecordBytes, "an operator's outputs",
+                                          [&](uint64_t first, uint64_t at) {
+                                            return word_at(first) == address_of(target_) &&
+                                                   word_at(at + sizeof(uint64_t)) == first + sizeof(IValue);
+                                          });
     require(abi_->forward_thread(record) == 0, "cannot find a node's forward thread");
   }
 
   // No exception may pass through PyTorch, whose C++ runtime is not ours.
   static void examine(const RecordFunction* record, void (Calibration::*step)(const RecordFunction*)) {
-    if (!running->problem_.empty() || std::strcmp(running->abi_->name(record), "aten::index_put_") != 0) return;
+    if (!running->problem_.empty() || std::strcmp(running->abi_->name(record), "aten::index_put_") != 0)
+      return;
     try {
       (running->*step)(record);
     } catch (const UnknownTorch& error) {
@@ -211,7 +224,8 @@ class Calibration {
   const TensorImpl* target_ = nullptr;
   const TensorImpl* index_ = nullptr;
 
-  int32_t (*empty_strided_)(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t, Abi::Handle*) = nullptr;
+  int32_t (*empty_strided_)(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t,
+                            Abi::Handle*) = nullptr;
   int32_t (*get_data_)(Abi::Handle, void**) = nullptr;
   int32_t (*index_put_)(Abi::Handle, Abi::Handle, const Abi::Handle*, uint32_t, Abi::Handle, bool) = nullptr;
   int32_t (*delete_tensor_)(Abi::Handle) = nullptr;

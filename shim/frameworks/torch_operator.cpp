@@ -14,7 +14,8 @@ namespace {
 using Family = OperatorTraits::Family;
 using Type = Argument::Type;
 
-constexpr std::string_view kUnreadable = "it writes a sparse or nested tensor, or one with too many dimensions";
+constexpr std::string_view kUnreadable =
+    "it writes a sparse or nested tensor, or one with too many dimensions";
 
 // A Scalar holds a double or an integer, and nothing exported tells which. Integers that programs use are
 // small, and as doubles their bits would be subnormal numbers or odd NaNs.
@@ -26,7 +27,8 @@ double number_in(uint64_t bits) {
 
 // Python's numbers reach most operators as CPU tensors of one element.
 std::optional<double> number_in(const Tensor& tensor) {
-  if (tensor.kind != Tensor::Kind::host_floats || tensor.shape.rank != 0 || !tensor.shape.known) return std::nullopt;
+  if (tensor.kind != Tensor::Kind::host_floats || tensor.shape.rank != 0 || !tensor.shape.known)
+    return std::nullopt;
   const auto* const data = reinterpret_cast<const void*>(tensor.view.address);
   if (tensor.view.dtype == DType::f64) return *static_cast<const double*>(data);
   if (tensor.view.dtype == DType::f32) return *static_cast<const float*>(data);
@@ -80,12 +82,15 @@ void Operator::finish(Session& session, std::span<const IValue> results) {
   end(session);
 }
 
-void Operator::disown(Session& session, const Queue& queue, const Label& owner, std::span<const IValue> results) const {
+void Operator::disown(Session& session, const Queue& queue, const Label& owner,
+                      std::span<const IValue> results) const {
   for (const IValue& result : results) {
     visit_tensors(result, false, [&](TensorImpl* tensor, int) {
       const Tensor seen = Abi::get().inspect(tensor);
       if (seen.kind != Tensor::Kind::floats) return;
-      book(session, queue, [range = seen.view.span(), owner](Ledger& ledger) { ledger.arrive(range, Cause::unknown, owner); });
+      book(session, queue, [range = seen.view.span(), owner](Ledger& ledger) {
+        ledger.arrive(range, Cause::unknown, owner);
+      });
     });
   }
 }
@@ -140,7 +145,8 @@ void Operator::describe_start(Session& session, Check& check) {
       }
     } else if (seen.kind == Tensor::Kind::floats) {
       if (operand.argument->is_read) {
-        const Input::Role role = operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
+        const Input::Role role =
+            operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
         work.inputs.push_back({seen.view, seen.shape, operand.argument->name, operand.lane, role});
       }
       if (operand.argument->is_written || is_statistic) {
@@ -194,7 +200,8 @@ bool Operator::is_running_statistic(const Operand& operand) const {
   });
 }
 
-Output Operator::output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen, int lane) {
+Output Operator::output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen,
+                            int lane) {
   // Elsewhere, a view of an activation that is made under no_grad looks like a trainable leaf too.
   bool is_parameter = work.label.phase == Phase::optimizer && Abi::get().is_trainable_leaf(tensor);
   if (!is_parameter) {

@@ -16,7 +16,8 @@ class Operator final : public Operation {
   void finish(Session& session, std::span<const IValue> results);
 
   // For an operator whose work an outer one answers for: what it wrote is no longer known.
-  void disown(Session& session, const Queue& queue, const Label& owner, std::span<const IValue> results) const;
+  void disown(Session& session, const Queue& queue, const Label& owner,
+              std::span<const IValue> results) const;
   // Notes the parameters among its arguments, for the day when they are written through `.data`.
   void note_parameters(Session& session) const;
   // Its first argument, or the one that lies at an address.
@@ -41,7 +42,8 @@ class Operator final : public Operation {
   void note_number(Work& work, const Operand& operand, double number);
   Input::Role role_of(const Operand& operand) const;
   bool is_running_statistic(const Operand& operand) const;
-  static Output output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen, int lane);
+  static Output output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen,
+                           int lane);
 
   const Schema* schema_ = nullptr;
   std::vector<Operand> operands_;

@@ -32,7 +32,8 @@ size_t find_outside(std::string_view text, std::string_view stops) {
 Argument::Type type_of(std::string_view type) {
   const bool is_list = type.find('[') != npos;
   if (type.starts_with("Tensor")) return is_list ? Argument::Type::tensor_list : Argument::Type::tensor;
-  if (type == "Scalar" || type == "Scalar?" || type == "float" || type == "float?") return Argument::Type::number;
+  if (type == "Scalar" || type == "Scalar?" || type == "float" || type == "float?")
+    return Argument::Type::number;
   return type == "bool" ? Argument::Type::flag : Argument::Type::other;
 }
 
@@ -74,7 +75,8 @@ Schema Schema::parse(std::string_view name, std::string_view overload, std::stri
   if (schema.traits.ignores_first && !schema.arguments.empty()) schema.arguments.front().is_read = false;
 
   // Extensions often write to arguments that they do not mark, and collectives finish on another stream.
-  const bool names_an_output = text.find("Tensor") != npos || std::ranges::any_of(schema.arguments, &Argument::is_written);
+  const bool names_an_output =
+      text.find("Tensor") != npos || std::ranges::any_of(schema.arguments, &Argument::is_written);
   schema.describes_outputs = schema.is_aten || (names_an_output && name.find("c10d") == npos);
   return schema;
 }

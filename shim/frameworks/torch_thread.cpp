@@ -23,12 +23,15 @@ std::atomic<StackId> last_backward_call = 0;
 std::atomic<bool> has_stepped_since_scaler_update = false;
 
 // Parsed once for the process, since reading a schema leaks a copy of it.
-const Schema& shared_schema(const RecordFunction* record, std::string_view name, std::string_view overload, RecordScope scope) {
+const Schema& shared_schema(const RecordFunction* record, std::string_view name, std::string_view overload,
+                            RecordScope scope) {
   static auto* const mutex = new std::mutex;
   static auto* const schemas = new std::map<std::pair<const char*, const char*>, Schema>;
   const std::lock_guard lock(*mutex);
   const auto [entry, is_new] = schemas->try_emplace({name.data(), overload.data()});
-  if (is_new) entry->second = Schema::parse(name, overload, scope == RecordScope::function ? Abi::get().schema(record) : "");
+  if (is_new)
+    entry->second =
+        Schema::parse(name, overload, scope == RecordScope::function ? Abi::get().schema(record) : "");
   return entry->second;
 }
 
@@ -123,7 +126,8 @@ void Thread::enter_function(Session& session, Frame& frame, const RecordFunction
   if (schema.is_operator) frame.op.begin(schema, abi.inputs(record));
   Frame* const outermost = outermost_operator();
   // Autograd makes the first gradient of a scalar loss so.
-  frame.is_loss = outermost == &frame && schema.name == "aten::ones_like" && innermost_python_function_is("_make_grads");
+  frame.is_loss =
+      outermost == &frame && schema.name == "aten::ones_like" && innermost_python_function_is("_make_grads");
 
   frame.sequence_number = abi.sequence_number(record);
   if (frame.sequence_number < 0) return;
@@ -142,14 +146,16 @@ void Thread::enter_node(Session& session, Frame& frame, const RecordFunction* re
 
   // The engine's event around the node stands for both, so that it keeps the forward line afterwards.
   const bool has_engine_event = depth_ > 1 && frames_[depth_ - 2]->schema->name.starts_with(kEngineEvent);
-  if (!has_engine_event) frame.backward = {frame.schema->name, ++node_runs, last_backward_call, 0, capture_python_stack()};
+  if (!has_engine_event)
+    frame.backward = {frame.schema->name, ++node_runs, last_backward_call, 0, capture_python_stack()};
   if (!forward) return;
   Backward& node = *frames_[depth_ - (has_engine_event ? 2 : 1)]->backward;
   node.forward_stack = forward->stack;
   node.module = forward->module;
 
   // Checkpointing runs a pass of its own inside a node, and that does not start from a loss.
-  const bool is_nested = std::ranges::count_if(frames(), [](const auto& open) { return open->backward.has_value(); }) > 1;
+  const bool is_nested =
+      std::ranges::count_if(frames(), [](const auto& open) { return open->backward.has_value(); }) > 1;
   const int task = abi.current_graph_task();
   if (task <= last_graph_task) return;
   last_graph_task = task;
@@ -161,11 +167,14 @@ void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* r
   const std::span<const IValue> results = record ? Abi::get().outputs(record) : std::span<const IValue>{};
   if (frame.op.has_begun()) {
     frame.op.finish(session, results);
-    const auto differentiated = std::find_if(frames().rbegin(), frames().rend(), [](const auto& open) { return open->sequence_number >= 0; });
+    const auto differentiated = std::find_if(frames().rbegin(), frames().rend(),
+                                             [](const auto& open) { return open->sequence_number >= 0; });
     if (differentiated != frames().rend()) {
-      ForwardRecords::get().set_result(Abi::get().current_thread(), (*differentiated)->sequence_number, frame.op.result_address());
+      ForwardRecords::get().set_result(Abi::get().current_thread(), (*differentiated)->sequence_number,
+                                       frame.op.result_address());
     }
-  } else if (const Frame* outer = frame.did_work_for_outer ? owner() : nullptr; outer && outer->op.has_begun()) {
+  } else if (const Frame* outer = frame.did_work_for_outer ? owner() : nullptr;
+             outer && outer->op.has_begun()) {
     frame.op.disown(session, outer->op.check().queue(), outer->op.check().work().label, results);
   }
   // A step that GradScaler skips never reaches the optimizer.
@@ -197,7 +206,9 @@ std::optional<Label> Thread::explicit_allocation(Session& session, int device) {
 
 void Thread::observe_outermost(Session& session, const Queue& queue) {
   Frame* const called = outermost_operator();
-  if (!called || !(called->is_loss || called->schema->traits.decides) || std::exchange(called->is_observed, true)) return;
+  if (!called || !(called->is_loss || called->schema->traits.decides) ||
+      std::exchange(called->is_observed, true))
+    return;
   const std::optional<Input> input = called->op.first_input();
   if (!input) return;
 
@@ -222,7 +233,8 @@ void Thread::annotate(Label& label) {
     locate(*called);
     label.stack = *called->stack;
     label.module = called->module;
-    label.op = frames().back()->schema->describes_outputs ? frames().back()->schema->name : std::string_view{};
+    label.op =
+        frames().back()->schema->describes_outputs ? frames().back()->schema->name : std::string_view{};
   } else {
     label.stack = capture_python_stack();
     label.module = current_module();
@@ -262,7 +274,8 @@ Thread::Frame* Thread::owner() {
 }
 
 const Thread::Backward* Thread::backward() const {
-  const auto frame = std::find_if(frames().rbegin(), frames().rend(), [](const auto& open) { return open->backward.has_value(); });
+  const auto frame = std::find_if(frames().rbegin(), frames().rend(),
+                                  [](const auto& open) { return open->backward.has_value(); });
   return frame == frames().rend() ? nullptr : &*(*frame)->backward;
 }
 

@@ -10,9 +10,11 @@ namespace {
 
 constexpr long long kCouldNotLook = -1;
 
-long long check_buffer(Session& session, const View& view, const Shape& shape, CUstream stream, const char* name) {
+long long check_buffer(Session& session, const View& view, const Shape& shape, CUstream stream,
+                       const char* name) {
   if (view.numel() == 0) return 0;
-  const std::optional<Queue> queue = session.has_driver() ? queue_for(session, stream ? stream : CU_STREAM_LEGACY) : std::nullopt;
+  const std::optional<Queue> queue =
+      session.has_driver() ? queue_for(session, stream ? stream : CU_STREAM_LEGACY) : std::nullopt;
   if (!queue || !queue->context->can_scan || queue->capture) return kCouldNotLook;
 
   Label label = label_here(session, queue->context->device);
@@ -58,17 +60,20 @@ void nanwatch_v1_resume() {
   with_session(Session::get(), [](Session& session) { session.resume(); });
 }
 
-long long nanwatch_v1_check(const void* pointer, int dtype, int rank, const int64_t* sizes, const int64_t* strides,
-                            void* stream, const char* name) {
+long long nanwatch_v1_check(const void* pointer, int dtype, int rank, const int64_t* sizes,
+                            const int64_t* strides, void* stream, const char* name) {
   using namespace nanwatch;
-  if (dtype < 0 || dtype >= std::ssize(kDTypes) || rank < 0 || (rank > 0 && (!sizes || !strides))) return kCouldNotLook;
+  if (dtype < 0 || dtype >= std::ssize(kDTypes) || rank < 0 || (rank > 0 && (!sizes || !strides)))
+    return kCouldNotLook;
   const std::span<const int64_t> all_sizes(sizes, rank);
   const std::span<const int64_t> all_strides(strides, rank);
   const std::optional<View> view =
       View::strided(reinterpret_cast<uintptr_t>(pointer), static_cast<DType>(dtype), all_sizes, all_strides);
   long long count = kCouldNotLook;
   with_session(Session::get(), [&](Session& session) {
-    if (view) count = check_buffer(session, *view, Shape::of(all_sizes, all_strides), static_cast<CUstream>(stream), name);
+    if (view)
+      count = check_buffer(session, *view, Shape::of(all_sizes, all_strides), static_cast<CUstream>(stream),
+                           name);
   });
   return count;
 }

@@ -15,7 +15,8 @@ void on_context_destroy(Call& call, CUcontext context);
 // A synchronise or a query.
 template <class... Handle>
 void on_wait(Call& call, Handle...) {
-  if (!call.is_only_observed && call.result() != CUDA_ERROR_NOT_READY) on_work_done(call.session, call.result());
+  if (!call.is_only_observed && call.result() != CUDA_ERROR_NOT_READY)
+    on_work_done(call.session, call.result());
 }
 
 }  // namespace nanwatch

@@ -45,8 +45,8 @@ inline void on_copy_peer(Call& call, CUdeviceptr to, CUcontext, CUdeviceptr from
   on_copy(call, to, from, bytes);
 }
 
-inline void on_copy_peer_async(Call& call, CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t bytes,
-                               CUstream stream) {
+inline void on_copy_peer_async(Call& call, CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext,
+                               size_t bytes, CUstream stream) {
   on_copy_async(call, to, from, bytes, stream);
 }
 
@@ -55,12 +55,14 @@ inline void on_copy_batch_v2(Call& call, CUdeviceptr* to, CUdeviceptr* from, siz
   if (!to || !from || !bytes) return;
   std::vector<Transfer> transfers;
   transfers.reserve(count);
-  for (size_t number = 0; number < count; ++number) transfers.push_back({{to[number]}, {from[number]}, bytes[number]});
+  for (size_t number = 0; number < count; ++number)
+    transfers.push_back({{to[number]}, {from[number]}, bytes[number]});
   watch_copies(call, transfers, call.stream(stream), false);
 }
 
 inline void on_copy_batch(Call& call, CUdeviceptr* to, CUdeviceptr* from, size_t* bytes, size_t count,
-                          CUmemcpyAttributes* attributes, size_t* indices, size_t attribute_count, size_t*, CUstream stream) {
+                          CUmemcpyAttributes* attributes, size_t* indices, size_t attribute_count, size_t*,
+                          CUstream stream) {
   on_copy_batch_v2(call, to, from, bytes, count, attributes, indices, attribute_count, stream);
 }
 
@@ -109,8 +111,10 @@ void on_copy_3d_async(Call& call, const Copy* copy, CUstream stream) {
 }
 
 template <class Element>
-void on_memset_2d_async(Call& call, CUdeviceptr to, size_t pitch, Element value, size_t width, size_t height, CUstream stream) {
-  const uint32_t repeated = value * (std::numeric_limits<uint32_t>::max() / std::numeric_limits<Element>::max());
+void on_memset_2d_async(Call& call, CUdeviceptr to, size_t pitch, Element value, size_t width, size_t height,
+                        CUstream stream) {
+  const uint32_t repeated =
+      value * (std::numeric_limits<uint32_t>::max() / std::numeric_limits<Element>::max());
   watch_memset(call, {{to, pitch}, {}, width * sizeof(Element), height}, repeated, call.stream(stream));
 }
 

@@ -23,8 +23,9 @@ namespace {
 
 constexpr int kUsageStatus = 2;
 // Runtime calls whose names start so are followed.
-constexpr std::string_view kRuntimeFamilies[] = {"cudaMalloc", "cudaHostAlloc", "cudaLaunch", "__cudaLaunch",
-                                                 "cudaMemcpy", "cudaMemset", "cudaGraphLaunch"};
+constexpr std::string_view kRuntimeFamilies[] = {"cudaMalloc",     "cudaHostAlloc", "cudaLaunch",
+                                                 "__cudaLaunch",   "cudaMemcpy",    "cudaMemset",
+                                                 "cudaGraphLaunch"};
 
 std::atomic<bool> has_tried = false;
 std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
@@ -85,7 +86,8 @@ void* open_cupti() {
   const std::string toolkit = home ? home : "/usr/local/cuda";
   for (const std::string& folder : {std::string(), toolkit + "/lib64/", toolkit + "/extras/CUPTI/lib64/"}) {
     for (const char* soname : kCupti.sonames) {
-      if (void* opened = soname ? dlopen((folder + soname).c_str(), RTLD_LAZY | RTLD_LOCAL) : nullptr) return opened;
+      if (void* opened = soname ? dlopen((folder + soname).c_str(), RTLD_LAZY | RTLD_LOCAL) : nullptr)
+        return opened;
     }
   }
   return nullptr;
@@ -109,12 +111,16 @@ std::string subscribe() {
   if (status != CUPTI_SUCCESS) return "cuptiSubscribe returned " + std::to_string(status);
 
   // An older CUPTI refuses the ids that it does not know, which does no harm.
-  for (const Hook* hook : driver_hooks()) enable(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, hook->about.callback_id);
+  for (const Hook* hook : driver_hooks())
+    enable(1, handle, CUPTI_CB_DOMAIN_DRIVER_API, hook->about.callback_id);
   for (CUpti_CallbackId id = 1; id < CUPTI_RUNTIME_TRACE_CBID_SIZE; ++id) {
     const char* name = nullptr;
     if (name_of(CUPTI_CB_DOMAIN_RUNTIME_API, id, &name) != CUPTI_SUCCESS || !name) continue;
-    const auto is_its_family = [&](std::string_view family) { return std::string_view(name).starts_with(family); };
-    if (std::ranges::any_of(kRuntimeFamilies, is_its_family)) enable(1, handle, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+    const auto is_its_family = [&](std::string_view family) {
+      return std::string_view(name).starts_with(family);
+    };
+    if (std::ranges::any_of(kRuntimeFamilies, is_its_family))
+      enable(1, handle, CUPTI_CB_DOMAIN_RUNTIME_API, id);
   }
   subscriber = handle;
   return {};
@@ -132,14 +138,17 @@ void subscribe_to_cupti(Session& session) {
   if (session.config.cupti == CuptiUse::off || has_tried.exchange(true)) return;
   const std::string problem = subscribe();
   if (problem.empty() || session.config.cupti != CuptiUse::on) return;
-  warn("cannot subscribe to CUPTI, which --cupti on demands: " + problem + ". With --cupti auto it is done without.");
+  warn("cannot subscribe to CUPTI, which --cupti on demands: " + problem +
+       ". With --cupti auto it is done without.");
   flush_program_output();
   _exit(kUsageStatus);
 }
 
 constexpr auto on_subscribe = make_way<CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*>;
-constexpr auto on_subscribe_v2 = make_way<CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, CUpti_SubscriberParams*>;
-#define DEFINE(name, handler) NANWATCH_DEFINE_HOOK(hook_##name, #name, decltype(&name), handler, &kCupti, #name, #name)
+constexpr auto on_subscribe_v2 =
+    make_way<CUpti_SubscriberHandle*, CUpti_CallbackFunc, void*, CUpti_SubscriberParams*>;
+#define DEFINE(name, handler) \
+  NANWATCH_DEFINE_HOOK(hook_##name, #name, decltype(&name), handler, &kCupti, #name, #name)
 DEFINE(cuptiSubscribe, on_subscribe)
 DEFINE(cuptiSubscribe_v2, on_subscribe_v2)
 DEFINE(cuptiFinalize, make_way<>)

@@ -31,7 +31,8 @@ void* look_up_hooked(Hook& hook, void* handle, const void* caller) {
 
   // Programs ask for a symbol in order to learn whether its library is there, so our export alone is not it.
   if (is_ours(found) && !hook.real_function(Hook::kExported)) return real_dlsym(RTLD_NEXT, symbol);
-  const bool is_internal = Guard::is_inside() || is_in_file(caller, library.own_prefix) || is_in_file(caller, kCupti.own_prefix);
+  const bool is_internal =
+      Guard::is_inside() || is_in_file(caller, library.own_prefix) || is_in_file(caller, kCupti.own_prefix);
   // Asked once more, so that dlerror() tells of this look-up and not of ours.
   void* const address = real_dlsym(handle, symbol);
   return is_internal ? address : hook.wrap(address);

@@ -131,19 +131,20 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
 namespace nanwatch {
 
 // cuda.h renames many of these functions with macros, so names are only ever pasted or quoted.
-#define DEFINE_ONE(name, suffix, version, handler)                                                         \
-  NANWATCH_DEFINE_HOOK(hook_##name##suffix, #name #suffix, PFN_##name##_v##version, handler, &kDriver,    \
+#define DEFINE_ONE(name, suffix, version, handler)                                                     \
+  NANWATCH_DEFINE_HOOK(hook_##name##suffix, #name #suffix, PFN_##name##_v##version, handler, &kDriver, \
                        #name #suffix, #name, version, false, CUPTI_DRIVER_TRACE_CBID_##name##suffix)
-#define DEFINE_TWO(name, suffix, version, twin, twin_version, handler)                                     \
-  NANWATCH_DEFINE_HOOK(hook_##name##suffix, #name #suffix, PFN_##name##_v##version, handler, &kDriver,    \
-                       #name #suffix, #name, version, false, CUPTI_DRIVER_TRACE_CBID_##name##suffix)       \
-  NANWATCH_DEFINE_HOOK(hook_##name##suffix##twin, #name #suffix #twin, PFN_##name##_v##version, handler,  \
-                       &kDriver, #name #suffix #twin, #name, twin_version, true,                           \
+#define DEFINE_TWO(name, suffix, version, twin, twin_version, handler)                                   \
+  NANWATCH_DEFINE_HOOK(hook_##name##suffix, #name #suffix, PFN_##name##_v##version, handler, &kDriver,   \
+                       #name #suffix, #name, version, false, CUPTI_DRIVER_TRACE_CBID_##name##suffix)     \
+  NANWATCH_DEFINE_HOOK(hook_##name##suffix##twin, #name #suffix #twin, PFN_##name##_v##version, handler, \
+                       &kDriver, #name #suffix #twin, #name, twin_version, true,                         \
                        CUPTI_DRIVER_TRACE_CBID_##name##suffix##twin)
 DRIVER_HOOKS(DEFINE_ONE, DEFINE_TWO)
 
 #define LIST_ONE(name, suffix, version, handler) &hook_##name##suffix,
-#define LIST_TWO(name, suffix, version, twin, twin_version, handler) &hook_##name##suffix, &hook_##name##suffix##twin,
+#define LIST_TWO(name, suffix, version, twin, twin_version, handler) \
+  &hook_##name##suffix, &hook_##name##suffix##twin,
 
 std::span<Hook* const> driver_hooks() {
   static constexpr Hook* kAll[] = {DRIVER_HOOKS(LIST_ONE, LIST_TWO)};

@@ -23,12 +23,14 @@ void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t capture_id = 0;
   CUgraph captured = nullptr;
-  session.driver().cuStreamGetCaptureInfo_fn(call.stream(stream), &status, &capture_id, &captured, nullptr, nullptr);
+  session.driver().cuStreamGetCaptureInfo_fn(call.stream(stream), &status, &capture_id, &captured, nullptr,
+                                             nullptr);
   if (call.succeeds() && graph) captured = *graph;
   if (call.result() == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) return;
 
   const std::lock_guard lock(session.mutex);
-  if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE) session.graphs.end_capture(capture_id, call.succeeds() ? captured : nullptr);
+  if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    session.graphs.end_capture(capture_id, call.succeeds() ? captured : nullptr);
   if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) session.graphs.end_failed_capture(call.stream(stream));
 }
 
@@ -51,11 +53,13 @@ void on_instantiate_with_flags(Call& call, CUgraphExec* executable, CUgraph grap
   if (call.succeeds()) copy_contents(call, *executable, graph);
 }
 
-void on_instantiate_with_params(Call& call, CUgraphExec* executable, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS*) {
+void on_instantiate_with_params(Call& call, CUgraphExec* executable, CUgraph graph,
+                                CUDA_GRAPH_INSTANTIATE_PARAMS*) {
   on_instantiate_with_flags(call, executable, graph, 0);
 }
 
-void on_exec_update(Call& call, CUgraphExec executable, CUgraph graph, CUgraphNode*, CUgraphExecUpdateResult*) {
+void on_exec_update(Call& call, CUgraphExec executable, CUgraph graph, CUgraphNode*,
+                    CUgraphExecUpdateResult*) {
   on_exec_update_v2(call, executable, graph, nullptr);
 }
 
@@ -65,7 +69,8 @@ void on_exec_update_v2(Call& call, CUgraphExec executable, CUgraph graph, CUgrap
 
 void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   Session& session = call.session;
-  const Queue queue = call.is_only_observed ? Queue{} : queue_for(session, call.stream(stream)).value_or(Queue{});
+  const Queue queue =
+      call.is_only_observed ? Queue{} : queue_for(session, call.stream(stream)).value_or(Queue{});
   const Label label = label_of_call(call, queue.device());
 
   std::unique_lock lock(session.mutex);

@@ -13,7 +13,9 @@ namespace {
 class WrappedCall final : public Call {
  public:
   WrappedCall(Session& watching, const Hook& hook, const Invocation& invocation)
-      : Call(watching, hook.about.name, hook.about.is_per_thread, false), hook_(hook), invocation_(invocation) {}
+      : Call(watching, hook.about.name, hook.about.is_per_thread, false),
+        hook_(hook),
+        invocation_(invocation) {}
 
   // The program sees errno as the real call left it.
   int finish() {
@@ -43,7 +45,8 @@ void* Hook::wrap(void* real_function) {
   if (is_ours(real_function)) return real_function;
   for (int route = kExported + 1; route < kRoutes; ++route) {
     void* taken = nullptr;
-    if (real[route].compare_exchange_strong(taken, real_function) || taken == real_function) return wrapper_for(route);
+    if (real[route].compare_exchange_strong(taken, real_function) || taken == real_function)
+      return wrapper_for(route);
   }
   return real_function;
 }

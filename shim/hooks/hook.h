@@ -63,14 +63,16 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
   }
 
   static void* wrapper_for(int route) {
-    constexpr std::array<Status (*)(Arguments...), Hook::kRoutes> kAll{wrapper<0>, wrapper<1>, wrapper<2>, wrapper<3>};
+    constexpr std::array<Status (*)(Arguments...), Hook::kRoutes> kAll{wrapper<0>, wrapper<1>, wrapper<2>,
+                                                                       wrapper<3>};
     return reinterpret_cast<void*>(kAll[route]);
   }
 
   static void observe(Call& call, [[maybe_unused]] const void* packed) {
     [[maybe_unused]] size_t offset = 0;
     // CUPTI's struct has the arguments in order, each naturally aligned. Braces fix the order of the reads.
-    const std::tuple<Arguments...> arguments{read<Arguments>(static_cast<const std::byte*>(packed), offset)...};
+    const std::tuple<Arguments...> arguments{
+        read<Arguments>(static_cast<const std::byte*>(packed), offset)...};
     std::apply([&](Arguments... unpacked) { handler(call, unpacked...); }, arguments);
   }
 
@@ -87,7 +89,8 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
   }
 
   static void run(void* state, Call& call) {
-    std::apply([&](Arguments... arguments) { handler(call, arguments...); }, static_cast<Pending*>(state)->arguments);
+    std::apply([&](Arguments... arguments) { handler(call, arguments...); },
+               static_cast<Pending*>(state)->arguments);
   }
 
   static int forward(void* state) {
@@ -99,8 +102,9 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
   static Argument read(const std::byte* packed, size_t& offset) {
     offset = (offset + alignof(Argument) - 1) / alignof(Argument) * alignof(Argument);
     Argument argument;
-    std::memcpy(static_cast<void*>(&argument), packed + offset, sizeof(Argument));  // NOLINT(bugprone-sizeof-expression)
-    offset += sizeof(Argument);                                 // NOLINT(bugprone-sizeof-expression)
+    std::memcpy(static_cast<void*>(&argument), packed + offset,
+                sizeof(Argument));  // NOLINT(bugprone-sizeof-expression)
+    offset += sizeof(Argument);     // NOLINT(bugprone-sizeof-expression)
     return argument;
   }
 };
@@ -114,10 +118,10 @@ Hook* find_hook(const char* symbol);
 
 // Defines the hook `variable`, and exports `symbol` as a jump to its wrapper. The jump is in assembly so
 // that it needs neither the vendor's declaration nor a list of arguments.
-#define NANWATCH_DEFINE_HOOK(variable, symbol, Function, handler, ...)                                        \
-  extern Hook variable;                                                                                       \
-  using variable##_wrappers = Wrappers<variable, handler, Function>;                                          \
-  constinit Hook variable{{__VA_ARGS__}, variable##_wrappers::wrapper_for, variable##_wrappers::observe};     \
-  extern "C" [[gnu::used]] const Function variable##_entry = variable##_wrappers::wrapper<Hook::kExported>;   \
-  asm(".pushsection .text; .globl " symbol "; .type " symbol ", @function; " symbol ": endbr64; jmp *" #variable \
-      "_entry(%rip); .size " symbol ", . - " symbol "; .popsection");
+#define NANWATCH_DEFINE_HOOK(variable, symbol, Function, handler, ...)                                      \
+  extern Hook variable;                                                                                     \
+  using variable##_wrappers = Wrappers<variable, handler, Function>;                                        \
+  constinit Hook variable{{__VA_ARGS__}, variable##_wrappers::wrapper_for, variable##_wrappers::observe};   \
+  extern "C" [[gnu::used]] const Function variable##_entry = variable##_wrappers::wrapper<Hook::kExported>; \
+  asm(".pushsection .text; .globl " symbol "; .type " symbol ", @function; " symbol                         \
+      ": endbr64; jmp *" #variable "_entry(%rip); .size " symbol ", . - " symbol "; .popsection");

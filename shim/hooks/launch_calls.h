@@ -5,28 +5,30 @@
 
 namespace nanwatch {
 
-inline void on_launch_kernel(Call& call, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                             unsigned block_x, unsigned block_y, unsigned block_z, unsigned /*shared_bytes*/,
-                             CUstream stream, void** parameters, void** extra) {
+inline void on_launch_kernel(Call& call, CUfunction function, unsigned grid_x, unsigned grid_y,
+                             unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                             unsigned /*shared_bytes*/, CUstream stream, void** parameters, void** extra) {
   const LaunchShape shape{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}};
   watch_launch(call, {function, call.stream(stream), shape, parameters, extra});
 }
 
-inline void on_launch_kernel_ex(Call& call, const CUlaunchConfig* config, CUfunction function, void** parameters,
-                                void** extra) {
+inline void on_launch_kernel_ex(Call& call, const CUlaunchConfig* config, CUfunction function,
+                                void** parameters, void** extra) {
   if (!config) return;
   on_launch_kernel(call, function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-                   config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, parameters, extra);
+                   config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, parameters,
+                   extra);
 }
 
-inline void on_launch_cooperative(Call& call, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                                  CUstream stream, void** parameters) {
-  on_launch_kernel(call, function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, parameters,
-                   nullptr);
+inline void on_launch_cooperative(Call& call, CUfunction function, unsigned grid_x, unsigned grid_y,
+                                  unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                                  unsigned shared_bytes, CUstream stream, void** parameters) {
+  on_launch_kernel(call, function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream,
+                   parameters, nullptr);
 }
 
-inline void on_launch_multi_device(Call& call, CUDA_LAUNCH_PARAMS* launches, unsigned devices, unsigned /*flags*/) {
+inline void on_launch_multi_device(Call& call, CUDA_LAUNCH_PARAMS* launches, unsigned devices,
+                                   unsigned /*flags*/) {
   if (!call.succeeds()) return;
   for (const CUDA_LAUNCH_PARAMS& launch : std::span(launches, devices)) {
     watch_opaque_launch(call, launch.function, "it was launched on several devices at once");
@@ -41,7 +43,8 @@ inline void on_legacy_launch_grid(Call& call, CUfunction function, int /*width*/
   on_legacy_launch(call, function);
 }
 
-inline void on_legacy_launch_grid_async(Call& call, CUfunction function, int /*width*/, int /*height*/, CUstream) {
+inline void on_legacy_launch_grid_async(Call& call, CUfunction function, int /*width*/, int /*height*/,
+                                        CUstream) {
   on_legacy_launch(call, function);
 }
 

@@ -13,7 +13,7 @@ struct Library {
   bool calls_the_driver = false;
 };
 
-inline constexpr Library kDriver{{"libcuda.so.1", "libcuda.so"}, "libcuda.so", 3};  // NOT_INITIALIZED
+inline constexpr Library kDriver{{"libcuda.so.1", "libcuda.so"}, "libcuda.so", 3};         // NOT_INITIALIZED
 inline constexpr Library kCupti{{"libcupti.so.13", "libcupti.so.12"}, "libcupti.so", 15};  // NOT_INITIALIZED
 
 // The C library's dlsym, whoever else defines one.

@@ -20,7 +20,8 @@ Range range_at(const void* address, size_t bytes) {
 std::optional<int> device_of(Call& call, CUdeviceptr address) {
   int device = 0;
   const auto ask = call.session.driver().cuPointerGetAttribute_fn;
-  if (call.is_only_observed || ask(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) != CUDA_SUCCESS) return std::nullopt;
+  if (call.is_only_observed || ask(&device, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address) != CUDA_SUCCESS)
+    return std::nullopt;
   return device;
 }
 
@@ -44,7 +45,8 @@ void on_alloc_async(Call& call, CUdeviceptr* address, size_t bytes, CUstream str
 
 void on_alloc_from_pool(Call& call, CUdeviceptr* address, size_t bytes, CUmemoryPool, CUstream stream) {
   if (!call.succeeds()) return;
-  note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream), device_of(call, *address));
+  note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream),
+                  device_of(call, *address));
 }
 
 void on_alloc_host(Call& call, void** address, size_t bytes) {
@@ -67,13 +69,17 @@ void on_ipc_open(Call& call, CUdeviceptr* address, CUipcMemHandle, unsigned) {
   note_allocation(call, {*address, base + bytes}, Kind::imported);
 }
 
-void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle, unsigned long long) {
+void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle,
+            unsigned long long) {
   if (call.succeeds()) note_allocation(call, range_at(address, bytes), Kind::mapped);
 }
 
-void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights, size_t count) {
+void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights,
+                   size_t count) {
   if (!rights) return;
-  const auto is_withdrawn = [](const CUmemAccessDesc& right) { return right.flags == CU_MEM_ACCESS_FLAGS_PROT_NONE; };
+  const auto is_withdrawn = [](const CUmemAccessDesc& right) {
+    return right.flags == CU_MEM_ACCESS_FLAGS_PROT_NONE;
+  };
   if (std::any_of(rights, rights + count, is_withdrawn)) end_scans_of(call, range_at(address, bytes));
   if (!call.succeeds()) return;
 

@@ -6,7 +6,8 @@
 namespace nanwatch {
 
 void on_alloc(Call& call, CUdeviceptr* address, size_t bytes);
-void on_alloc_pitch(Call& call, CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned element_bytes);
+void on_alloc_pitch(Call& call, CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
+                    unsigned element_bytes);
 void on_alloc_managed(Call& call, CUdeviceptr* address, size_t bytes, unsigned flags);
 void on_alloc_async(Call& call, CUdeviceptr* address, size_t bytes, CUstream stream);
 void on_alloc_from_pool(Call& call, CUdeviceptr* address, size_t bytes, CUmemoryPool pool, CUstream stream);
@@ -17,7 +18,8 @@ void on_ipc_open(Call& call, CUdeviceptr* address, CUipcMemHandle handle, unsign
 
 void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
             unsigned long long flags);
-void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights, size_t count);
+void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights,
+                   size_t count);
 void on_unmap(Call& call, CUdeviceptr address, size_t bytes);
 
 void on_free(Call& call, CUdeviceptr address);

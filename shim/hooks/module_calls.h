@@ -22,17 +22,18 @@ void on_unload(Call& call, Owner owner) {
   call.session.kernels.unload(owner);
 }
 
-inline void on_module_load_data_ex(Call& call, CUmodule* module, const void* image, unsigned, CUjit_option*, void**) {
+inline void on_module_load_data_ex(Call& call, CUmodule* module, const void* image, unsigned, CUjit_option*,
+                                   void**) {
   on_load(call, module, image);
 }
 
-inline void on_library_load_data(Call& call, CUlibrary* library, const void* image, CUjit_option*, void**, unsigned,
-                                 CUlibraryOption*, void**, unsigned) {
+inline void on_library_load_data(Call& call, CUlibrary* library, const void* image, CUjit_option*, void**,
+                                 unsigned, CUlibraryOption*, void**, unsigned) {
   on_load(call, library, image);
 }
 
-inline void on_library_load_from_file(Call& call, CUlibrary* library, const char* path, CUjit_option*, void**, unsigned,
-                                      CUlibraryOption*, void**, unsigned) {
+inline void on_library_load_from_file(Call& call, CUlibrary* library, const char* path, CUjit_option*, void**,
+                                      unsigned, CUlibraryOption*, void**, unsigned) {
   on_load_file(call, library, path);
 }
 

@@ -18,7 +18,9 @@ PFN_cuGetProcAddress_v12000 real_resolver() {
 // The newest hook of that name whose ABI the request could mean.
 Hook* candidate_for(const char* name, int version, bool wants_per_thread) {
   Hook* best = nullptr;
-  const auto fit = [&](const Hook* hook) { return std::pair(hook->about.version, hook->about.is_per_thread); };
+  const auto fit = [&](const Hook* hook) {
+    return std::pair(hook->about.version, hook->about.is_per_thread);
+  };
   for (Hook* hook : driver_hooks()) {
     if (hook->about.version > version || (hook->about.is_per_thread && !wants_per_thread)) continue;
     if (std::strcmp(hook->about.name, name) == 0 && (!best || fit(hook) > fit(best))) best = hook;
@@ -51,12 +53,14 @@ bool load_driver(Session& session) {
 
 void on_get_proc_address(Call& call, const char* name, void** function, int version, cuuint64_t flags) {
   if (call.is_only_observed || !call.succeeds() || !name || !function || !*function) return;
-  Hook* const hook = candidate_for(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0);
+  Hook* const hook =
+      candidate_for(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0);
   if (!hook) return;
   if (has_known_abi(*hook, *function, version, flags)) {
     *function = hook->wrap(*function);
   } else {
-    warn(std::string(name) + " of CUDA version " + std::to_string(version) + " is newer than nanwatch, and is not watched");
+    warn(std::string(name) + " of CUDA version " + std::to_string(version) +
+         " is newer than nanwatch, and is not watched");
   }
 }
 

@@ -19,11 +19,17 @@ struct Kinds {
   bool pos_inf = false;
   bool neg_inf = false;
 
-  static Kinds of(const Stats& stats) { return {stats.num_nan > 0, stats.num_pos_inf > 0, stats.num_neg_inf > 0}; }
+  static Kinds of(const Stats& stats) {
+    return {stats.num_nan > 0, stats.num_pos_inf > 0, stats.num_neg_inf > 0};
+  }
   bool inf() const { return pos_inf || neg_inf; }
   bool any() const { return nan || inf(); }
-  Kinds operator|(Kinds other) const { return {nan || other.nan, pos_inf || other.pos_inf, neg_inf || other.neg_inf}; }
-  Kinds operator&(Kinds other) const { return {nan && other.nan, pos_inf && other.pos_inf, neg_inf && other.neg_inf}; }
+  Kinds operator|(Kinds other) const {
+    return {nan || other.nan, pos_inf || other.pos_inf, neg_inf || other.neg_inf};
+  }
+  Kinds operator&(Kinds other) const {
+    return {nan && other.nan, pos_inf && other.pos_inf, neg_inf && other.neg_inf};
+  }
   Kinds without(Kinds other) const { return *this & Kinds{!other.nan, !other.pos_inf, !other.neg_inf}; }
 };
 
@@ -77,9 +83,9 @@ struct Birth {
   TensorFacts output;
   int output_number = 0;
   std::vector<TensorFacts> inputs;
-  std::vector<Magnitude> history;      // of the same output on earlier runs, oldest first
+  std::vector<Magnitude> history;       // of the same output on earlier runs, oldest first
   std::shared_ptr<const Birth> fed_by;  // the input NaN that enters a gradient here
-  bool by_comparison = false;          // found by looking before and after, in a range that may hold neighbours
+  bool by_comparison = false;  // found by looking before and after, in a range that may hold neighbours
   bool inputs_unknown = false;
   bool named_by_reader = false;  // nothing is known of its writer, so the label is that of its first reader
 

@@ -13,8 +13,8 @@ using Family = OperatorTraits::Family;
 template <class Predicate>
 Finding* blame(const std::vector<Mark>& marks, const Escape& escape, std::vector<Finding>& findings,
                Predicate breaks_rule) {
-  const auto guilty =
-      std::ranges::find_if(marks, [&](const Mark& mark) { return !mark.birth->label.left_out && breaks_rule(mark); });
+  const auto guilty = std::ranges::find_if(
+      marks, [&](const Mark& mark) { return !mark.birth->label.left_out && breaks_rule(mark); });
   return guilty == marks.end() ? nullptr : &findings.emplace_back(Finding{*guilty, escape});
 }
 
@@ -32,7 +32,8 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
   const bool is_scalar = input.view.numel() == 1;
   Finding* finding = blame(marks_of(input), {Rule::loss, work.label}, findings, [&](const Mark& mark) {
     // A scaled loss may overflow and still give finite gradients. A pipeline stage may end in masked logits.
-    return mark.birth->reason != Reason::loss_scaling && (is_scalar || mark.kinds.nan || !mark.birth->is_mask());
+    return mark.birth->reason != Reason::loss_scaling &&
+           (is_scalar || mark.kinds.nan || !mark.birth->is_mask());
   });
   if (!finding) return;
   // The mask is not at fault, but the operator that picked or summed a masked element is.
@@ -48,12 +49,14 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
 
 void check_operands(const Work& work, const Input& input, std::vector<Finding>& findings) {
   if (work.kind == Work::Kind::decision) {
-    blame(marks_of(input), {Rule::decision, work.label}, findings, [](const Mark& mark) { return mark.kinds.nan; });
+    blame(marks_of(input), {Rule::decision, work.label}, findings,
+          [](const Mark& mark) { return mark.kinds.nan; });
   }
   if (input.role == Input::Role::divisor) {
     // Scaled gradients overflow as a matter of course, and clipping divides by their norm.
     blame(marks_of(input), {Rule::divisor, work.label}, findings, [](const Mark& mark) {
-      return mark.kinds.inf() && mark.birth->reason == Reason::overflow && mark.birth->label.phase != Phase::backward;
+      return mark.kinds.inf() && mark.birth->reason == Reason::overflow &&
+             mark.birth->label.phase != Phase::backward;
     });
   }
 }

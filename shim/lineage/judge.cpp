@@ -20,7 +20,8 @@ bool is_outside_half_range(const Stats& stats) {
 bool is_undecided(const Output& output) {
   const Value& value = *output.value;
   if (value.stats->num_undecided > 0) return true;
-  return value.stats->num_stale > 0 && value.older.empty() && value.arrival && value.arrival->cause == Cause::unknown;
+  return value.stats->num_stale > 0 && value.older.empty() && value.arrival &&
+         value.arrival->cause == Cause::unknown;
 }
 
 }  // namespace
@@ -42,7 +43,8 @@ void Judge::deliver(const WorkRef& work, int output_number, const std::optional<
   if (!stats) {
     // Its next reader scans it again.
     value.epoch = 0;
-    if (work->kind != Work::Kind::look) value.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work->label});
+    if (work->kind != Work::Kind::look)
+      value.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work->label});
   }
   unblock(work);
 }
@@ -72,7 +74,8 @@ void Judge::unblock(const WorkRef& work) {
 void Judge::judge(Work& work) {
   if (work.kind == Work::Kind::discarded) return;
   if (work.kind == Work::Kind::look) return mark_look(work);
-  for (size_t number = 0; number < work.outputs.size(); ++number) judge_output(work, static_cast<int>(number));
+  for (size_t number = 0; number < work.outputs.size(); ++number)
+    judge_output(work, static_cast<int>(number));
   follow_nodes(work);
   count_coverage(work);
   const std::vector<Finding> findings = escapes_.apply(work);
@@ -83,7 +86,8 @@ void Judge::judge_output(const Work& work, int output_number) {
   const Output& output = work.outputs[output_number];
   const std::optional<Stats>& stats = output.value->stats;
   const bool is_finite = !stats || stats->finite();
-  mark_output(work, output_number, is_finite ? std::vector<Magnitude>{} : sites_.history_of(work.label, output_number));
+  mark_output(work, output_number,
+              is_finite ? std::vector<Magnitude>{} : sites_.history_of(work.label, output_number));
   if (!stats) return;
   sites_.note_magnitude(work.label, output_number, *stats);
 
@@ -149,11 +153,13 @@ void Judge::report(Finding finding) {
   Sites::Record& site = sites_.record_of(birth);
   if (finding.is_warning) {
     const bool is_discarded = escapes_.scaler_in_use() && birth.label.phase == Phase::backward;
-    if (!is_discarded && !site.found && !std::exchange(site.warned, true)) verdicts_.emplace_back(std::move(finding));
+    if (!is_discarded && !site.found && !std::exchange(site.warned, true))
+      verdicts_.emplace_back(std::move(finding));
     return;
   }
   wants_stop_ = config_.mode == DebugMode::check_and_abort;
-  const bool is_known = std::exchange(site.found, true) || (birth.fed_by && sites_.record_of(*birth.fed_by).found);
+  const bool is_known =
+      std::exchange(site.found, true) || (birth.fed_by && sites_.record_of(*birth.fed_by).found);
   if (wants_stop_ || !is_known) verdicts_.emplace_back(std::move(finding));
 }
 
@@ -164,7 +170,8 @@ bool Judge::should_log(DType dtype, const Stats& stats) const {
     case DebugMode::check:
       return !stats.finite() && !config_.output_dir.empty();
     case DebugMode::check_all_for_overflow:
-      return stats.finite() ? dtype == DType::f32 && is_outside_half_range(stats) : !config_.output_dir.empty();
+      return stats.finite() ? dtype == DType::f32 && is_outside_half_range(stats)
+                            : !config_.output_dir.empty();
     case DebugMode::check_all:
       return true;
   }

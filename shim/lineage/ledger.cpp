@@ -67,7 +67,8 @@ WorkRef Ledger::look(const View& view) {
 
   // A view into one scanned value is kept beside it, so that the whole stays known as well.
   const Piece* whole = output.beneath.size() == 1 ? output.beneath.data() : nullptr;
-  if (whole && whole->range == span && whole->shift == 0 && whole->value->view && *whole->value->view != view) {
+  if (whole && whole->range == span && whole->shift == 0 && whole->value->view &&
+      *whole->value->view != view) {
     std::vector<ValueRef>& parts = whole->value->parts;
     if (parts.size() == kMaxParts) parts.erase(parts.begin());
     parts.push_back(output.value);
@@ -117,7 +118,8 @@ void Ledger::copy(Range source, uint64_t destination) {
   const std::vector<Piece> copied = pieces(source);
   pieces_.erase({destination, destination + source.bytes()});
   for (const Piece& piece : copied) {
-    pieces_.assign({piece.range.begin + distance, piece.range.end + distance}, {piece.value, piece.shift + distance});
+    pieces_.assign({piece.range.begin + distance, piece.range.end + distance},
+                   {piece.value, piece.shift + distance});
   }
 }
 
@@ -128,7 +130,8 @@ void Ledger::distrust(const Label& culprit) {
 
 std::vector<Piece> Ledger::pieces(Range range) const {
   std::vector<Piece> found;
-  pieces_.visit(range, [&](Range part, const Holder& holder) { found.push_back({part, holder.value, holder.shift}); });
+  pieces_.visit(
+      range, [&](Range part, const Holder& holder) { found.push_back({part, holder.value, holder.shift}); });
   return found;
 }
 

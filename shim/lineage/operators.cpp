@@ -62,8 +62,10 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
   OperatorTraits traits;
   if (!strip_prefix(name, "aten::")) return traits;
   if (name.ends_with('_')) name.remove_suffix(1);
-  const bool is_fused_optimizer = is_one_of(name, {"_fused_adam", "_fused_adamw", "_fused_sgd", "_fused_adagrad"});
-  traits.has_lanes = strip_prefix(name, "_foreach_") || is_fused_optimizer || name.starts_with("_amp_foreach_");
+  const bool is_fused_optimizer =
+      is_one_of(name, {"_fused_adam", "_fused_adamw", "_fused_sgd", "_fused_adagrad"});
+  traits.has_lanes =
+      strip_prefix(name, "_foreach_") || is_fused_optimizer || name.starts_with("_amp_foreach_");
 
   traits.family = family_of(name);
   // A number raised to a tensor's power grows as exp does.
@@ -80,11 +82,11 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
   traits.decides = is_one_of(name, {"argmax", "argmin", "topk", "sort", "argsort", "multinomial"}) ||
                    (is_one_of(name, {"max", "min"}) && overload.starts_with("dim"));
   traits.returns_scratch = name == "_ctc_loss" || (name.find("attention") != std::string_view::npos &&
- name.find("backward") == std::string_view::npos && name != "_native_multi_head_attention");
-  traits.updates_statistics = name.find("batch_norm") != std::string_view::npos &&
-                              name.find("backward") == std::string_view::npos &&
-                              name.find("no_training") == std::string_view::npos &&
-                              name.find("no_update") == std::string_view::npos;
+                                                   name.find("backward") == std::string_view::npos &&
+                                                   name != "_native_multi_head_attention");
+  traits.updates_statistics =
+      name.find("batch_norm") != std::string_view::npos && name.find("backward") == std::string_view::npos &&
+      name.find("no_training") == std::string_view::npos && name.find("no_update") == std::string_view::npos;
   traits.is_copy = name == "copy";
   traits.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") || name == "resize";
   return traits;

@@ -23,12 +23,12 @@ struct OperatorTraits {
   };
 
   Family family = Family::other;
-  int8_t divisor = -1;             // the argument that it divides by
-  bool is_pointwise = false;       // each output element depends on one element of each input
-  bool has_lanes = false;          // it treats lists of tensors, one by one
-  bool ignores_first = false;      // its first argument gives only a shape, or is overwritten unread
-  bool decides = false;            // it turns values into positions
-  bool returns_scratch = false;    // after its first result
+  int8_t divisor = -1;              // the argument that it divides by
+  bool is_pointwise = false;        // each output element depends on one element of each input
+  bool has_lanes = false;           // it treats lists of tensors, one by one
+  bool ignores_first = false;       // its first argument gives only a shape, or is overwritten unread
+  bool decides = false;             // it turns values into positions
+  bool returns_scratch = false;     // after its first result
   bool updates_statistics = false;  // of batch norm, without saying so in its schema
   bool is_copy = false;
   bool only_allocates = false;

@@ -40,7 +40,8 @@ std::vector<Mark> surviving_marks(const Output& output) {
   if (!output.by_comparison) return marks_beneath(output, true);
   std::vector<Mark> marks = marks_beneath(output, false);
   if (stats && stats->num_stale + stats->num_undecided == 0) {
-    std::erase_if(marks, [&](const Mark& mark) { return mark.birth->output.view.dtype == output.view.dtype; });
+    std::erase_if(marks,
+                  [&](const Mark& mark) { return mark.birth->output.view.dtype == output.view.dtype; });
   }
   return marks;
 }
@@ -49,10 +50,13 @@ std::vector<Mark> surviving_marks(const Output& output) {
 bool was_overwritten(const Input& input, const Work& work) {
   const std::optional<Stats>& before = input.value->stats;
   if (!input.may_be_output || !before) return false;
-  const auto non_finite = [](const Stats& stats) { return stats.num_nan + stats.num_inf() + stats.num_stale; };
+  const auto non_finite = [](const Stats& stats) {
+    return stats.num_nan + stats.num_inf() + stats.num_stale;
+  };
   return std::ranges::any_of(work.outputs, [&](const Output& output) {
     const std::optional<Stats>& after = output.value->stats;
-    return after && output.view.span().contains(input.view.span()) && non_finite(*after) < non_finite(*before);
+    return after && output.view.span().contains(input.view.span()) &&
+           non_finite(*after) < non_finite(*before);
   });
 }
 
@@ -81,7 +85,8 @@ class Propagation {
     if (work_.kind == Work::Kind::upload) return bear(fresh, Cause::input);
     if (work_.kind == Work::Kind::receive) return bear(fresh, Cause::peer);
     // Arithmetic can turn a constant's sign; a kernel's constant is known to be stored as it is.
-    const Kinds constants = output_.constants.inf() && !work_.label.op.empty() ? output_.constants | kInf : output_.constants;
+    const Kinds constants =
+        output_.constants.inf() && !work_.label.op.empty() ? output_.constants | kInf : output_.constants;
     bear(fresh & constants, Cause::constant);
     bear(fresh.without(constants), Cause::computed);
   }
@@ -123,7 +128,9 @@ class Propagation {
   // NaN that means "missing" was kept out of the loss, so the fault is where it gets into a gradient.
   bool enters_gradient(const Mark& mark) const {
     const Birth& birth = *mark.birth;
-    const auto is_from_backward = [](const Mark& other) { return other.birth->label.phase == Phase::backward; };
+    const auto is_from_backward = [](const Mark& other) {
+      return other.birth->label.phase == Phase::backward;
+    };
     return work_.label.phase == Phase::backward && !birth.label.left_out &&
            (birth.cause == Cause::input || birth.cause == Cause::constant) &&
            std::ranges::none_of(inherited_, is_from_backward);
@@ -214,7 +221,8 @@ std::vector<Mark> marks_of(const Input& input) {
   }
   // Nothing says that the work reads the part of its bound that was never written.
   if (input.is_bound_only) {
-    std::erase_if(marks, [](const Mark& mark) { return mark.birth->cause == Cause::uninitialised && mark.hops == 0; });
+    std::erase_if(
+        marks, [](const Mark& mark) { return mark.birth->cause == Cause::uninitialised && mark.hops == 0; });
   }
   return marks;
 }
@@ -261,7 +269,8 @@ void mark_look(const Work& look) {
     birth->label.left_out = left_out;
     birth->named_by_reader = true;
   }
-  if (arrival.cause == Cause::input || arrival.cause == Cause::uninitialised) birth->label.phase = Phase::input;
+  if (arrival.cause == Cause::input || arrival.cause == Cause::uninitialised)
+    birth->label.phase = Phase::input;
   add_mark(value.marks, {birth, unexplained, range});
 }
 

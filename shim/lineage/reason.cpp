@@ -10,8 +10,8 @@ using Family = OperatorTraits::Family;
 
 template <class Predicate>
 bool any_input(const Birth& birth, Predicate predicate) {
-  return std::ranges::any_of(birth.inputs,
-                             [&](const TensorFacts& input) { return input.stats && predicate(input, *input.stats); });
+  return std::ranges::any_of(
+      birth.inputs, [&](const TensorFacts& input) { return input.stats && predicate(input, *input.stats); });
 }
 
 bool is_loss_scale(double factor) {
@@ -50,12 +50,14 @@ Reason reason_for_nan(Family family, bool divides_by_zero, bool has_negative, bo
 Reason reason_for(const Birth& birth, const Work& work) {
   const Family family = work.traits.family;
   const bool divides_by_zero =
-      work.divides_by_constant_zero ||
-      any_input(birth, [](const TensorFacts& input, const Stats& stats) { return input.is_divisor && stats.num_zero > 0; });
+      work.divides_by_constant_zero || any_input(birth, [](const TensorFacts& input, const Stats& stats) {
+        return input.is_divisor && stats.num_zero > 0;
+      });
   if (birth.kinds.nan) {
-    return reason_for_nan(family, divides_by_zero,
-                          any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.min < 0; }),
-                          any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.num_inf() > 0; }));
+    return reason_for_nan(
+        family, divides_by_zero,
+        any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.min < 0; }),
+        any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.num_inf() > 0; }));
   }
   if (divides_by_zero) return Reason::division_by_zero;
   if (is_loss_scaling(birth, work)) return Reason::loss_scaling;

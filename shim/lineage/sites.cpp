@@ -34,8 +34,8 @@ std::vector<Lingering> Sites::lingering(bool scaler_in_use) const {
   for (const auto& [key, record] : records_) {
     if (!record.first || record.found) continue;
     const Birth& birth = *record.first;
-    const bool is_scaled = birth.reason == Reason::loss_scaling ||
-                           (scaler_in_use && birth.label.phase == Phase::backward);
+    const bool is_scaled =
+        birth.reason == Reason::loss_scaling || (scaler_in_use && birth.label.phase == Phase::backward);
     if (birth.is_mask() || is_scaled || (record.wiped_in_node && !record.left_node)) continue;
     listed.push_back({record.first, record.count});
   }

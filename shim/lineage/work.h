@@ -89,14 +89,14 @@ struct Output {
 struct Work {
   enum class Kind : uint8_t {
     compute,
-    upload,    // its outputs come from the host
-    receive,   // its outputs come from other ranks too
-    look,      // no work of the program's: its one output is a new view of the pieces beneath
-    download,  // its inputs reach the host
-    backward,  // its input is the loss
-    decision,  // its input is turned into positions
+    upload,      // its outputs come from the host
+    receive,     // its outputs come from other ranks too
+    look,        // no work of the program's: its one output is a new view of the pieces beneath
+    download,    // its inputs reach the host
+    backward,    // its input is the loss
+    decision,    // its input is turned into positions
     inspection,  // the user asks about its input
-    discarded,  // its launch failed
+    discarded,   // its launch failed
   };
 
   Kind kind = Kind::compute;

@@ -29,7 +29,8 @@ bool Allocation::is_readable_by(Reader reader) const {
 
 std::vector<IntervalMap<Allocation>::Entry> Allocations::remove(Range range) {
   std::vector<IntervalMap<Allocation>::Entry> removed;
-  driver_.visit(range, [&](Range part, const Allocation& allocation) { removed.push_back({part, allocation}); });
+  driver_.visit(range,
+                [&](Range part, const Allocation& allocation) { removed.push_back({part, allocation}); });
   driver_.erase(range);
   remove_block(range);
   return removed;
@@ -39,7 +40,8 @@ std::vector<Range> Allocations::remove_owned_by(const void* context) {
   std::vector<Range> removed;
   driver_.erase_if([&](const auto& entry) {
     const Allocation& allocation = entry.payload;
-    const bool outlives = allocation.kind == Allocation::Kind::pooled || allocation.kind == Allocation::Kind::mapped;
+    const bool outlives =
+        allocation.kind == Allocation::Kind::pooled || allocation.kind == Allocation::Kind::mapped;
     if (outlives || allocation.owner.context != context) return false;
     remove_block(entry.range);
     removed.push_back(entry.range);
@@ -74,7 +76,8 @@ uint64_t Allocations::readable_end(uint64_t address, uint64_t enough, Reader rea
   if (!entry || !entry->payload.is_readable_by(reader)) return address;
   while (entry->payload.kind == Allocation::Kind::mapped && entry->range.end < enough) {
     const auto* next = driver_.find(entry->range.end);
-    if (!next || next->payload.kind != Allocation::Kind::mapped || !next->payload.is_readable_by(reader)) break;
+    if (!next || next->payload.kind != Allocation::Kind::mapped || !next->payload.is_readable_by(reader))
+      break;
     entry = next;
   }
   return entry->range.end;

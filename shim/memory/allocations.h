@@ -18,11 +18,11 @@ struct Reader {
 struct Allocation {
   enum class Kind : uint8_t {
     device,
-    pooled,   // from a stream-ordered pool
-    mapped,   // by the virtual memory calls
+    pooled,  // from a stream-ordered pool
+    mapped,  // by the virtual memory calls
     managed,
     imported,  // from another process
-    pinned,   // host memory
+    pinned,    // host memory
   };
   Kind kind = Kind::device;
   Reader owner;

@@ -36,7 +36,9 @@ struct View {
   std::array<uint64_t, kMaxRank> sizes{};
   std::array<uint64_t, kMaxRank> strides{};  // in elements
 
-  static View dense(uint64_t address, DType dtype, uint64_t numel) { return {address, dtype, 1, {numel}, {1}}; }
+  static View dense(uint64_t address, DType dtype, uint64_t numel) {
+    return {address, dtype, 1, {numel}, {1}};
+  }
   // Nothing for a negative stride, or if more than kMaxRank dimensions remain.
   static std::optional<View> strided(uint64_t address, DType dtype, std::span<const int64_t> sizes,
                                      std::span<const int64_t> strides);

@@ -33,7 +33,8 @@ Json number(double value) {
 Json fields_of(const TensorFacts& tensor) {
   Json fields{{"dtype", info(tensor.view.dtype).name}, {"numel", tensor.view.numel()}};
   if (!tensor.name.empty()) fields["name"] = tensor.name;
-  if (tensor.shape.known) fields["shape"] = std::vector(tensor.shape.sizes.begin(), tensor.shape.sizes.begin() + tensor.shape.rank);
+  if (tensor.shape.known)
+    fields["shape"] = std::vector(tensor.shape.sizes.begin(), tensor.shape.sizes.begin() + tensor.shape.rank);
   if (const std::optional<Stats>& stats = tensor.stats) {
     fields.update({{"num_nan", stats->num_nan},
                    {"num_inf", stats->num_inf()},
@@ -76,14 +77,16 @@ Json fields_of(const Birth& birth) {
                  {"inputs", Json::array()},
                  {"history", Json::array()}});
   for (const TensorFacts& input : birth.inputs) fields["inputs"].push_back(fields_of(input));
-  for (const Magnitude& earlier : birth.history) fields["history"].push_back({{"step", earlier.step}, {"largest", earlier.largest}});
+  for (const Magnitude& earlier : birth.history)
+    fields["history"].push_back({{"step", earlier.step}, {"largest", earlier.largest}});
   if (birth.fed_by) fields["source"] = op_and_site(birth.fed_by->label);
   return fields;
 }
 
 Json fields_of(const Finding& finding) {
   const Mark& mark = finding.mark;
-  Json fields{{"origin", fields_of(*mark.birth)}, {"escape", nullptr}, {"hops", mark.hops}, {"path", Json::array()}};
+  Json fields{
+      {"origin", fields_of(*mark.birth)}, {"escape", nullptr}, {"hops", mark.hops}, {"path", Json::array()}};
   if (finding.escape) {
     fields["escape"] = {{"rule", name_of(finding.escape->rule)}, {"step", finding.escape->label.step}};
     fields["escape"].update(op_and_site(finding.escape->label));
@@ -106,8 +109,10 @@ Json fields_of(const Summary& summary) {
               {"unmatched", summary.unmatched},
               {"commonest_unchecked", Json::array()}};
   for (const auto& [gap, count] : coverage.commonest_gaps(kGapsLogged)) {
-    fields["commonest_unchecked"].push_back(
-        {{"op", text_or_null(gap.op)}, {"kernel", short_kernel_name(gap.kernel)}, {"why", gap.why}, {"launches", count}});
+    fields["commonest_unchecked"].push_back({{"op", text_or_null(gap.op)},
+                                             {"kernel", short_kernel_name(gap.kernel)},
+                                             {"why", gap.why},
+                                             {"launches", count}});
   }
   return fields;
 }

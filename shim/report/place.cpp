@@ -39,7 +39,8 @@ Place Place::of(const Label& label) {
 std::string file_and_line(const Frame& frame) {
   std::error_code ignored;
   const std::string here = std::filesystem::current_path(ignored).string() + "/";
-  std::string text = here.size() > 1 && frame.file.starts_with(here) ? frame.file.substr(here.size()) : frame.file;
+  std::string text =
+      here.size() > 1 && frame.file.starts_with(here) ? frame.file.substr(here.size()) : frame.file;
   if (frame.line > 0) text += ":" + std::to_string(frame.line);
   return text;
 }

@@ -12,9 +12,9 @@ namespace nanwatch {
 struct Place {
   // For a gradient this is the forward line, unless the user's own code computes it.
   std::optional<Frame> site;
-  Stack stack;                          // that the site is from
-  std::optional<Frame> forward_site;    // if the site is the user's own backward code
-  std::optional<Frame> compiled_call;   // if the site is the source of a generated kernel
+  Stack stack;                         // that the site is from
+  std::optional<Frame> forward_site;   // if the site is the user's own backward code
+  std::optional<Frame> compiled_call;  // if the site is the source of a generated kernel
   bool is_forward_line = false;
   std::string module;
 

@@ -27,7 +27,8 @@ std::string shell_word(const std::string& name) {
 }
 
 std::string next_step(const Finding& finding, const Config& config) {
-  if (finding.is_warning) return "The run goes on, since a trainer may read a value in order to skip a step.\n";
+  if (finding.is_warning)
+    return "The run goes on, since a trainer may read a value in order to skip a step.\n";
   if (config.mode != DebugMode::check_and_abort) return {};
   const Birth& birth = *finding.mark.birth;
   std::string text = config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus);
@@ -78,13 +79,14 @@ void Reporter::tell(const Finding& finding) {
   const Birth& birth = *finding.mark.birth;
   const bool is_stop = stops() && !finding.is_warning;
   if (!is_first(finding.is_warning ? "warning" : "finding", birth) && !is_stop) return;
-  if (!config_.output_dir.empty()) events_.write(finding.is_warning ? "warning" : "finding", fields_of(finding));
+  if (!config_.output_dir.empty())
+    events_.write(finding.is_warning ? "warning" : "finding", fields_of(finding));
   // With no escape, the birth's own report has said it all.
   if (!stops() && !finding.escape) return;
 
   const std::string headline = headline_of(finding);
-  std::string report = fmt::format("nanwatch: {}{}\n\n{}\n{}", finding.is_warning ? "warning: " : "", headline,
-                                   story_of(finding, config_), next_step(finding, config_));
+  std::string report = fmt::format("nanwatch: {}{}\n\n{}\n{}", finding.is_warning ? "warning: " : "",
+                                   headline, story_of(finding, config_), next_step(finding, config_));
   if (!is_stop) return print(report);
   last_headline_ = fmt::format("nanwatch: {}: {}", headline, brief_place_of(birth.label));
   workers_.write(line_for(birth));
@@ -99,7 +101,10 @@ void Reporter::tell(const Measured& measured) {
 
 // The judge tells sites apart by their whole stacks. To the user, a site is a line.
 bool Reporter::is_first(std::string_view what, const Birth& birth) {
-  return told_.insert(fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, brief_place_of(birth.label))).second;
+  return told_
+      .insert(fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan,
+                          brief_place_of(birth.label)))
+      .second;
 }
 
 void Reporter::print(const std::string& report) {

@@ -15,7 +15,8 @@ namespace nanwatch {
 // publish(), close() and last_headline() need one caller at a time.
 class Reporter {
  public:
-  explicit Reporter(const Config& config) : config_(config), events_(config.output_dir), workers_(config.output_dir) {}
+  explicit Reporter(const Config& config)
+      : config_(config), events_(config.output_dir), workers_(config.output_dir) {}
 
   void publish(const Verdict& verdict);
   void close(const Summary& summary);

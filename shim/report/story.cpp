@@ -29,7 +29,9 @@ class Page {
   const std::string& text() const { return text_; }
 
  private:
-  void add(const std::string& line) { text_ += printable(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n"; }
+  void add(const std::string& line) {
+    text_ += printable(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n";
+  }
 
   std::string text_;
 };
@@ -40,7 +42,8 @@ bool has_arrived(const Birth& birth) {
 
 std::string how_it_began(const Birth& birth) {
   const uint64_t step = birth.label.step;
-  if (birth.fed_by && birth.cause != Cause::computed) return fmt::format("that entered a gradient in step {}", step);
+  if (birth.fed_by && birth.cause != Cause::computed)
+    return fmt::format("that entered a gradient in step {}", step);
   switch (birth.cause) {
     case Cause::input:
       return fmt::format("that arrived from the host in step {}", step);
@@ -63,7 +66,8 @@ std::string_view what_it_did(const Escape& escape) {
     case Rule::loss:
       return "reached the loss";
     case Rule::state:
-      return escape.into_statistics ? "reached batch norm's running statistics" : "reached the model's weights";
+      return escape.into_statistics ? "reached batch norm's running statistics"
+                                    : "reached the model's weights";
     case Rule::host:
       return "reached the host";
     case Rule::decision:
@@ -93,7 +97,8 @@ std::string how_it_escaped(const Escape& escape) {
       text = "in the tensor that backward starts from";
       break;
     case Rule::state:
-      text = fmt::format("written to {} by {}", escape.into_statistics ? "running statistics" : "a parameter", actor);
+      text = fmt::format("written to {} by {}", escape.into_statistics ? "running statistics" : "a parameter",
+                         actor);
       break;
     case Rule::host:
       text = "copied to the host by " + actor;
@@ -118,7 +123,8 @@ std::string how_it_escaped(const Escape& escape) {
 // The operator that the user called, if the one that did the work is buried inside it.
 std::string outermost_operator(const Label& label) {
   std::string_view outermost = label.op;
-  for (const Scope* scope = label.scope; scope && scope->name.starts_with("aten::"); scope = scope->parent) outermost = scope->name;
+  for (const Scope* scope = label.scope; scope && scope->name.starts_with("aten::"); scope = scope->parent)
+    outermost = scope->name;
   return outermost == label.op ? std::string() : std::string(outermost);
 }
 
@@ -147,17 +153,20 @@ void add_callers(Page& page, const Place& place, int height) {
     std::ranges::copy_if(frames, std::back_inserter(callers), &Frame::is_user);
     if (callers.size() < 2) return;
     title = "from";
-    for (const Frame& frame : std::span(callers).subspan(1, std::min(kCallersShown, callers.size() - 1))) add(frame);
+    for (const Frame& frame : std::span(callers).subspan(1, std::min(kCallersShown, callers.size() - 1)))
+      add(frame);
   }
 }
 
 std::string climb_of(const Birth& birth) {
-  const bool is_overflow = birth.reason == Reason::overflow || birth.reason == Reason::exp_overflow || birth.reason == Reason::unknown;
+  const bool is_overflow = birth.reason == Reason::overflow || birth.reason == Reason::exp_overflow ||
+                           birth.reason == Reason::unknown;
   if (birth.history.size() < 2 || !is_overflow || !birth.kinds.inf()) return {};
   std::vector<std::string> magnitudes;
   magnitudes.reserve(birth.history.size());
   for (const Magnitude& earlier : birth.history) magnitudes.push_back(fmt::format("{:.4g}", earlier.largest));
-  return fmt::format("largest magnitude on its last runs, from step {}: {}", birth.history.front().step, fmt::join(magnitudes, ", "));
+  return fmt::format("largest magnitude on its last runs, from step {}: {}", birth.history.front().step,
+                     fmt::join(magnitudes, ", "));
 }
 
 void add_birth(Page& page, const Birth& birth, const Config& config) {
@@ -168,7 +177,8 @@ void add_birth(Page& page, const Birth& birth, const Config& config) {
   if (place.compiled_call) page.detail("compiled", "in the call at " + file_and_line(*place.compiled_call));
   if (place.forward_site) page.detail("forward", file_and_line(*place.forward_site));
   page.detail("module", place.module);
-  page.detail(has_arrived(birth) ? "tensor" : "output", type_and_shape(birth.output) + ", " + non_finite_counts(birth.output));
+  page.detail(has_arrived(birth) ? "tensor" : "output",
+              type_and_shape(birth.output) + ", " + non_finite_counts(birth.output));
 
   std::string_view title = "inputs";
   for (const TensorFacts& input : birth.inputs) {
@@ -179,9 +189,12 @@ void add_birth(Page& page, const Birth& birth, const Config& config) {
   if (birth.fed_by) page.detail("source", "that value came from " + brief_place_of(birth.fed_by->label));
   page.detail("climb", climb_of(birth));
   if (!birth.label.kernel.empty()) page.detail("kernel", short_kernel_name(birth.label.kernel));
-  if (birth.inputs_unknown) page.detail("note", "not all of its inputs could be checked, so the value may be older");
+  if (birth.inputs_unknown)
+    page.detail("note", "not all of its inputs could be checked, so the value may be older");
   if (birth.by_comparison) {
-    page.detail("note", "found by comparing memory before and after; another stream writing nearby would look the same");
+    page.detail(
+        "note",
+        "found by comparing memory before and after; another stream writing nearby would look the same");
   }
   add_callers(page, place, config.stack_height);
 }
@@ -213,7 +226,8 @@ std::string with_rank(std::string sentence) {
 std::string headline_of(const Finding& finding) {
   const Birth& birth = *finding.mark.birth;
   const std::string_view value = article_and_kind(birth.kinds);
-  if (finding.escape) return with_rank(fmt::format("{} {} {}", value, how_it_began(birth), what_it_did(*finding.escape)));
+  if (finding.escape)
+    return with_rank(fmt::format("{} {} {}", value, how_it_began(birth), what_it_did(*finding.escape)));
   return with_rank(fmt::format("found {} {}", value, how_it_began(birth)));
 }
 
@@ -228,14 +242,16 @@ std::string story_of(const Finding& finding, const Config& config) {
 std::string story_of(const Birth& birth, const Config& config) {
   Page page;
   add_birth(page, birth, config);
-  return with_rank(fmt::format("nanwatch: {} {}", article_and_kind(birth.kinds), how_it_began(birth))) + "\n" + page.text();
+  return with_rank(fmt::format("nanwatch: {} {}", article_and_kind(birth.kinds), how_it_began(birth))) +
+         "\n" + page.text();
 }
 
 std::string brief_place_of(const Label& label) {
   std::vector<std::string> parts;
   if (!label.node.empty()) parts.emplace_back(label.node);
   if (const std::optional<Frame> site = Place::of(label).site) parts.push_back(file_and_line(*site));
-  return printable(parts.empty() ? actor_of(label) : fmt::format("{} ({})", actor_of(label), fmt::join(parts, ", ")));
+  return printable(parts.empty() ? actor_of(label)
+                                 : fmt::format("{} ({})", actor_of(label), fmt::join(parts, ", ")));
 }
 
 }  // namespace nanwatch

@@ -18,8 +18,9 @@ std::string lingering_births(const std::vector<Lingering>& sites) {
   // Stacks that differ further out can share a line.
   std::vector<std::pair<std::string, uint64_t>> lines;
   for (const auto& [birth, count] : sites) {
-    std::string line = fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
-                                   birth->cause == Cause::computed ? "born in" : "arrived by", brief_place_of(birth->label));
+    std::string line =
+        fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
+                    birth->cause == Cause::computed ? "born in" : "arrived by", brief_place_of(birth->label));
     if (const std::string cause = likely_cause(*birth); !cause.empty()) line += ": " + cause;
     auto same = std::ranges::find(lines, line, &std::pair<std::string, uint64_t>::first);
     if (same == lines.end()) same = lines.emplace(same, std::move(line), 0);
@@ -27,7 +28,8 @@ std::string lingering_births(const std::vector<Lingering>& sites) {
   }
   if (lines.empty()) return {};
 
-  std::string text = fmt::format("nanwatch: non-finite values appeared at {} and were not seen to do harm:\n", count_of(lines.size(), "site"));
+  std::string text = fmt::format("nanwatch: non-finite values appeared at {} and were not seen to do harm:\n",
+                                 count_of(lines.size(), "site"));
   for (const auto& [line, count] : std::span(lines).first(std::min(kSitesShown, lines.size()))) {
     text += fmt::format("  {}{}\n", line, count > 1 ? fmt::format(" ({} times)", count) : "");
   }
@@ -39,11 +41,14 @@ std::string unchecked_launches(const Coverage& coverage) {
   if (coverage.unchecked() == 0) return {};
   std::string text = fmt::format("nanwatch: {} of {} went unchecked, so a NaN there may have been missed:\n",
                                  coverage.unchecked(), count_of(coverage.launches, "launch", "launches"));
-  if (coverage.outside_window > 0) text += fmt::format("  {:>6}  outside --steps, or during a pause\n", coverage.outside_window);
+  if (coverage.outside_window > 0)
+    text += fmt::format("  {:>6}  outside --steps, or during a pause\n", coverage.outside_window);
   for (const auto& [gap, count] : coverage.commonest_gaps(kGapsShown)) {
-    text += fmt::format("  {:>6}  {}: {}\n", count, printable(actor_of({.op = gap.op, .kernel = gap.kernel})), gap.why);
+    text += fmt::format("  {:>6}  {}: {}\n", count, printable(actor_of({.op = gap.op, .kernel = gap.kernel})),
+                        gap.why);
   }
-  if (coverage.gaps.size() > kGapsShown) text += fmt::format("  and {}\n", count_of(coverage.gaps.size() - kGapsShown, "other kernel"));
+  if (coverage.gaps.size() > kGapsShown)
+    text += fmt::format("  and {}\n", count_of(coverage.gaps.size() - kGapsShown, "other kernel"));
   return text;
 }
 

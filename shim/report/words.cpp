@@ -36,7 +36,8 @@ std::string_view article_and_kind(Kinds kinds) {
 std::string type_and_shape(const TensorFacts& tensor) {
   const char* const type = info(tensor.view.dtype).short_name;
   if (!tensor.shape.known) return fmt::format("{}[{}]", type, tensor.view.numel());
-  return fmt::format("{}[{}]", type, fmt::join(std::span(tensor.shape.sizes.data(), tensor.shape.rank), ", "));
+  return fmt::format("{}[{}]", type,
+                     fmt::join(std::span(tensor.shape.sizes.data(), tensor.shape.rank), ", "));
 }
 
 std::string non_finite_counts(const TensorFacts& tensor) {
@@ -60,7 +61,8 @@ std::string range_of_values(const TensorFacts& tensor) {
   if (!tensor.stats) return "not checked";
   const Stats& stats = *tensor.stats;
   if (std::isnan(stats.min)) return "all NaN";
-  std::string text = stats.numel == 1 ? fmt::format("= {:.4g}", stats.min) : fmt::format("in {:.4g}..{:.4g}", stats.min, stats.max);
+  std::string text = stats.numel == 1 ? fmt::format("= {:.4g}", stats.min)
+                                      : fmt::format("in {:.4g}..{:.4g}", stats.min, stats.max);
   if (stats.num_zero > 0 && stats.numel > 1) text += ", " + count_of(stats.num_zero, "zero");
   if (stats.num_nan > 0) text += fmt::format(", {} NaN", stats.num_nan);
   return text;
@@ -73,7 +75,8 @@ std::string likely_cause(const Birth& birth) {
     case Reason::loss_scaling:
       return fmt::format("{} overflow: it holds at most {:.5g}", type.short_name, type.largest);
     case Reason::exp_overflow:
-      return fmt::format("{} overflow: exp of more than {:.3g} does not fit", type.short_name, std::log(type.largest));
+      return fmt::format("{} overflow: exp of more than {:.3g} does not fit", type.short_name,
+                         std::log(type.largest));
     case Reason::division_by_zero:
       return "division by zero";
     case Reason::zero_by_zero:
@@ -91,7 +94,8 @@ std::string likely_cause(const Birth& birth) {
     case Reason::fully_masked:
       return "softmax over a row that is masked throughout";
     case Reason::mask_arithmetic:
-      return birth.kinds.nan ? "arithmetic on a mask's Inf, such as 0 * Inf or Inf - Inf" : "a masked element was picked or summed";
+      return birth.kinds.nan ? "arithmetic on a mask's Inf, such as 0 * Inf or Inf - Inf"
+                             : "a masked element was picked or summed";
     case Reason::unknown:
       break;
   }

@@ -1,6 +1,5 @@
 #include "stacks/submodules.h"
 
-
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -83,7 +82,8 @@ class Reader {
     Address text = string + (state.compact && state.ascii ? layout_.ascii_text : layout_.unicode_text);
     if (!state.compact) text = word(text);
     std::string bytes(length * state.width, '\0');
-    return safe_read(text, bytes.data(), bytes.size()) ? PythonText{bytes, state.width}.utf8() : std::string();
+    return safe_read(text, bytes.data(), bytes.size()) ? PythonText{bytes, state.width}.utf8()
+                                                       : std::string();
   }
 
   // Newer versions make the dict only when `__dict__` is used, which adding a submodule does.

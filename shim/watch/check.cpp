@@ -12,7 +12,8 @@ namespace {
 
 // Work with the same number is ordered. Each thread has a stream of its own behind one handle.
 uint64_t order_of(const Queue& queue) {
-  if (queue.capture) return reinterpret_cast<uintptr_t>(queue.capture.get()) * 31 + reinterpret_cast<uintptr_t>(queue.stream);
+  if (queue.capture)
+    return reinterpret_cast<uintptr_t>(queue.capture.get()) * 31 + reinterpret_cast<uintptr_t>(queue.stream);
   return queue.stream == CU_STREAM_PER_THREAD ? pthread_self() : reinterpret_cast<uintptr_t>(queue.stream);
 }
 
@@ -22,7 +23,8 @@ bool is_shared_with_host(const Session& session, uint64_t address) {
 }
 
 // Submits work whose outputs have their values. An output with no ticket was not scanned.
-void submit(Session& session, Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets) {
+void submit(Session& session, Context& context, const WorkRef& work,
+            std::span<const std::optional<Ticket>> tickets) {
   session.judge.submit(work);
   for (size_t number = 0; number < tickets.size(); ++number) {
     if (tickets[number]) {
@@ -158,7 +160,8 @@ std::optional<Ticket> Check::add_scan(Batch& batch, const View& view, bool is_sp
   Context& context = *queue_.context;
   if (!session_.allocations.is_readable(view.span(), context.reader())) return std::nullopt;
   const bool is_captured = queue_.capture != nullptr;
-  const std::optional<Ticket> ticket = context.pending->open({view.span(), context.handle, queue_.stream, is_speculative, is_captured});
+  const std::optional<Ticket> ticket =
+      context.pending->open({view.span(), context.handle, queue_.stream, is_speculative, is_captured});
   if (!ticket) return std::nullopt;
   if (is_captured) queue_.capture->tickets.emplace_back(queue_.context, *ticket);
   batch.requests.push_back({view, *ticket});
@@ -169,7 +172,8 @@ std::optional<Ticket> Check::add_scan(Batch& batch, const View& view, bool is_sp
 // Gives an input its value. Returns the ticket of the scan that this takes, if it takes one.
 std::optional<Ticket> Check::resolve(Input& input, Batch& looks) {
   const auto* allocation = session_.allocations.find(input.view.address);
-  if (!input.is_distrusted && !allocation->payload.is_written_unseen()) input.value = ledger().known(input.view);
+  if (!input.is_distrusted && !allocation->payload.is_written_unseen())
+    input.value = ledger().known(input.view);
   if (input.value) return std::nullopt;
 
   const WorkRef look = look_at(ledger(), input, work_->label);
@@ -181,7 +185,8 @@ std::optional<Ticket> Check::resolve(Input& input, Batch& looks) {
 void Check::take_snapshot() {
   Context& context = *queue_.context;
   const ContextScope current(session_.driver(), context.handle);
-  const std::optional<Snapshot> taken = context.scanner->look_before(queue_.stream, order_of(queue_), compared_.requests);
+  const std::optional<Snapshot> taken =
+      context.scanner->look_before(queue_.stream, order_of(queue_), compared_.requests);
 
   const std::lock_guard lock(session_.mutex);
   if (taken) {
@@ -205,12 +210,14 @@ void Check::launch(const Batch& batch, bool against_snapshot) {
   const ScanOptions options{.revocable = batch.is_revocable,
                             .measure_smallest = session_.config.mode == DebugMode::check_all_for_overflow};
   const ContextScope current(session_.driver(), context.handle);
-  const size_t launched = against_snapshot ? context.scanner->look_after(queue_.stream, *snapshot_, batch.requests, options)
-                                           : context.scanner->scan(queue_.stream, batch.requests, options);
+  const size_t launched =
+      against_snapshot ? context.scanner->look_after(queue_.stream, *snapshot_, batch.requests, options)
+                       : context.scanner->scan(queue_.stream, batch.requests, options);
   if (launched == batch.requests.size() || queue_.capture) return;
 
   const std::lock_guard lock(session_.mutex);
-  for (const ScanRequest& request : std::span(batch.requests).subspan(launched)) context.pending->cancel(request.ticket);
+  for (const ScanRequest& request : std::span(batch.requests).subspan(launched))
+    context.pending->cancel(request.ticket);
 }
 
 void Check::record() {
@@ -230,7 +237,8 @@ Ledger& ledger_of(Session& session, const Queue& queue) {
 void book(Session& session, const Queue& queue, const std::function<void(Ledger&)>& change) {
   const std::lock_guard lock(session.mutex);
   change(ledger_of(session, queue));
-  if (queue.capture) queue.capture->actions.emplace_back([change](Session& now, ExpectedScans&) { change(now.ledger); });
+  if (queue.capture)
+    queue.capture->actions.emplace_back([change](Session& now, ExpectedScans&) { change(now.ledger); });
 }
 
 void count_launches(Session& session, const Queue& queue, uint32_t launches) {
@@ -238,7 +246,8 @@ void count_launches(Session& session, const Queue& queue, uint32_t launches) {
   (queue.capture ? queue.capture->launches : session.coverage.launches) += launches;
 }
 
-void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why, uint32_t launches) {
+void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,
+                    uint32_t launches) {
   book(session, queue, [label](Ledger& ledger) { ledger.distrust(label); });
   const auto count = [=](Session& now, ExpectedScans&) { now.coverage.add_gap(label, why, launches); };
   const std::lock_guard lock(session.mutex);

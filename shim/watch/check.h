@@ -75,6 +75,7 @@ void book(Session& session, const Queue& queue, const std::function<void(Ledger&
 void count_launches(Session& session, const Queue& queue, uint32_t launches);
 
 // Counts launches as unchecked. They may have written anywhere.
-void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why, uint32_t launches);
+void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,
+                    uint32_t launches);
 
 }  // namespace nanwatch

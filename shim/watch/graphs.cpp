@@ -31,7 +31,8 @@ void Graphs::end_capture(uint64_t capture_id, CUgraph graph) {
 }
 
 void Graphs::end_failed_capture(CUstream stream) {
-  std::erase_if(captures_, [&](const auto& capture) { return std::ranges::count(capture.second->streams, stream) > 0; });
+  std::erase_if(captures_,
+                [&](const auto& capture) { return std::ranges::count(capture.second->streams, stream) > 0; });
 }
 
 void Graphs::forget(const void* handle) {
@@ -65,8 +66,10 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
   if (!is_checking) {
     coverage.outside_window += launches;
   } else if (unscanned > 0) {
-    coverage.add_gap(label, contents.is_edited ? "the graph was edited after its capture" : "the graph was built node by node",
-                     unscanned);
+    coverage.add_gap(
+        label,
+        contents.is_edited ? "the graph was edited after its capture" : "the graph was built node by node",
+        unscanned);
     session.ledger.distrust(label);
   }
   session.judge.run();

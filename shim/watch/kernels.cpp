@@ -36,8 +36,9 @@ std::vector<Parameter> parameters_of(const Driver& driver, CUfunction handle) {
   std::vector<Parameter> parameters;
   size_t offset = 0;
   size_t bytes = 0;
-  while (parameters.size() < kMaxParameters && ask(driver.cuFuncGetParamInfo_fn, driver.cuKernelGetParamInfo_fn, handle,
-                                                   parameters.size(), &offset, &bytes) == CUDA_SUCCESS) {
+  while (parameters.size() < kMaxParameters &&
+         ask(driver.cuFuncGetParamInfo_fn, driver.cuKernelGetParamInfo_fn, handle, parameters.size(), &offset,
+             &bytes) == CUDA_SUCCESS) {
     parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes)});
   }
   return parameters;
@@ -121,7 +122,8 @@ void Kernels::unload(const void* owner) {
   if (found == images_.end()) return;
   const std::shared_ptr<const Image> image = found->second;
   std::erase_if(images_, [&](const auto& entry) { return entry.second == image; });
-  std::erase_if(kernels_, [&](const auto& entry) { return entry.second->image == image || !entry.second->image; });
+  std::erase_if(kernels_,
+                [&](const auto& entry) { return entry.second->image == image || !entry.second->image; });
 }
 
 void Kernels::alias(const void* handle, const void* original) {
@@ -141,7 +143,8 @@ void Kernels::name(const void* handle, const void* owner, const char* name) {
   if (const auto image = images_.find(owner); image != images_.end()) kernel->image = image->second;
   // Some programs look a function up again for every launch.
   std::shared_ptr<Kernel>& known = kernels_[handle];
-  if (!known || known->name.data() != kernel->name.data() || known->image != kernel->image) known = std::move(kernel);
+  if (!known || known->name.data() != kernel->name.data() || known->image != kernel->image)
+    known = std::move(kernel);
 }
 
 std::shared_ptr<Kernels::Kernel> Kernels::find(const Driver* driver, CUfunction handle) {
@@ -160,18 +163,21 @@ std::shared_ptr<Kernels::Kernel> Kernels::find(const Driver* driver, CUfunction 
   return unnamed;
 }
 
-const KernelModel& Kernels::model_of(Kernel& kernel, const Driver& driver, CUfunction handle, int capability) {
+const KernelModel& Kernels::model_of(Kernel& kernel, const Driver& driver, CUfunction handle,
+                                     int capability) {
   if (kernel.is_modelled) return *kernel.model;
   const std::vector<Parameter> parameters = parameters_of(driver, handle);
   const std::lock_guard lock(analysing_);
-  if (!kernel.is_modelled) kernel.model = KernelModel::build(kernel.name, module_defining(kernel, capability), parameters);
+  if (!kernel.is_modelled)
+    kernel.model = KernelModel::build(kernel.name, module_defining(kernel, capability), parameters);
   kernel.is_modelled = true;
   return *kernel.model;
 }
 
 const ptx::Module* Kernels::module_defining(const Kernel& kernel, int capability) {
   if (!kernel.image || kernel.image->bytes.empty()) return nullptr;
-  auto parsed = std::ranges::find_if(parsed_, [&](const Parsed& entry) { return entry.image.lock() == kernel.image; });
+  auto parsed =
+      std::ranges::find_if(parsed_, [&](const Parsed& entry) { return entry.image.lock() == kernel.image; });
   if (parsed == parsed_.end()) {
     if (parsed_.size() == kParsedImagesKept) parsed_.pop_back();
     parsed = parsed_.insert(parsed_.begin(), Parsed{kernel.image});

@@ -61,7 +61,8 @@ void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std
 
 void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels::Kernel& kernel) {
   Session& session = call.session;
-  const KernelModel& model = session.kernels.model_of(kernel, session.driver(), launch.function, queue.context->capability);
+  const KernelModel& model =
+      session.kernels.model_of(kernel, session.driver(), launch.function, queue.context->capability);
   if (model.evidence() == KernelModel::Evidence::none) {
     return pass_unchecked(call, queue, kernel.name, intern(model.gap()));
   }
@@ -84,7 +85,8 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
   check.start();
   if (!call.succeeds()) return;
   count_launches(session, queue, 1);
-  for (const Range& range : overwritten) book(session, queue, [range](Ledger& ledger) { ledger.clear(range); });
+  for (const Range& range : overwritten)
+    book(session, queue, [range](Ledger& ledger) { ledger.clear(range); });
   check.finish();
   if (match.ends_step) session.end_step();
 }
@@ -92,7 +94,8 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
 }  // namespace
 
 void watch_launch(Call& call, const Launch& launch) {
-  if (call.is_only_observed) return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
+  if (call.is_only_observed)
+    return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
 
   Session& session = call.session;
   const std::optional<Queue> queue = queue_for(session, launch.stream);

@@ -73,7 +73,8 @@ void end_scans_of(Call& call, Range range, CUstream stream) {
   revoke(session, [&](const Scan& scan) { return scan.is_captured && scan.range.overlaps(range); });
 }
 
-void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream, std::optional<int> device) {
+void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream stream,
+                     std::optional<int> device) {
   Session& session = call.session;
   Allocation allocation{kind, owner_of(call, stream)};
   if (device) allocation.owner.device = *device;

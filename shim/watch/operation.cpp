@@ -31,10 +31,13 @@ void Operation::end(Session& session) {
   describe_outputs(session, *check_);
 
   const Context& context = *check_->queue().context;
-  const std::optional<CUstream> stream = used_other_streams_ ? result_stream(context.device) : check_->queue().stream;
-  // A capture that ended inside the operation has no room for its scan, and a scan outside would run too soon.
+  const std::optional<CUstream> stream =
+      used_other_streams_ ? result_stream(context.device) : check_->queue().stream;
+  // A capture that ended inside the operation has no room for its scan, and a scan outside would run too
+  // soon.
   const bool is_in_place = stream && !used_other_contexts_ && context.can_scan &&
-                           (!check_->queue().capture || queue_for(session, *stream).value_or(Queue{}).capture == check_->queue().capture);
+                           (!check_->queue().capture ||
+                            queue_for(session, *stream).value_or(Queue{}).capture == check_->queue().capture);
   if (is_in_place) {
     check_->move_to(*stream);
     check_->finish();

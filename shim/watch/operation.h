@@ -61,7 +61,7 @@ class Framework {
 struct ThreadActivity {
   Framework* framework = nullptr;
   Operation* library_call = nullptr;
-  const Scope* range = nullptr;  // the innermost NVTX range
+  const Scope* range = nullptr;   // the innermost NVTX range
   std::string_view runtime_call;  // cudaMemcpy, where CUPTI tells us
 
   static ThreadActivity& current();

@@ -75,7 +75,8 @@ std::optional<Queue> queue_for(Session& session, CUstream stream) {
   const Driver& driver = session.driver();
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t capture_id = 0;
-  if (driver.cuStreamGetCaptureInfo_fn(stream, &status, &capture_id, nullptr, nullptr, nullptr) != CUDA_SUCCESS ||
+  if (driver.cuStreamGetCaptureInfo_fn(stream, &status, &capture_id, nullptr, nullptr, nullptr) !=
+          CUDA_SUCCESS ||
       status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
     return std::nullopt;
   }
@@ -83,7 +84,8 @@ std::optional<Queue> queue_for(Session& session, CUstream stream) {
 
   // A launch takes its context from the stream. A capturing stream is asked as little as possible.
   CUcontext handle = nullptr;
-  if (is_capturing || driver.cuStreamGetCtx_fn(stream, &handle) != CUDA_SUCCESS) driver.cuCtxGetCurrent_fn(&handle);
+  if (is_capturing || driver.cuStreamGetCtx_fn(stream, &handle) != CUDA_SUCCESS)
+    driver.cuCtxGetCurrent_fn(&handle);
   if (!handle) return std::nullopt;
 
   Queue queue{context_for(session, handle), stream};

@@ -18,7 +18,8 @@ constexpr size_t kMaxPiecesPerInput = 16;
 std::optional<View> elements_in(Range range, DType dtype) {
   const uint64_t size = info(dtype).bytes;
   const bool is_complex = dtype >= DType::c128;
-  if (range.empty() || range.bytes() < size || range.begin % (is_complex ? size / 2 : size) != 0) return std::nullopt;
+  if (range.empty() || range.bytes() < size || range.begin % (is_complex ? size / 2 : size) != 0)
+    return std::nullopt;
   return View::dense(range.begin, dtype, range.bytes() / size);
 }
 
@@ -27,7 +28,8 @@ std::optional<View> elements_in(const Piece& piece, DType dtype) {
   const auto [width, pitch] = piece.value->rows;
   const int64_t size = info(dtype).bytes;
   if (width == 0 || pitch % size != 0 || piece.range.bytes() < width) return elements_in(piece.range, dtype);
-  const int64_t sizes[] = {static_cast<int64_t>((piece.range.bytes() - width) / pitch + 1), static_cast<int64_t>(width) / size};
+  const int64_t sizes[] = {static_cast<int64_t>((piece.range.bytes() - width) / pitch + 1),
+                           static_cast<int64_t>(width) / size};
   const int64_t strides[] = {static_cast<int64_t>(pitch) / size, 1};
   if (sizes[1] == 0 || piece.range.begin % size != 0) return std::nullopt;
   return View::strided(piece.range.begin, dtype, sizes, strides);
@@ -40,7 +42,11 @@ bool is_as_allocated(const Value& value) {
 class Regions {
  public:
   Regions(Session& session, Check& check, std::span<const Access> accesses, KernelModel::Evidence evidence)
-      : session_(session), check_(check), ledger_(ledger_of(session, check.queue())), accesses_(accesses), evidence_(evidence) {}
+      : session_(session),
+        check_(check),
+        ledger_(ledger_of(session, check.queue())),
+        accesses_(accesses),
+        evidence_(evidence) {}
 
   std::vector<Range> describe() {
     const std::optional<DType> moved = type_of_moved_bits();
@@ -65,10 +71,12 @@ class Regions {
 
  private:
   std::optional<Range> bound_of(const Access& access) const {
-    const std::optional<Range> reach = session_.allocations.reach(access.pointer, check_.queue().context->reader());
+    const std::optional<Range> reach =
+        session_.allocations.reach(access.pointer, check_.queue().context->reader());
     if (!reach) return std::nullopt;
     const bool is_bounded = access.bytes > 0 && access.begin + access.bytes > access.begin;
-    const Range bound = Range{access.begin, is_bounded ? access.begin + access.bytes : reach->end}.within(*reach);
+    const Range bound =
+        Range{access.begin, is_bounded ? access.begin + access.bytes : reach->end}.within(*reach);
     return bound.empty() ? std::nullopt : std::optional(bound);
   }
 
@@ -99,7 +107,8 @@ class Regions {
   // and only for as long as it looks like one array.
   std::vector<Piece> likely_extent(const Access& access, Range bound, std::optional<DType> dtype) const {
     for (const Access& other : accesses_) {
-      if (other.pointer > std::max(access.pointer, bound.begin)) bound.end = std::min(bound.end, other.pointer);
+      if (other.pointer > std::max(access.pointer, bound.begin))
+        bound.end = std::min(bound.end, other.pointer);
     }
     std::vector<Piece> extent;
     for (Piece& piece : ledger_.pieces(bound)) {
@@ -128,18 +137,21 @@ class Regions {
     }
     // Unchecked work may have filled what looks freshly allocated.
     for (const Piece& first : ledger_.pieces({bound.begin, bound.begin + 1})) {
-      check_.work().inputs_unknown |= !may_be_output && is_as_allocated(*first.value) && ledger_.is_doubtful(*first.value);
+      check_.work().inputs_unknown |=
+          !may_be_output && is_as_allocated(*first.value) && ledger_.is_doubtful(*first.value);
     }
   }
 
   bool is_also_written(const Access& read) const {
-    return std::ranges::any_of(accesses_, [&](const Access& other) { return other.is_write && other.pointer == read.pointer; });
+    return std::ranges::any_of(
+        accesses_, [&](const Access& other) { return other.is_write && other.pointer == read.pointer; });
   }
 
   void write(const Access& access, Range bound, DType dtype) {
     if (!access.exact) {
-      const uint64_t limit = std::min(access.bytes > 0 || bound.bytes() <= kSearchLimit ? kSearchLimit : kPoolSearchLimit,
-                                      Scanner::kSnapshotLimit - compared_bytes_);
+      const uint64_t limit =
+          std::min(access.bytes > 0 || bound.bytes() <= kSearchLimit ? kSearchLimit : kPoolSearchLimit,
+                   Scanner::kSnapshotLimit - compared_bytes_);
       if (bound.bytes() > limit) {
         bound.end = bound.begin + limit;
         check_.note_gap("only the start of an output of unknown length was searched");
@@ -153,9 +165,10 @@ class Regions {
     }
     const std::optional<View> view = elements_in(bound, dtype);
     if (!view) return;
-    const Kinds constants = access.content == Content::moved
-                                ? Kinds{true, true, true}
-                                : Kinds{access.constants.nan, access.constants.pos_inf, access.constants.neg_inf};
+    const Kinds constants =
+        access.content == Content::moved
+            ? Kinds{true, true, true}
+            : Kinds{access.constants.nan, access.constants.pos_inf, access.constants.neg_inf};
     check_.work().outputs.push_back({.view = *view, .constants = constants, .by_comparison = !access.exact});
   }
 

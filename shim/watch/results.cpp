@@ -109,7 +109,8 @@ bool publish(Session& session) {
 // Needs `reporting`.
 void write_summary(Session& session, bool is_stopped) {
   if (std::exchange(has_closed, true)) return;
-  Summary summary{.steps = session.step(), .is_stopped = is_stopped, .unmatched = session.selection.unmatched()};
+  Summary summary{
+      .steps = session.step(), .is_stopped = is_stopped, .unmatched = session.selection.unmatched()};
   {
     const std::lock_guard lock(session.mutex);
     summary.coverage = session.coverage;

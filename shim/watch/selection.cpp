@@ -13,13 +13,16 @@ std::vector<std::string> marker_list(const std::string& marker) {
 }  // namespace
 
 Selection::Selection(const Config& config)
-    : checked_(config.checked_ops), skipped_(config.skipped_ops), step_marker_(marker_list(config.step_marker)) {}
+    : checked_(config.checked_ops),
+      skipped_(config.skipped_ops),
+      step_marker_(marker_list(config.step_marker)) {}
 
 Selection::Match Selection::match(const Label& label) {
   if (checked_.empty() && skipped_.empty() && step_marker_.empty()) return {.checked = true};
 
   const std::lock_guard lock(mutex_);
-  const auto [entry, is_new] = known_.try_emplace({label.scope, label.op.data(), label.node.data(), label.kernel.data()});
+  const auto [entry, is_new] =
+      known_.try_emplace({label.scope, label.op.data(), label.node.data(), label.kernel.data()});
   if (!is_new) return entry->second;
 
   const std::string full_name = full_kernel_name(label.kernel);

@@ -24,7 +24,8 @@ bool start() {
   for (const std::string& problem : loaded.problems) warn(problem);
 
   static Session* const session = new Session(std::move(loaded.config));
-  pthread_atfork([] { session->mutex.lock(); }, [] { session->mutex.unlock(); }, [] { after_fork_in_child(*session); });
+  pthread_atfork([] { session->mutex.lock(); }, [] { session->mutex.unlock(); },
+                 [] { after_fork_in_child(*session); });
   running = session;
   return true;
 }
@@ -41,11 +42,16 @@ Session* Session::if_started() {
 }
 
 void Session::switch_off(std::string_view why) {
-  if (running.exchange(nullptr)) warn("switched off, and nothing from here on is checked: " + std::string(why));
+  if (running.exchange(nullptr))
+    warn("switched off, and nothing from here on is checked: " + std::string(why));
 }
 
 Session::Session(Config settings)
-    : config(std::move(settings)), selection(config), kernels(config.ptx), reporter(config), judge(config, coverage) {}
+    : config(std::move(settings)),
+      selection(config),
+      kernels(config.ptx),
+      reporter(config),
+      judge(config, coverage) {}
 
 void Session::end_step() {
   const std::lock_guard lock(mutex);

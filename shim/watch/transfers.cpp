@@ -41,14 +41,18 @@ std::optional<View> copied_elements(const Piece& piece, const Transfer& transfer
   whole.address += piece.shift;
   const int64_t size = info(whole.dtype).bytes;
   if (has_gaps(transfer, transfer.source)) {
-    if (transfer.source.pitch % size != 0 || (transfer.source.address - whole.address) % size != 0) return std::nullopt;
-    const int64_t sizes[] = {static_cast<int64_t>(transfer.height), static_cast<int64_t>(transfer.width) / size};
+    if (transfer.source.pitch % size != 0 || (transfer.source.address - whole.address) % size != 0)
+      return std::nullopt;
+    const int64_t sizes[] = {static_cast<int64_t>(transfer.height),
+                             static_cast<int64_t>(transfer.width) / size};
     const int64_t strides[] = {static_cast<int64_t>(transfer.source.pitch) / size, 1};
     return View::strided(transfer.source.address, whole.dtype, sizes, strides);
   }
   if (piece.range == whole.span()) return whole;
   const uint64_t first = piece.range.begin + (whole.address - piece.range.begin) % size;
-  return first < piece.range.end ? std::optional(View::dense(first, whole.dtype, (piece.range.end - first) / size)) : std::nullopt;
+  return first < piece.range.end
+             ? std::optional(View::dense(first, whole.dtype, (piece.range.end - first) / size))
+             : std::nullopt;
 }
 
 // A copy moves bytes, so they are read as whatever was last written there.
@@ -69,7 +73,8 @@ std::vector<Input> assumed_sources(Session& session, const Queue& queue, const T
 void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
   Session& session = call.session;
   Framework* const framework = ThreadActivity::current().framework;
-  const Framework::Source typed = framework ? framework->source_of(span_of(transfer, transfer.source)) : Framework::Source{};
+  const Framework::Source typed =
+      framework ? framework->source_of(span_of(transfer, transfer.source)) : Framework::Source{};
   std::vector<Input> sources;
   if (typed.floats) sources.push_back(*typed.floats);
   if (!typed.is_known) sources = assumed_sources(session, queue, transfer);
@@ -87,13 +92,15 @@ void book_device_copy(Call& call, const Queue& queue, const Transfer& transfer) 
   if (transfer.height > kMaxRowsFollowed) {
     const Label label = label_of(call, queue);
     return book(call.session, queue, [=](Ledger& ledger) {
-      ledger.arrive(span_of(transfer, transfer.destination), Cause::unknown, label, rows_of(transfer, transfer.destination));
+      ledger.arrive(span_of(transfer, transfer.destination), Cause::unknown, label,
+                    rows_of(transfer, transfer.destination));
     });
   }
   book(call.session, queue, [transfer](Ledger& ledger) {
     for (uint64_t row = 0; row < transfer.height; ++row) {
       const uint64_t source = transfer.source.address + row * transfer.source.pitch;
-      ledger.copy({source, source + transfer.width}, transfer.destination.address + row * transfer.destination.pitch);
+      ledger.copy({source, source + transfer.width},
+                  transfer.destination.address + row * transfer.destination.pitch);
     }
   });
 }
@@ -102,7 +109,8 @@ void book_upload(Call& call, const Queue& queue, const Transfer& transfer) {
   const Label label = label_of(call, queue);
   const Cause cause = transfer.source.address ? Cause::input : Cause::unknown;
   book(call.session, queue, [=](Ledger& ledger) {
-    ledger.arrive(span_of(transfer, transfer.destination), cause, label, rows_of(transfer, transfer.destination));
+    ledger.arrive(span_of(transfer, transfer.destination), cause, label,
+                  rows_of(transfer, transfer.destination));
   });
 }
 
@@ -142,7 +150,8 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
     if (destination == Place::device) {
       if (!work.is_claimed(session)) writes.push_back(transfer);
     } else if (transfer.destination.address) {
-      if (work.is_scanned && place_of(session, transfer.source) == Place::device) check_download(call, work.queue, transfer);
+      if (work.is_scanned && place_of(session, transfer.source) == Place::device)
+        check_download(call, work.queue, transfer);
       // A copy to pageable memory is complete when it returns, whatever its name says.
       is_blocking |= destination == Place::pageable && !work.queue.capture;
     }
@@ -150,7 +159,8 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
 
   if (call.succeeds()) {
     for (const Transfer& transfer : writes) {
-      (place_of(session, transfer.source) == Place::device ? book_device_copy : book_upload)(call, work.queue, transfer);
+      (place_of(session, transfer.source) == Place::device ? book_device_copy : book_upload)(call, work.queue,
+                                                                                             transfer);
     }
   }
   if (is_blocking && !call.is_only_observed) on_work_done(session, call.result());
@@ -158,7 +168,8 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
 
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
   const Destination work(call, stream);
-  if (transfer.width == 0 || transfer.height == 0 || work.is_claimed(call.session) || !call.succeeds()) return;
+  if (transfer.width == 0 || transfer.height == 0 || work.is_claimed(call.session) || !call.succeeds())
+    return;
   const Range range = span_of(transfer, transfer.destination);
   if (pattern == 0 && !has_gaps(transfer, transfer.destination)) {
     return book(call.session, work.queue, [range](Ledger& ledger) { ledger.clear(range); });
@@ -166,7 +177,8 @@ void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstre
   // All ones is how programs poison memory that must not be read.
   const Cause cause = pattern == ~uint32_t{0} ? Cause::uninitialised : Cause::constant;
   const Label label = label_of(call, work.queue);
-  book(call.session, work.queue, [=](Ledger& ledger) { ledger.arrive(range, cause, label, rows_of(transfer, transfer.destination)); });
+  book(call.session, work.queue,
+       [=](Ledger& ledger) { ledger.arrive(range, cause, label, rows_of(transfer, transfer.destination)); });
 }
 
 }  // namespace nanwatch

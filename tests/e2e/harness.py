@@ -1,0 +1,93 @@
+"""Runs programs under the real command, on the GPU or on the simulated one, and reads what came of it."""
+
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent.parent
+NANWATCH = os.environ.get("TEST_NANWATCH", "")
+BUILD = Path(NANWATCH).parent.parent
+PROGRAMS = BUILD / "tests" / "programs"
+PYTHON = os.environ.get("TEST_PYTORCH_PYTHON", "")
+SIMULATED = os.environ.get("TEST_SIMULATE") == "1"
+STOPPED = 65
+GO_ON = ("--mode", "CHECK_NAN_INF")
+
+needs_pytorch = pytest.mark.skipif(not PYTHON, reason="no CUDA PyTorch: TEST_PYTORCH_PYTHON is not set")
+needs_gpu = pytest.mark.skipif(SIMULATED, reason="needs a real GPU")
+needs_simulator = pytest.mark.skipif(not SIMULATED, reason="needs the simulated GPU")
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    logs: Path
+
+    def events(self, kind):
+        lines = [line for log in self.logs.glob("nanwatch.*.jsonl") for line in log.read_text().splitlines()]
+        return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+    @property
+    def finding(self):
+        assert self.status == STOPPED, self.stderr
+        (only,) = self.events("finding")
+        return only
+
+    @property
+    def origin(self):
+        return self.finding["origin"]
+
+    @property
+    def summary(self):
+        (only,) = self.events("summary")
+        return only
+
+    @property
+    def worker_lines(self):
+        return (self.logs / "worker_gpu.0").read_text().splitlines()
+
+    def assert_quiet(self):
+        assert (self.status, self.stderr) == (0, "")
+        assert self.summary["unchecked"] == 0 < self.summary["launches"]
+
+
+def run(command, options, logs, env=None, cwd=None):
+    prefix = [NANWATCH, "run", "--output-dir", logs, *(["--simulate"] if SIMULATED else []), *options, "--"]
+    done = subprocess.run(
+        [str(word) for word in [*prefix, *command]],
+        env={**os.environ, **(env or {})},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    return Run(done.returncode, done.stdout, done.stderr, logs)
+
+
+def line_of(source, tag):
+    """The number of the line that ends in a comment such as `// @tag` or `# @tag`."""
+    lines = Path(source).read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if re.search(rf"(//|#) @{tag}$", line))
+    return number
+
+
+def place(site):
+    return Path(site["file"]).name, site["line"]
+
+
+def tagged(program, tag):
+    """The place of a tagged line in one of the test programs."""
+    return program, line_of(TESTS / "programs" / program, tag)
+
+
+def fields_of(paddle_line):
+    """Reads one of Paddle's lines as its compare_accuracy does."""
+    words = re.sub(r"[\[\],]", "", paddle_line).split()
+    return dict(word.split("=") for word in words if "=" in word)

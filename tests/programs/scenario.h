@@ -1,0 +1,87 @@
+// Each test program holds several scenarios, and runs the one that its first argument names.
+// A line that a test expects in a report ends in a comment such as `// @name`.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <vector>
+
+#define CHECK(call)                                                          \
+  do {                                                                       \
+    if (const int status = (call); status != 0) {                            \
+      std::fprintf(stderr, "line %d: error %d\n", __LINE__, status);         \
+      std::exit(1);                                                          \
+    }                                                                        \
+  } while (false)
+
+inline std::map<std::string, void (*)()> scenarios;
+
+#define SCENARIO(name)                                                         \
+  static void name();                                                          \
+  static const bool name##_is_listed = scenarios.emplace(#name, name).second;  \
+  static void name()
+
+template <class T>
+T* allocate(size_t count) {
+  T* memory = nullptr;
+  CHECK(cudaMalloc(&memory, count * sizeof(T)));
+  return memory;
+}
+
+template <class T = float>
+T* upload(const std::vector<T>& values) {
+  T* memory = allocate<T>(values.size());
+  CHECK(cudaMemcpy(memory, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));  // @upload
+  return memory;
+}
+
+template <class T>
+std::vector<T> download(const T* memory, size_t count) {
+  std::vector<T> values(count);
+  CHECK(cudaMemcpy(values.data(), memory, count * sizeof(T), cudaMemcpyDeviceToHost));  // @download
+  return values;
+}
+
+template <class T>
+void print(const T* memory, size_t count) {
+  for (const T value : download(memory, count)) std::printf("%g ", static_cast<double>(value));
+  std::printf("\n");
+}
+
+__device__ inline int thread_index() {
+  return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+__global__ void root(float* out, const float* in, int n) {
+  if (const int i = thread_index(); i < n) out[i] = sqrtf(in[i]);
+}
+
+__global__ void twice(float* out, const float* in, int n) {
+  if (const int i = thread_index(); i < n) out[i] = 2 * in[i];
+}
+
+__global__ void replace_non_finite(float* values, int n) {
+  if (const int i = thread_index(); i < n) values[i] = isfinite(values[i]) ? values[i] + 1 : 0.f;
+}
+
+// Four numbers, of which only the third has no square root.
+inline float* one_negative() {
+  return upload({1, 4, -9, 16});
+}
+
+int main(int argc, char** argv) {
+  const auto scenario = scenarios.find(argc > 1 ? argv[1] : "");
+  if (scenario == scenarios.end()) {
+    std::fprintf(stderr, "name one of the scenarios in this program\n");
+    return 3;
+  }
+  std::printf("start\n");
+  scenario->second();
+  CHECK(cudaGetLastError());
+  std::printf("end\n");
+}
