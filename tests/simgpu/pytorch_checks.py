@@ -30,12 +30,12 @@ def compare(function, *inputs):
 
 
 def operators():
-    unary = "abs neg sqrt rsqrt exp expm1 log log1p sin cos tanh sigmoid erf reciprocal floor round relu nan_to_num"
+    unary = "abs neg sqrt rsqrt exp expm1 log log1p sin cos tanh sigmoid erf reciprocal floor round relu"
     binary = "add sub mul div pow maximum minimum fmax atan2 lt eq"
     reductions = "sum mean amax amin argmax var logsumexp cumsum softmax log_softmax"
     for dtype in FLOATS:
         x = torch.tensor(SPECIAL, dtype=dtype)
-        for name in [*unary.split(), "isnan", "isfinite"]:
+        for name in [*unary.split(), "isnan", "isfinite", "nan_to_num"]:
             yield f"{name} {dtype}", compare(getattr(torch, name), x)
         for name in binary.split():
             yield f"{name} {dtype}", compare(getattr(torch, name), x[:, None], x)

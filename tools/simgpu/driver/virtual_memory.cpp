@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <map>
 
 #include "driver/context.h"
@@ -17,25 +16,16 @@ constexpr int kReserved = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 // Lives until it is both released and unmapped.
 class Physical {
  public:
-  Physical(CUdevice device, size_t bytes) : device_(device), bytes_(bytes) {
-    charge(device, bytes);
-    file_ = memfd_create("simgpu", MFD_CLOEXEC);
-  }
+  Physical(CUdevice device, size_t bytes) : device_(device), bytes_(bytes) { charge(device, bytes); }
   Physical(const Physical&) = delete;
   ~Physical() {
-    close(file_);
+    if (file_ >= 0) close(file_);
     refund(device_, bytes_);
   }
 
-  void fill() const {
-    const std::vector<uint8_t> pattern(kGranularity, 0xFF);
-    for (size_t done = 0; done < bytes_; done += kGranularity) {
-      require(write(file_, pattern.data(), kGranularity) == kGranularity, CUDA_ERROR_OUT_OF_MEMORY);
-    }
-  }
-
-  void map_at(uint64_t address, size_t bytes) const {
+  void map_at(uint64_t address, size_t bytes) {
     require_valid(bytes <= bytes_);
+    fill_up_to(bytes);
     void* mapped = mmap(reinterpret_cast<void*>(address), bytes, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_FIXED, file_, 0);
     require(mapped != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY);
@@ -44,8 +34,18 @@ class Physical {
   }
 
  private:
+  // Not done on creation, because an allocator that is about to run out creates all that it can.
+  void fill_up_to(size_t bytes) {
+    if (file_ < 0) file_ = memfd_create("simgpu", MFD_CLOEXEC);
+    const std::vector<uint8_t> pattern(kGranularity, 0xFF);
+    for (; filled_ < bytes; filled_ += kGranularity) {
+      require(pwrite(file_, pattern.data(), kGranularity, filled_) == kGranularity, CUDA_ERROR_OUT_OF_MEMORY);
+    }
+  }
+
   CUdevice device_;
   size_t bytes_;
+  size_t filled_ = 0;
   int file_ = -1;
 };
 
@@ -111,7 +111,6 @@ void cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes, const CUmem
   require(properties->requestedHandleTypes != CU_MEM_HANDLE_TYPE_FABRIC, CUDA_ERROR_NOT_PERMITTED);
   require_device(properties->location.id);
   const auto physical = std::make_shared<Physical>(properties->location.id, bytes);
-  physical->fill();
   *handle = Handles<Physical>::add<CUmemGenericAllocationHandle>(physical);
 }
 
