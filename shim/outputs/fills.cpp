@@ -205,9 +205,11 @@ class Search {
 
 }  // namespace
 
-void find_fills(const Trace& trace, const ValueTypes& types, NodeId stored, DType dtype, int64_t& budget,
-                std::vector<Fill>& fills) {
+std::vector<Fill> find_fills(const Trace& trace, const ValueTypes& types, NodeId stored, DType dtype,
+                             int64_t& budget) {
+  std::vector<Fill> fills;
   Search(trace, types, stored, budget, fills).run(component_of(dtype));
+  return fills;
 }
 
 }  // namespace nanwatch::outputs

@@ -23,7 +23,7 @@ struct Fill {
 
 // Leaves out the results that math functions pick for special arguments, as for logf(0). Every node that
 // is looked at is taken from `budget`; when that runs out, nothing more is found.
-void find_fills(const Trace& trace, const ValueTypes& types, NodeId stored, DType dtype, int64_t& budget,
-                std::vector<Fill>& fills);
+std::vector<Fill> find_fills(const Trace& trace, const ValueTypes& types, NodeId stored, DType dtype,
+                             int64_t& budget);
 
 }  // namespace nanwatch::outputs

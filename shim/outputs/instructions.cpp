@@ -168,11 +168,11 @@ class Execution {
   Node from_sources(Op op, TypeSet result) {
     std::vector<NodeId> sources;
     for (size_t i = 1; i < arguments_.size(); ++i) {
-      const bool is_accumulator = (is("mma") || is("wmma")) && i == 3;
+      const bool is_accumulator = is("mma") && i == 3;
       const Type& type = is_accumulator || is("slct") ? type_ : source_type_;
       for (const Argument& item : items(i)) {
         sources.push_back(machine_.read(item, machine_.width_of(item, type.width != 0 ? type.width : 32)));
-        if (!is("tex") && !is("tld4")) machine_.use(sources.back(), type.or_integer());
+        if (!is("tex") && !is("tld4") && !is("wmma")) machine_.use(sources.back(), type.or_integer());
       }
     }
     sources.resize(3);

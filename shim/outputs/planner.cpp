@@ -16,6 +16,7 @@ constexpr int kMaxTypeChoices = 16;
 constexpr size_t kMaxSites = 100'000;
 constexpr size_t kMaxFields = 256;
 constexpr size_t kMaxAlternatives = 16;
+constexpr size_t kMaxNeighbours = 1024;
 
 // Where a lane falls in the elements of its array, and what it holds.
 struct Field {
@@ -68,6 +69,7 @@ class Planner {
     for (size_t i = 0; i < trace_.sites.size(); ++i) {
       for (const NodeId root : roots_[i]) add_site(trace_.sites[i], root);
     }
+    for (const UntypedStore& store : untyped_) type_like_neighbour(store);
     for (size_t i = 0; i < plan_.channels.size(); ++i) finish(plan_.channels[i], fields_[i]);
     // Describing a loop may mention the end of another.
     for (NodeId term = 1; term < terms().size(); ++term) {
@@ -80,6 +82,12 @@ class Planner {
   }
 
  private:
+  struct UntypedStore {
+    size_t channel;
+    size_t site;
+    NodeId value;
+  };
+
   Graph& terms() { return plan_.formula.terms; }
 
   void add_gap(const char* reason) {
@@ -205,23 +213,44 @@ class Planner {
       const Typing typing = type_of_lane(site, lanes[i], pointee);
       planned.typing = combined(planned.typing, typing);
       planned.is_copy = planned.is_copy && types_->makeup(lanes[i]).made == kLoaded;
-      if (site.is_write && typing.kind == Kind::floats) {
-        find_fills(trace_, *types_, lanes[i], typing.dtype, fill_budget_, planned.fills);
-      }
+      if (site.is_write && typing.kind == Kind::floats) add_fills(lanes[i], typing.dtype, planned);
       if (typing.kind == Kind::neutral || fields_[channel].size() == kMaxFields) continue;
       const int64_t place = spacing.residue + i * (site.bytes / lanes.size());
       const auto modulus = static_cast<int64_t>(spacing.modulus);
       fields_[channel].insert(
           {spacing.modulus, modulus != 0 ? place % modulus : place, typing.kind == Kind::floats});
     }
-    for (Fill& fill : planned.fills) {
+    std::vector<PlannedSite>& sites = plan_.channels[channel].sites;
+    if (site.is_write && lanes.size() == 1 && types_->makeup(lanes[0]) == Makeup{kUntyped}) {
+      untyped_.push_back({channel, sites.size(), lanes[0]});
+    }
+    sites.push_back(std::move(planned));
+  }
+
+  void add_fills(NodeId value, DType dtype, PlannedSite& site) {
+    for (Fill& fill : find_fills(trace_, *types_, value, dtype, fill_budget_)) {
       fill.condition = terms().truth(true);
       for (const auto& [test, holds] : std::exchange(fill.tests, {})) {
         const NodeId term = writer_.term(test, site.loop);
         fill.condition = terms().both(fill.condition, holds ? term : terms().negation(term));
       }
+      if (std::ranges::count(site.fills, fill) == 0) site.fills.push_back(std::move(fill));
     }
-    plan_.channels[channel].sites.push_back(std::move(planned));
+  }
+
+  // A literal float is stored as an integer. Another store to the same place can tell what it is.
+  void type_like_neighbour(const UntypedStore& store) {
+    std::vector<PlannedSite>& sites = plan_.channels[store.channel].sites;
+    PlannedSite& site = sites[store.site];
+    if (site.typing.kind != Kind::unknown || sites.size() > kMaxNeighbours) return;
+    Typing typing;
+    for (const PlannedSite& other : sites) {
+      if (other.offset != site.offset || other.bytes != site.bytes || other.typing.kind == Kind::unknown)
+        continue;
+      typing = combined(typing, other.typing);
+    }
+    if (typing.kind == Kind::floats || typing.kind == Kind::integers) site.typing = typing;
+    if (typing.kind == Kind::floats) add_fills(store.value, typing.dtype, site);
   }
 
   // Data may choose among several accesses to one place, and yet that place is certain to be touched.
@@ -260,7 +289,8 @@ class Planner {
   std::vector<std::vector<NodeId>> roots_;  // by site
   std::map<std::pair<NodeId, bool>, size_t> channel_of_;
   std::vector<std::set<Field>> fields_;  // by channel
-  bool is_reliable_ = true;              // no frame was changed unseen
+  std::vector<UntypedStore> untyped_;
+  bool is_reliable_ = true;  // no frame was changed unseen
   int64_t fill_budget_ = kFillBudget;
   size_t sites_ = 0;
 };

@@ -27,6 +27,7 @@ Typing type_of_undeclared(Makeup value, uint32_t bytes) {
   }
   // A short value made of a float's bits may be a hash, or a conversion done in software.
   if (has(kFloatBits)) return {bytes == 2 ? Kind::unknown : Kind::integers};
+  if (has(kInteger) && has(kLoaded) && value.floats() != 0) return {Kind::unknown};
   if (has(kInteger) || value.carried == kInteger) return {Kind::integers};
   if (const auto dtype = only_float(value.carried); dtype && fits(*dtype, bytes)) {
     return (value.carried & kInteger) != 0 ? Typing{Kind::unknown} : Typing{Kind::floats, *dtype};
@@ -59,7 +60,8 @@ Typing type_of_store(Makeup value, const DeclaredType& pointer, uint32_t bytes) 
 
   const DType component = component_of(pointer.dtype);
   if (is_computed_float && found.dtype != component && (value.made & kFloatBits) == 0) return found;
-  if ((value.made & kInteger) != 0 && !is_narrow(component)) {
+  const bool is_stored_as_declared = value.carried == type_bit(component) && bytes == info(component).bytes;
+  if ((value.made & kInteger) != 0 && !is_narrow(component) && !is_stored_as_declared) {
     if ((value.made & kMixed) != 0) return {Kind::unknown};
     if ((value.made & (kFloats | kFloatBits)) == 0) return {Kind::integers};
   }

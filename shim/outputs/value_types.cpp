@@ -192,6 +192,8 @@ Makeup ValueTypes::derive_bitwise(const Node& node) const {
     const auto is_shifted = [&](NodeId id) { return trace_.graph[id].op == Op::shl; };
     const bool packs = node.op == Op::bit_or && (is_shifted(node.a) || is_shifted(node.b));
     if (packs && a.floats() != 0 && a.floats() == b.floats()) return merged(a, b);
+    // Math functions flip no bit but the sign. Sort keys and hashes do.
+    if (node.op == Op::bit_xor) return merged(as_integer(merged(a, b)), {kInteger});
   }
   return as_integer(merged(a, b));
 }
@@ -229,6 +231,7 @@ Makeup ValueTypes::derive(NodeId id) const {
       return node.width < 32 && (a.floats() & (kF32 | kF64)) != 0 ? as_integer(a) : a;
     case Op::pack:
       if (node.width == 32 && a.made == kZero && (uses_[id] & kF32) != 0) return {kF32};
+      if (node.width == 32 && (a.made & b.made & kFloatBits) != 0) return {kFloatBits | kMixed};
       return ((a.floats() | b.floats()) & kF64) != 0 && node.width == 64 ? Makeup{kF64} : beside(a, b);
     case Op::shuffle:
       return (merged(a, b).floats() & (kF32 | kF64)) != 0 ? Makeup{kFloatBits} : beside(a, b);

@@ -47,6 +47,25 @@ VALUE_KERNEL(masked_half, __half, __float2half(flags[threadIdx.x] != 0 ? x : -IN
 VALUE_KERNEL(filled, float, scalar)
 VALUE_KERNEL(filled_half, __half, __float2half(-scalar))
 
+__device__ unsigned sort_key(float x) {
+  const unsigned bits = __float_as_uint(x);
+  return (bits & 0x80000000) != 0 ? ~bits : bits | 0x80000000;
+}
+
+VALUE_KERNEL(keyed, unsigned, sort_key(x * 2))
+
+__global__ void masked_in_a_branch(void* out, const float* in, const int* flags, float scalar) {
+  if (flags[threadIdx.x] == 0) {
+    own<float>(out) = -INFINITY;
+  } else {
+    own<float>(out) = in[threadIdx.x] * scalar;
+  }
+}
+
+__global__ void nan_from_a_call(float* out, const float* in) {
+  out[threadIdx.x] = threadIdx.x == 7 ? nanf("") : in[threadIdx.x];
+}
+
 __global__ void filled_with_nan(float* out) {
   out[threadIdx.x] = NAN;
 }

@@ -31,12 +31,14 @@ TEST_P(Values, FloatsAreTypedByWhatMadeThem) {
 
 TEST_P(Values, ConversionsInSoftwareAreTypedByTheSignature) {
   EXPECT_EQ(writes("to_bfloat", kWarp, {kA, kB}), "A bfloat16 exactly 0..64");
+  EXPECT_THAT(writes("nan_from_a_call", kWarp, {kA, kB}), HasSubstr("A float32 exactly 0..128"));
   EXPECT_EQ(writes("to_fp8", kWarp, {kA, kB}), "A float8_e4m3fn exactly 0..32");
 }
 
 TEST_P(Values, IntegersAreNeverFloats) {
   EXPECT_EQ(stored("to_int"), "A integers exactly 0..128");
   EXPECT_EQ(stored("hashed"), "A integers exactly 0..128");
+  EXPECT_THAT(stored("keyed"), testing::Not(HasSubstr("float")));
   EXPECT_EQ(stored("compared"), "A integers exactly 0..32");
   EXPECT_EQ(writes("float_bits", kWarp, {kA, kB}), "A integers exactly 0..128");
   EXPECT_EQ(writes("all_ones", kWarp, {kA}), "A integers exactly 0..128");
@@ -86,7 +88,7 @@ TEST_P(Values, WhatMathFunctionsReturnIsComputed) {
 }
 
 TEST_P(Values, MasksAreDeliberate) {
-  for (const char* kernel : {"masked", "thresholded", "causal", "masked_logarithm"}) {
+  for (const char* kernel : {"masked", "masked_in_a_branch", "thresholded", "causal", "masked_logarithm"}) {
     EXPECT_EQ(stored(kernel), "A float32 exactly 0..128 with -inf") << kernel;
   }
   EXPECT_EQ(stored("masked_half"), "A float16 exactly 0..64 with -inf");
