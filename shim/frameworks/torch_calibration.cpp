@@ -1,4 +1,4 @@
-// Finds the offsets in torch_abi.h by watching one index_put_ on small CPU tensors, whose addresses are
+// Finds the offsets in torch_abi.h by watching one index_put on small CPU tensors, whose addresses are
 // known. Every pointer that is a guess is read through the kernel, so a wrong guess cannot fault.
 #include <dlfcn.h>
 
@@ -100,6 +100,7 @@ class Calibration {
     const OwnedTensor values = make_tensor(1, float32);
     std::memset(data_of(index.get()), 0, sizeof(int64_t));
     target_ = *target;
+    source_ = *source;
     index_ = *index;
     find_data(target.get());
 
@@ -171,10 +172,10 @@ class Calibration {
   }
 
   void find_inputs(const RecordFunction* record) {
-    constexpr uint64_t kArguments = 4;
+    constexpr uint64_t kArguments = 5;
     abi_->offsets_.inputs = offset_where(
         address_of(record), kRecordBytes, "an operator's inputs", [&](uint64_t first, uint64_t at) {
-          return word_at(first) == address_of(target_) && word_at(at + sizeof(uint64_t)) == kArguments;
+          return word_at(first) == address_of(source_) && word_at(at + sizeof(uint64_t)) == kArguments;
         });
     const std::span<const IValue> inputs = abi_->inputs(record);
     abi_->tensor_tag_ = inputs[0].tag;
@@ -186,7 +187,7 @@ class Calibration {
                  word_at(at + sizeof(uint64_t)) == first + sizeof(IValue);
         });
     require(abi_->sequence_number(record) == kSequenceNumber, "cannot find an operator's sequence number");
-    require(abi_->schema(record).starts_with("aten::index_put_(Tensor(a!) self"),
+    require(abi_->schema(record).starts_with("aten::index_put.out(Tensor self"),
             "cannot read an operator's schema");
   }
 
@@ -201,8 +202,9 @@ class Calibration {
 
   // No exception may pass through PyTorch, whose C++ runtime is not ours.
   static void examine(const RecordFunction* record, void (Calibration::*step)(const RecordFunction*)) {
-    if (!running->problem_.empty() || std::strcmp(running->abi_->name(record), "aten::index_put_") != 0)
-      return;
+    const Abi& abi = *running->abi_;
+    const bool is_ours = abi.name(record) == std::string_view("aten::index_put") && abi.overload(record) == std::string_view("out");
+    if (!is_ours || !running->problem_.empty()) return;
     try {
       (running->*step)(record);
     } catch (const UnknownTorch& error) {
@@ -222,6 +224,7 @@ class Calibration {
   std::unique_ptr<Abi> abi_ = std::make_unique<Abi>();
   std::string problem_;
   const TensorImpl* target_ = nullptr;
+  const TensorImpl* source_ = nullptr;
   const TensorImpl* index_ = nullptr;
 
   int32_t (*empty_strided_)(int64_t, const int64_t*, const int64_t*, int32_t, int32_t, int32_t,

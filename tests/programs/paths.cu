@@ -113,6 +113,7 @@ SCENARIO(stream_ordered) {
   root<<<1, 32, 0, stream>>>(roots, in, 4);  // @stream_ordered
   twice<<<1, 32, 0, stream>>>(out, roots, 4);
   CHECK(cudaFreeAsync(roots, stream));
+  CHECK(cudaStreamSynchronize(stream));
   print(out, 4);
 }
 
@@ -179,6 +180,7 @@ SCENARIO(after_a_device_reset) {
 SCENARIO(never_waited_for) {
   const Operands operands;
   root<<<1, 32>>>(operands.out, operands.in, 4);  // @never_waited_for
+  CHECK(cudaGetLastError());
 }
 
 SCENARIO(freed_at_once) {

@@ -103,3 +103,5 @@ simgpu_library(nvrtc 12 SOURCES nvrtc/nvrtc.cpp ${generated}/nvrtc_refusals.cpp)
 # These files are small and share their headers, so compiling them together saves most of the time.
 set_target_properties(simgpu_driver simgpu_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
 set_source_files_properties(${generated_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
+# Never built: it gives clang-tidy and editors a compile command for each of those files.
+simgpu_objects(single_files EXCLUDE_FROM_ALL ${driver_sources} ${runtime_sources})

@@ -46,9 +46,8 @@ void write_attribute(CUpointer_attribute attribute, const Allocation& allocation
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return write(allocation.owner);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return write(!known                 ? CUmemorytype{}
-                   : allocation.is_host() ? CU_MEMORYTYPE_HOST
-                                          : CU_MEMORYTYPE_DEVICE);
+      if (!known) return write(0u);
+      return write(allocation.is_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return write(known ? address : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
