@@ -23,6 +23,15 @@ bool could_be_hooked(const char* symbol) {
   return std::strncmp(symbol, "cu", 2) == 0 || std::strncmp(symbol, "nccl", 4) == 0;
 }
 
+Hook* find_hook(const char* symbol) {
+  for (const std::span<Hook* const> table : {driver_hooks(), profiler_hooks()}) {
+    for (Hook* hook : table) {
+      if (std::strcmp(hook->about.symbol, symbol) == 0) return hook;
+    }
+  }
+  return nullptr;
+}
+
 void* look_up_hooked(Hook& hook, void* handle, const void* caller) {
   const Library& library = *hook.about.library;
   const char* const symbol = hook.about.symbol;

@@ -74,13 +74,4 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
   return call.finish();
 }
 
-Hook* find_hook(const char* symbol) {
-  for (const std::span<Hook* const> table : {driver_hooks(), profiler_hooks()}) {
-    for (Hook* hook : table) {
-      if (std::strcmp(hook->about.symbol, symbol) == 0) return hook;
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace nanwatch

@@ -112,7 +112,6 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
 // Every hook, by table.
 std::span<Hook* const> driver_hooks();
 std::span<Hook* const> profiler_hooks();
-Hook* find_hook(const char* symbol);
 
 }  // namespace nanwatch
 

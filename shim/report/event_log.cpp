@@ -13,6 +13,7 @@
 #include "report/log_file.h"
 #include "report/rank.h"
 #include "report/write_all.h"
+#include "stacks/keep_errno.h"
 
 namespace nanwatch {
 namespace {

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "report/write_all.h"
+#include "stacks/keep_errno.h"
 
 namespace nanwatch {
 namespace {

@@ -10,6 +10,7 @@
 
 #include "report/log.h"
 #include "report/write_all.h"
+#include "stacks/keep_errno.h"
 
 namespace nanwatch {
 namespace {

@@ -56,6 +56,15 @@ void Reporter::close(const Summary& summary) {
   if (!text.empty()) print_report(text);
 }
 
+void Reporter::publish_failure(std::string_view event, const std::string& headline,
+                               const std::string& details, const Label& label,
+                               nlohmann::ordered_json fields) {
+  fields["site"] = site_fields(label);
+  if (!config_.output_dir.empty()) events_.write(event, fields);
+  print_report(fmt::format("nanwatch: {}\n\n{}  at        {}\n", printable(headline), details,
+                           brief_place_of(label)));
+}
+
 void Reporter::log_failed_call(std::string_view function, int error, const Label& label) {
   if (config_.output_dir.empty()) return;
   {

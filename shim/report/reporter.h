@@ -23,6 +23,10 @@ class Reporter {
   // Of the last finding, with its place.
   const std::string& last_headline() const { return last_headline_; }
 
+  // Prints a failure of the program's, with the stacks of `label`, and logs it as `event` with its site.
+  // `details` is the text of a Page. Thread-safe.
+  void publish_failure(std::string_view event, const std::string& headline, const std::string& details,
+                       const Label& label, nlohmann::ordered_json fields);
   // A runtime call that returned an error. Thread-safe.
   void log_failed_call(std::string_view function, int error, const Label& label);
 

@@ -7,6 +7,7 @@
 
 #include "outputs/kernel_model.h"
 #include "report/log.h"
+#include "report/page.h"
 #include "report/place.h"
 #include "report/rank.h"
 #include "report/words.h"
@@ -15,26 +16,6 @@ namespace nanwatch {
 namespace {
 
 constexpr size_t kCallersShown = 4;
-
-// A report's two columns. Whatever comes from the program is made harmless here.
-class Page {
- public:
-  void section(std::string_view title, std::string_view text) { add(fmt::format("  {:<10}{}", title, text)); }
-  void detail(std::string_view title, std::string_view text) {
-    if (!text.empty()) add(fmt::format("{:12}{:<9}{}", "", title, text));
-  }
-  void code(const Frame& frame) {
-    add(fmt::format("{:14}{} in {}      {}", "", file_and_line(frame), frame.function, source_line(frame)));
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  void add(const std::string& line) {
-    text_ += printable(line.substr(0, line.find_last_not_of(' ') + 1)) + "\n";
-  }
-
-  std::string text_;
-};
 
 bool has_arrived(const Birth& birth) {
   return birth.cause != Cause::computed && birth.cause != Cause::constant && !birth.fed_by;

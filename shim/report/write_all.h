@@ -1,23 +1,10 @@
 // Output that the watched program cannot notice.
 #pragma once
 
-#include <cerrno>
 #include <cstddef>
 #include <string_view>
 
 namespace nanwatch {
-
-// Puts errno back at the end of a scope: the program may be about to read it.
-class KeepErrno {
- public:
-  KeepErrno() = default;
-  KeepErrno(const KeepErrno&) = delete;
-  KeepErrno& operator=(const KeepErrno&) = delete;
-  ~KeepErrno() { errno = saved_; }
-
- private:
-  int saved_ = errno;
-};
 
 struct Written {
   size_t bytes = 0;

@@ -153,7 +153,7 @@ std::vector<Frame> sources_of_operators(const std::vector<GraphNode>& graph, con
 
 std::vector<Frame> compiled_sources_of(const Frame& generated_call) {
   if (!stacks::is_inductor_output(generated_call.file) || generated_call.line <= 0) return {};
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   const std::string output = read_start_of(generated_call.file, kMaxFileBytes);
   const Lines lines = split(output, "\n");
   const size_t call = generated_call.line - 1;

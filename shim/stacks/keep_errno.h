@@ -2,7 +2,7 @@
 
 #include <cerrno>
 
-namespace nanwatch::stacks {
+namespace nanwatch {
 
 // Puts errno back at the end of a scope, so that the program never sees ours.
 class KeepErrno {
@@ -16,4 +16,4 @@ class KeepErrno {
   int saved_ = errno;
 };
 
-}  // namespace nanwatch::stacks
+}  // namespace nanwatch

@@ -118,7 +118,7 @@ ModuleId current_module() {
     if (const Address self = frame->first_argument()) running[count++] = {self, 0, false};
   }
   if (count == 0) return 0;
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   for (size_t named = 1; named <= count; ++named) {
     name_innermost(innermost->layout(), std::span(running).subspan(count - named, named));
   }

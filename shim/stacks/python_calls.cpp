@@ -103,7 +103,7 @@ bool raise_on_main_thread(Request* request, bool from_main_thread) {
 }  // namespace
 
 bool raise_in_python(std::string_view message) {
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   if (!stacks::search_for_python() || !stacks::python_is_running()) return false;
   const Api api;
   if (!api.is_complete()) return false;

@@ -63,24 +63,24 @@ std::optional<Frame> Stack::site() const {
 }
 
 [[gnu::noinline]] StackId capture_stack() {
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   return capture_both_halves(__builtin_return_address(0));
 }
 
 [[gnu::noinline]] StackId capture_python_stack() {
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   if (const uint32_t python = stacks::capture_python_frames()) return id_of({.python = python});
   return capture_both_halves(__builtin_return_address(0));
 }
 
 Stack resolve_stack(StackId id) {
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   const Halves halves = halves_of(id);
   return {stacks::python_frames(halves.python), stacks::symbolize(stacks::return_addresses(halves.native))};
 }
 
 std::string source_line(const Frame& frame) {
-  const stacks::KeepErrno keep_errno;
+  const KeepErrno keep_errno;
   std::error_code error;
   // A script can be a pipe, and reading that would block or take the program's input.
   if (frame.line <= 0 || !std::filesystem::is_regular_file(frame.file, error)) return {};

@@ -14,7 +14,7 @@
 #include "lineage/ledger.h"
 #include "memory/allocations.h"
 #include "report/reporter.h"
-#include "report/write_all.h"
+#include "stacks/keep_errno.h"
 #include "watch/graphs.h"
 #include "watch/guard.h"
 #include "watch/kernels.h"
