@@ -10,7 +10,9 @@ def watch(tmp_path):
     if not NANWATCH:
         pytest.skip("TEST_NANWATCH is not set")
     numbers = itertools.count()
-    return lambda command, *options, **kwargs: run(command, options, tmp_path / f"logs{next(numbers)}", **kwargs)
+    return lambda command, *options, **kwargs: run(
+        command, options, tmp_path / f"logs{next(numbers)}", **kwargs
+    )
 
 
 @pytest.fixture

@@ -12,7 +12,9 @@ EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 def cases(kind):
     return [
-        pytest.param(case, ptx, id=f"{case['name']}-ptx{ptx}", marks=[pytest.mark.slow] * (number > 0 or ptx == "0"))
+        pytest.param(
+            case, ptx, id=f"{case['name']}-ptx{ptx}", marks=[pytest.mark.slow] * (number > 0 or ptx == "0")
+        )
         for number, case in enumerate(case for case in EXPECTED if case["kind"] == kind)
         for ptx in "10"
     ]

@@ -48,7 +48,9 @@ def test_going_on_prints_a_site_once_and_logs_every_time(scenario):
     assert len(run.worker_lines) == 5
 
 
-@pytest.mark.parametrize("name, marker", [("five_steps", ["--step-marker", "update"]), ("five_marked_steps", [])])
+@pytest.mark.parametrize(
+    "name, marker", [("five_steps", ["--step-marker", "update"]), ("five_marked_steps", [])]
+)
 def test_only_steps_in_the_window_are_checked(scenario, name, marker):
     run = scenario("checker", name, *GO_ON, *marker, "--steps", "0,2", "--check", "pow_gradient")
     assert [picked(line, "op", "num_nan") for line in run.worker_lines] == [["pow_gradient", "1"]] * 3
@@ -90,7 +92,9 @@ def test_a_name_that_never_matched_is_reported(scenario):
 
 
 def test_stack_height_sets_how_much_of_the_stack_is_shown(scenario):
-    site, caller = (f"checker.cu:{line_of(TESTS / 'programs/checker.cu', tag)} " for tag in ("innermost", "caller"))
+    site, caller = (
+        f"checker.cu:{line_of(TESTS / 'programs/checker.cu', tag)} " for tag in ("innermost", "caller")
+    )
     none, trimmed, full = (scenario("checker", "nested_calls", "--stack-height", n) for n in ("0", "1", "40"))
     assert none.status == trimmed.status == full.status == STOPPED
     assert site in none.stderr and caller not in none.stderr

@@ -12,7 +12,9 @@ def test_the_example_gives_paddles_documented_figures_and_its_line(watch):
     assert source[run.origin["site"]["line"] - 1].strip().startswith("pow_gradient<<<")
     assert "cudaMemcpy(host_x" in source[run.finding["escape"]["site"]["line"] - 1]
     line = run.stderr.splitlines()[0]
-    assert line.startswith("[PRECISION] [ERROR] in [device=gpu:0, op=pow_gradient, tensor=out0, dtype=fp32], ")
+    assert line.startswith(
+        "[PRECISION] [ERROR] in [device=gpu:0, op=pow_gradient, tensor=out0, dtype=fp32], "
+    )
     assert "numel=3, num_nan=1, num_inf=0, num_zero=0, max=2.886751e-01, min=2.000000e-01" in line
     assert fields_of(line)["mean"].lstrip("-") == "nan"
     assert run.worker_lines == [line]
@@ -37,7 +39,12 @@ def test_a_birth_is_traced_to_its_launch(scenario, ptx, name, kernel, dtype, num
     origin = run.origin
     assert place(origin["site"]) == tagged("outputs.cu", name)
     assert origin["kernel"].startswith(kernel)
-    assert [origin[key] for key in ("cause", "dtype", "num_nan", "num_inf")] == ["computed", dtype, num_nan, num_inf]
+    assert [origin[key] for key in ("cause", "dtype", "num_nan", "num_inf")] == [
+        "computed",
+        dtype,
+        num_nan,
+        num_inf,
+    ]
     assert run.finding["escape"]["rule"] == "host"
     assert place(run.finding["escape"]["site"]) == tagged("scenario.h", "download")
     assert run.stdout == "start\n"

@@ -39,7 +39,12 @@ def test_without_cupti_calls_go_by_the_drivers_names(scenario):
 @needs_simulator
 def test_a_cupti_that_cannot_be_used_is_an_error_only_on_demand(watch, tmp_path):
     (tmp_path / "libcupti.so.13").symlink_to(PROGRAMS / "libnext_preload.so")
-    command = ["sh", "-c", f'LD_LIBRARY_PATH={tmp_path}:$LD_LIBRARY_PATH exec "$0" passed_on', PROGRAMS / "outputs"]
+    command = [
+        "sh",
+        "-c",
+        f'LD_LIBRARY_PATH={tmp_path}:$LD_LIBRARY_PATH exec "$0" passed_on',
+        PROGRAMS / "outputs",
+    ]
     assert watch(command).status == STOPPED
     run = watch(command, "--cupti", "on")
     assert run.status == 2
