@@ -113,4 +113,6 @@ NANWATCH_KERNEL nanwatch_look_before_large(const LargeBatch batch) {
   look_before(batch);
 }
 
+extern "C" __global__ void nanwatch_placeholder() {}
+
 }  // namespace nanwatch::kernels

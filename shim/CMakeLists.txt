@@ -1,3 +1,3 @@
-foreach(folder config memory ptx outputs stacks scan lineage report watch frameworks hooks)
+foreach(folder config memory ptx outputs stacks scan lineage report failures watch libraries frameworks hooks)
   add_subdirectory(${folder})
 endforeach()

@@ -12,6 +12,7 @@ inline constexpr int kStopStatus = 65;
 
 enum class DebugMode : uint8_t { check_and_abort, check, check_all_for_overflow, check_all };
 enum class StopOn : uint8_t { escape, birth, any };
+enum class OnOom : uint8_t { report, stop };
 enum class CuptiUse : uint8_t { automatic, on, off };
 
 // Both ends are included.
@@ -37,6 +38,8 @@ struct Config {
   CuptiUse cupti = CuptiUse::automatic;
   bool raise = false;
   std::string save_inputs;  // a folder; load_config() turns `sync` on with it
+  OnOom on_oom = OnOom::report;
+  uint64_t stall_seconds = 120;
 };
 
 struct LoadedConfig {

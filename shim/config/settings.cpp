@@ -21,6 +21,8 @@ constexpr ValueForm kSteps = {Kind::other, "FIRST,LAST",
                               "one step (7) or all"};
 constexpr ValueForm kHeight = {Kind::other, "N", "a whole number, 0 or more"};
 constexpr ValueForm kStopOn = {Kind::other, "WHAT", "escape, birth or any"};
+constexpr ValueForm kOnOom = {Kind::other, "WHAT", "report or stop"};
+constexpr ValueForm kSeconds = {Kind::other, "N", "a whole number of seconds, or 0 for never"};
 constexpr ValueForm kCupti = {Kind::other, "WHEN", "auto, on or off"};
 
 std::optional<std::string> parse_folder(std::string_view text) {
@@ -90,6 +92,12 @@ constexpr Setting kSettings[] = {
     {"NANWATCH_SAVE_INPUTS", "--save-inputs", kFolder, "none",
      "Save the guilty operator's inputs to this folder as `.npy` files. Implies `--sync`.",
      store<&Config::save_inputs, parse_folder>},
+    {"NANWATCH_ON_OOM", "--on-oom", kOnOom, "report",
+     "When an allocation fails: `report` and let the program handle it, or `stop` at the call.",
+     store<&Config::on_oom, parse_on_oom>},
+    {"NANWATCH_STALL_SECONDS", "--stall-seconds", kSeconds, "120",
+     "Report a stall after this long without progress on the GPU. `0` never does.",
+     store<&Config::stall_seconds, parse_count>},
     {"NANWATCH_PTX", "--ptx", kOnOff, "1", "`0` never reads a kernel's PTX.",
      store<&Config::ptx, parse_switch>},
     {"NANWATCH_CUPTI", "--cupti", kCupti, "auto",

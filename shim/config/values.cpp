@@ -135,6 +135,12 @@ std::optional<StopOn> parse_stop_on(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<OnOom> parse_on_oom(std::string_view text) {
+  if (keyword(text) == "report") return OnOom::report;
+  if (keyword(text) == "stop") return OnOom::stop;
+  return std::nullopt;
+}
+
 std::optional<CuptiUse> parse_cupti(std::string_view text) {
   if (keyword(text) == "auto") return CuptiUse::automatic;
   const auto on = parse_switch(text);

@@ -25,6 +25,7 @@ std::vector<std::string> parse_list(std::string_view text);
 std::optional<StepWindow> parse_steps(std::string_view text);
 std::optional<DebugMode> parse_mode(std::string_view text);
 std::optional<StopOn> parse_stop_on(std::string_view text);
+std::optional<OnOom> parse_on_oom(std::string_view text);
 std::optional<CuptiUse> parse_cupti(std::string_view text);
 
 }  // namespace nanwatch

@@ -7,6 +7,7 @@
 #include "frameworks/torch_abi.h"
 #include "frameworks/torch_thread.h"
 #include "report/log.h"
+#include "watch/failed_allocations.h"
 #include "watch/guard.h"
 #include "watch/session.h"
 
@@ -41,33 +42,6 @@ void attach() {
   }
 }
 
-// c10::Device
-struct Device {
-  int8_t type;
-  int8_t index;
-};
-
-void note_block(Session& session, uint64_t address, int64_t bytes, int device) {
-  const Range range{address, address + std::abs(bytes)};
-  // A C++ program imports nothing.
-  attach();
-  const std::optional<Label> label =
-      bytes > 0 ? torch::Thread::current().explicit_allocation(session, device) : std::nullopt;
-
-  const std::lock_guard lock(session.mutex);
-  if (bytes < 0) {
-    session.allocations.remove_block(range);
-    session.ledger.forget(range);
-    return;
-  }
-  session.allocations.add_block(range);
-  if (label) {
-    session.ledger.arrive(range, Cause::uninitialised, *label);
-  } else {
-    session.ledger.allocate(range);
-  }
-}
-
 }  // namespace
 
 void on_torch_imported() noexcept {
@@ -86,26 +60,27 @@ void on_cuda_started() {
   if (is_imported) attach();
 }
 
-// The caching allocator reports each block here, with its own mutex held. `bytes` is negative for a free.
-#define REPORT_MEMORY_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
-[[gnu::visibility("default")]] void report_memory_usage(void* address, int64_t bytes, size_t allocated,
-                                                        size_t reserved,
-                                                        Device device) asm(REPORT_MEMORY_USAGE);
+void on_torch_block(Session& session, uint64_t address, int64_t bytes, int device) {
+  const Range range{address, address + std::abs(bytes)};
+  // A C++ program imports nothing.
+  attach();
+  if (bytes < 0) {
+    const std::lock_guard lock(session.mutex);
+    session.allocations.remove_block(range);
+    session.ledger.forget(range);
+    return;
+  }
+  on_block_found(session, bytes);
+  const std::optional<Label> label = torch::Thread::current().explicit_allocation(session, device);
+  const Origin origin = torch::Thread::current().origin();
 
-void report_memory_usage(void* address, int64_t bytes, size_t allocated, size_t reserved, Device device) {
-  if (device.type == torch::kCudaDevice) {
-    with_running_session([&](Session& session) {
-      note_block(session, reinterpret_cast<uintptr_t>(address), bytes, device.index);
-    });
+  const std::lock_guard lock(session.mutex);
+  session.allocations.add_block(range, origin);
+  if (label) {
+    session.ledger.arrive(range, Cause::uninitialised, *label);
+  } else {
+    session.ledger.allocate(range);
   }
-  static constinit std::atomic<decltype(&report_memory_usage)> real = nullptr;
-  if (!real) {
-    void* next = dlsym(RTLD_NEXT, REPORT_MEMORY_USAGE);
-    void* const c10 = next ? nullptr : dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD);
-    if (c10) next = dlsym(c10, REPORT_MEMORY_USAGE);
-    real = reinterpret_cast<decltype(&report_memory_usage)>(next);
-  }
-  if (real) real.load()(address, bytes, allocated, reserved, device);
 }
 
 }  // namespace nanwatch

@@ -148,6 +148,7 @@ void Operator::describe_start(Session& session, Check& check) {
         const Input::Role role =
             operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
         work.inputs.push_back({seen.view, seen.shape, operand.argument->name, operand.lane, role});
+        work.inputs.back().is_overwritten = operand.argument->is_written || is_statistic;
       }
       if (operand.argument->is_written || is_statistic) {
         written_.emplace_back(operand.tensor, output_for(session, work, operand.tensor, seen, operand.lane));

@@ -9,7 +9,7 @@
 
 namespace nanwatch::torch {
 
-class Operator final : public Operation {
+class Operator final : public LazyOperation {
  public:
   // Keeps only pointers and numbers: most operators launch nothing, and are never looked at again.
   void begin(const Schema& schema, std::span<const IValue> arguments);

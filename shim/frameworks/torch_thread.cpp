@@ -76,8 +76,8 @@ void Thread::enter(Session& session, const RecordFunction* record) {
   const RecordScope scope = Abi::get().scope(record);
   if (scope == RecordScope::user_range) {
     if (ranges_.size() == kMaxRanges) ranges_.erase(ranges_.begin());
-    const std::string_view name = intern(Abi::get().name(record));
-    ranges_.push_back({record, name, name.starts_with(kOptimizerStep)});
+    const std::string_view name = Abi::get().name(record);
+    ranges_.push_back({record, intern_range(name), name.starts_with(kOptimizerStep)});
     return;
   }
   if (depth_ == frames_.size()) frames_.push_back(std::make_unique<Frame>());
@@ -202,6 +202,14 @@ std::optional<Label> Thread::explicit_allocation(Session& session, int device) {
   label.op = called->schema->name;
   label.left_out = session.selection.match(label).is_left_out();
   return label;
+}
+
+Origin Thread::origin() {
+  if (const Backward* node = backward()) return {node->forward_stack, node->node};
+  Frame* const called = outermost_operator();
+  if (!called) return {capture_python_stack(), "PyTorch"};
+  locate(*called);
+  return {*called->stack, called->schema->name};
 }
 
 void Thread::observe_outermost(Session& session, const Queue& queue) {

@@ -1,6 +1,7 @@
-// The functions behind include/nanwatch/nanwatch.h.
+// The functions that are there to be called: those behind include/nanwatch/nanwatch.h, and NVTX's way in.
 #include <cstdint>
 
+#include "frameworks/nvtx.h"
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
@@ -41,6 +42,11 @@ using nanwatch::with_session;
 
 #pragma GCC visibility push(default)
 extern "C" {
+
+// Each copy of NVTX in the process calls this in the library that NVTX_INJECTION64_PATH names.
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table) {
+  return nanwatch::attach_to_nvtx(export_table);
+}
 
 int nanwatch_v1_active() {
   int is_active = 0;

@@ -4,7 +4,9 @@
 
 #include "frameworks/torch.h"
 #include "hooks/cupti.h"
+#include "watch/failed_calls.h"
 #include "watch/lifetimes.h"
+#include "watch/results.h"
 #include "watch/session.h"
 
 namespace nanwatch {
@@ -34,6 +36,7 @@ void on_init(Call& call, unsigned) {
   if (call.is_only_observed || !call.succeeds()) return;
   subscribe_to_cupti(call.session);
   on_cuda_started();
+  listen_to_python();
 }
 
 void on_primary_retain(Call& call, CUcontext* context, CUdevice device) {
@@ -58,6 +61,22 @@ void on_primary_reset(Call& call, CUdevice device) {
   const CUcontext context = primary_of(device).context;
   lock.unlock();
   watch_context_end(call, context, [] { return true; });
+}
+
+void on_context_wait(Call& call) {
+  watch_wait(call, nullptr, nullptr);
+}
+
+void on_context_wait_v2(Call& call, CUcontext context) {
+  watch_wait(call, context, nullptr);
+}
+
+void on_stream_wait(Call& call, CUstream stream) {
+  watch_wait(call, nullptr, call.stream(stream));
+}
+
+void on_event_wait(Call& call, CUevent) {
+  if (!call.is_only_observed && call.result() != CUDA_ERROR_NOT_READY) on_work_done(call);
 }
 
 void on_context_destroy(Call& call, CUcontext context) {

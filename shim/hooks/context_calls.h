@@ -2,7 +2,6 @@
 #pragma once
 
 #include "watch/call.h"
-#include "watch/results.h"
 
 namespace nanwatch {
 
@@ -12,11 +11,10 @@ void on_primary_release(Call& call, CUdevice device);
 void on_primary_reset(Call& call, CUdevice device);
 void on_context_destroy(Call& call, CUcontext context);
 
-// A synchronise or a query.
-template <class... Handle>
-void on_wait(Call& call, Handle...) {
-  if (!call.is_only_observed && call.result() != CUDA_ERROR_NOT_READY)
-    on_work_done(call.session, call.result());
-}
+// Each is a synchronise or a query.
+void on_context_wait(Call& call);
+void on_context_wait_v2(Call& call, CUcontext context);
+void on_stream_wait(Call& call, CUstream stream);
+void on_event_wait(Call& call, CUevent event);
 
 }  // namespace nanwatch

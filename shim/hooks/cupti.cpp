@@ -14,6 +14,7 @@
 #include "hooks/hook.h"
 #include "report/log.h"
 #include "stacks/python_calls.h"
+#include "watch/failed_calls.h"
 #include "watch/guard.h"
 #include "watch/operation.h"
 #include "watch/session.h"
@@ -23,9 +24,16 @@ namespace {
 
 constexpr int kUsageStatus = 2;
 // Runtime calls whose names start so are followed.
-constexpr std::string_view kRuntimeFamilies[] = {"cudaMalloc",     "cudaHostAlloc", "cudaLaunch",
-                                                 "__cudaLaunch",   "cudaMemcpy",    "cudaMemset",
-                                                 "cudaGraphLaunch"};
+constexpr std::string_view kRuntimeFamilies[] = {"cudaMalloc",
+                                                 "cudaHostAlloc",
+                                                 "cudaLaunch",
+                                                 "__cudaLaunch",
+                                                 "cudaMemcpy",
+                                                 "cudaMemset",
+                                                 "cudaGraphLaunch",
+                                                 "cudaDeviceSynchronize",
+                                                 "cudaStreamSynchronize",
+                                                 "cudaEventSynchronize"};
 
 std::atomic<bool> has_tried = false;
 std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
@@ -64,9 +72,10 @@ void on_runtime_call(Session& session, const CUpti_CallbackData& data) {
   const std::string_view name = as_the_user_knows_it(data.functionName);
   const bool is_entering = data.callbackSite == CUPTI_API_ENTER;
   ThreadActivity::current().runtime_call = is_entering ? name : std::string_view{};
-  if (is_entering) return;
+  const bool was_reported = std::exchange(ThreadActivity::current().has_failed, false);
+  if (is_entering || was_reported) return;
   const int error = *static_cast<const cudaError_t*>(data.functionReturnValue);
-  if (error != cudaSuccess) session.reporter.log_failed_call(name, error, label_here(session, 0));
+  if (error != cudaSuccess) report_runtime_refusal(session, name, error);
 }
 
 void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {

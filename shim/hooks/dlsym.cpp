@@ -24,7 +24,7 @@ bool could_be_hooked(const char* symbol) {
 }
 
 Hook* find_hook(const char* symbol) {
-  for (const std::span<Hook* const> table : {driver_hooks(), profiler_hooks()}) {
+  for (const std::span<Hook* const> table : {driver_hooks(), library_hooks(), profiler_hooks()}) {
     for (Hook* hook : table) {
       if (std::strcmp(hook->about.symbol, symbol) == 0) return hook;
     }

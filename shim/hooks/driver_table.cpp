@@ -6,6 +6,7 @@
 #include "hooks/context_calls.h"
 #include "hooks/copy_calls.h"
 #include "hooks/graph_calls.h"
+#include "hooks/graph_nodes.h"
 #include "hooks/hook.h"
 #include "hooks/launch_calls.h"
 #include "hooks/memory_calls.h"
@@ -33,12 +34,12 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuDevicePrimaryCtxReset,              _v2, 11000,               on_primary_reset) \
   ONE(cuCtxDestroy,                         _v2, 4000,                on_context_destroy) \
   \
-  ONE(cuCtxSynchronize,                     ,    2000,                on_wait<>) \
-  ONE(cuCtxSynchronize,                     _v2, 13000,               on_wait<CUcontext>) \
-  TWO(cuStreamSynchronize,                  ,    2000,  _ptsz, 7000,  on_wait<CUstream>) \
-  TWO(cuStreamQuery,                        ,    2000,  _ptsz, 7000,  on_wait<CUstream>) \
-  ONE(cuEventSynchronize,                   ,    2000,                on_wait<CUevent>) \
-  ONE(cuEventQuery,                         ,    2000,                on_wait<CUevent>) \
+  ONE(cuCtxSynchronize,                     ,    2000,                on_context_wait) \
+  ONE(cuCtxSynchronize,                     _v2, 13000,               on_context_wait_v2) \
+  TWO(cuStreamSynchronize,                  ,    2000,  _ptsz, 7000,  on_stream_wait) \
+  TWO(cuStreamQuery,                        ,    2000,  _ptsz, 7000,  on_stream_wait) \
+  ONE(cuEventSynchronize,                   ,    2000,                on_event_wait) \
+  ONE(cuEventQuery,                         ,    2000,                on_event_wait) \
   \
   ONE(cuModuleLoad,                         ,    2000,                on_load_file<CUmodule>) \
   ONE(cuModuleLoadData,                     ,    2000,                on_load<CUmodule>) \
@@ -69,6 +70,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuMemAllocHost,                       _v2, 3020,                on_alloc_host) \
   ONE(cuMemHostAlloc,                       ,    2020,                on_host_alloc) \
   ONE(cuMemHostRegister,                    _v2, 6050,                on_host_register) \
+  ONE(cuMemCreate,                          ,    10020,               on_create) \
   ONE(cuMemMap,                             ,    10020,               on_map) \
   ONE(cuMemSetAccess,                       ,    10020,               on_set_access) \
   ONE(cuMemUnmap,                           ,    10020,               on_unmap) \
@@ -117,6 +119,32 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuGraphAddChildGraphNode,             ,    10000,               on_add_child_graph) \
   ONE(cuGraphAddKernelNode,                 ,    10000,               on_add_kernel_node<CUDA_KERNEL_NODE_PARAMS_v1>) \
   ONE(cuGraphAddKernelNode,                 _v2, 12000,               on_add_kernel_node<CUDA_KERNEL_NODE_PARAMS_v2>) \
+  ONE(cuGraphAddNode,                       ,    12020,               on_add_node) \
+  ONE(cuGraphAddNode,                       _v2, 12030,               on_add_node_v2) \
+  ONE(cuGraphGetNodes,                      ,    10000,               on_get_nodes) \
+  ONE(cuGraphGetRootNodes,                  ,    10000,               on_get_roots) \
+  ONE(cuGraphGetEdges,                      ,    10000,               on_get_edges) \
+  ONE(cuGraphGetEdges,                      _v2, 12030,               on_get_edges_v2) \
+  ONE(cuGraphNodeGetDependencies,           ,    10000,               on_get_dependencies) \
+  ONE(cuGraphNodeGetDependencies,           _v2, 12030,               on_get_dependencies_v2) \
+  ONE(cuGraphNodeGetDependentNodes,         ,    10000,               on_get_dependents) \
+  ONE(cuGraphNodeGetDependentNodes,         _v2, 12030,               on_get_dependents_v2) \
+  ONE(cuGraphKernelNodeGetParams,           ,    10000,               on_node_query) \
+  ONE(cuGraphKernelNodeGetParams,           _v2, 12000,               on_node_query) \
+  ONE(cuGraphKernelNodeSetAttribute,        ,    11000,               on_node_query) \
+  ONE(cuGraphKernelNodeSetParams,           ,    10000,               on_node_edit) \
+  ONE(cuGraphKernelNodeSetParams,           _v2, 12000,               on_node_edit) \
+  ONE(cuGraphMemcpyNodeSetParams,           ,    10000,               on_node_edit) \
+  ONE(cuGraphMemsetNodeSetParams,           ,    10000,               on_node_edit) \
+  ONE(cuGraphNodeSetParams,                 ,    12020,               on_node_edit) \
+  ONE(cuGraphDestroyNode,                   ,    10000,               on_node_edit) \
+  ONE(cuGraphExecKernelNodeSetParams,       ,    10010,               on_executable_edit) \
+  ONE(cuGraphExecKernelNodeSetParams,       _v2, 12000,               on_executable_edit) \
+  ONE(cuGraphExecMemcpyNodeSetParams,       ,    10020,               on_executable_edit) \
+  ONE(cuGraphExecMemsetNodeSetParams,       ,    10020,               on_executable_edit) \
+  ONE(cuGraphExecChildGraphNodeSetParams,   ,    11010,               on_executable_edit) \
+  ONE(cuGraphExecNodeSetParams,             ,    12020,               on_executable_edit) \
+  ONE(cuGraphNodeSetEnabled,                ,    11060,               on_executable_edit) \
   ONE(cuGraphInstantiate,                   ,    10000,               on_instantiate) \
   ONE(cuGraphInstantiate,                   _v2, 11000,               on_instantiate) \
   ONE(cuGraphInstantiateWithFlags,          ,    11040,               on_instantiate_with_flags) \

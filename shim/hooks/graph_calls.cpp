@@ -1,5 +1,6 @@
 #include "hooks/graph_calls.h"
 
+#include "watch/failed_calls.h"
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
@@ -7,10 +8,12 @@
 namespace nanwatch {
 namespace {
 
-void copy_contents(Call& call, const void* to, const void* from) {
+template <class Handle>
+void copy_contents(Call& call, Handle to, CUgraph from) {
   const std::lock_guard lock(call.session.mutex);
   Graphs& graphs = call.session.graphs;
   GraphContents contents = graphs.contents_of(from);
+  contents.is_executable = std::is_same_v<Handle, CUgraphExec>;
   graphs.forget(to);
   graphs.contents_of(to) = std::move(contents);
 }
@@ -43,6 +46,21 @@ void on_add_child_graph(Call& call, CUgraphNode*, CUgraph graph, const CUgraphNo
   const std::lock_guard lock(call.session.mutex);
   const GraphContents contents = call.session.graphs.contents_of(child);
   call.session.graphs.contents_of(graph).add(contents);
+}
+
+void on_add_node(Call& call, CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                 CUgraphNodeParams* parameters) {
+  if (!parameters) return;
+  if (parameters->type == CU_GRAPH_NODE_TYPE_GRAPH)
+    return on_add_child_graph(call, node, graph, dependencies, count, parameters->graph.graph);
+  // The body of a conditional node runs any number of times, and its scans cannot be told apart.
+  if (parameters->type == CU_GRAPH_NODE_TYPE_KERNEL || parameters->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+    note_kernel_node(call, graph);
+}
+
+void on_add_node_v2(Call& call, CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                    const CUgraphEdgeData*, size_t count, CUgraphNodeParams* parameters) {
+  on_add_node(call, node, graph, dependencies, count, parameters);
 }
 
 void on_instantiate(Call& call, CUgraphExec* executable, CUgraph graph, CUgraphNode*, char*, size_t) {
@@ -89,9 +107,14 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   if (!call.succeeds()) {
     lock.lock();
     for (const auto& [context, ticket] : expected) context->pending->cancel(ticket);
-  } else if (session.config.sync && queue.context) {
-    wait_for_stream(session, queue);
+    lock.unlock();
+    return report_if_rejected(call, {}, [] { return Diagnosis{}; });
   }
+  if (!queue.context) return;
+  lock.lock();
+  session.timeline.note_launch(queue.key(), label);
+  lock.unlock();
+  if (session.config.sync) wait_for_stream(session, queue);
 }
 
 void note_kernel_node(Call& call, CUgraph graph) {

@@ -9,6 +9,10 @@ void on_end_capture(Call& call, CUstream stream, CUgraph* graph);
 void on_graph_clone(Call& call, CUgraph* clone, CUgraph original);
 void on_add_child_graph(Call& call, CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
                         size_t count, CUgraph child);
+void on_add_node(Call& call, CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
+                 CUgraphNodeParams* parameters);
+void on_add_node_v2(Call& call, CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                    const CUgraphEdgeData* edges, size_t count, CUgraphNodeParams* parameters);
 void on_instantiate(Call& call, CUgraphExec* executable, CUgraph graph, CUgraphNode* failed, char* log,
                     size_t log_bytes);
 void on_instantiate_with_flags(Call& call, CUgraphExec* executable, CUgraph graph, unsigned long long flags);

@@ -4,11 +4,16 @@
 #include <exception>
 
 #include "hooks/resolver.h"
+#include "watch/failed_calls.h"
 #include "watch/guard.h"
+#include "watch/operation.h"
 #include "watch/session.h"
 
 namespace nanwatch {
 namespace {
+
+// One library may call another, as cuBLAS does cuBLASLt. The outer call speaks for both.
+thread_local bool is_in_library = false;
 
 class WrappedCall final : public Call {
  public:
@@ -24,13 +29,38 @@ class WrappedCall final : public Call {
     return status;
   }
 
+  void* real_function() const override { return invocation_.real; }
+
+  void* sibling(const char* symbol) const override {
+    return binding_for(*hook_.about.library, symbol, invocation_.real).function;
+  }
+
+  std::string status_name() override {
+    const auto name_of = reinterpret_cast<const char* (*)(int)>(sibling(hook_.about.library->status_namer));
+    const char* const text = name_of ? name_of(forward()) : nullptr;
+    return text ? text : "status " + Call::status_name();
+  }
+
+  // What a handler has not reported of the call's failure.
+  void report_failure() {
+    constexpr int kNcclInProgress = 7;
+    const Library& library = *hook_.about.library;
+    if (succeeds() || is_reported || (&library == &kNccl && forward() == kNcclInProgress)) return;
+    if (library.calls_the_driver) report_library_failure(*this);
+    if (&library == &kDriver && is_fatal(result()))
+      report_device_fault(session, name_as_called(*this), result());
+  }
+
  private:
   int make_real_call() override {
     // A library's own driver calls are the program's work. What the driver calls in turn is not.
-    const Guard guard(!hook_.about.library->calls_the_driver);
+    const bool is_library = hook_.about.library->calls_the_driver;
+    const Guard guard(!is_library);
+    if (is_library) is_in_library = true;
     errno = errno_;
     const int status = invocation_.forward(invocation_.state);
     errno_ = errno;
+    if (is_library) is_in_library = false;
     return status;
   }
 
@@ -60,14 +90,18 @@ void* Hook::real_function(int route) {
 }
 
 int dispatch(const Hook& hook, const Invocation& invocation) {
-  if (Guard::is_inside()) return invocation.forward(invocation.state);
+  if (Guard::is_inside() || (hook.about.library->calls_the_driver && is_in_library))
+    return invocation.forward(invocation.state);
   const Guard inside;
   Session* const session = Session::get();
   if (!session) return invocation.forward(invocation.state);
 
   WrappedCall call(*session, hook, invocation);
   try {
-    if (hook.about.library != &kDriver || load_driver(*session)) invocation.run(invocation.state, call);
+    if (hook.about.library != &kDriver || load_driver(*session)) {
+      invocation.run(invocation.state, call);
+      call.report_failure();
+    }
   } catch (const std::exception& error) {
     Session::switch_off(error.what());
   }

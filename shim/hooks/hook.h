@@ -35,6 +35,11 @@ struct Hook {
   void* wrap(void* real_function);
   // Null if the library is not there.
   void* real_function(int route);
+  Binding binding(int route, const void* caller) {
+    if (route == kExported && about.library->calls_the_driver)
+      return binding_for(*about.library, about.symbol, caller);
+    return {real_function(route)};
+  }
 
   Description about;
   void* (*wrapper_for)(int route) = nullptr;
@@ -46,6 +51,7 @@ struct Hook {
 // Runs a handler so that nothing it does can reach the program, and returns the real call's status.
 // `run` calls the handler; `forward` makes the real call.
 struct Invocation {
+  void* real;
   void* state;
   void (*run)(void* state, Call& call);
   int (*forward)(void* state);
@@ -59,7 +65,7 @@ template <Hook& hook, auto handler, class Status, class... Arguments>
 struct Wrappers<hook, handler, Status (*)(Arguments...)> {
   template <int route>
   static Status wrapper(Arguments... arguments) {
-    return enter(route, arguments...);
+    return enter(route, __builtin_return_address(0), arguments...);
   }
 
   static void* wrapper_for(int route) {
@@ -82,10 +88,12 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
     std::tuple<Arguments...> arguments;
   };
 
-  [[gnu::noinline]] static Status enter(int route, Arguments... arguments) {
-    Pending pending{reinterpret_cast<Status (*)(Arguments...)>(hook.real_function(route)), {arguments...}};
+  [[gnu::noinline]] static Status enter(int route, const void* caller, Arguments... arguments) {
+    const Binding binding = hook.binding(route, caller);
+    Pending pending{reinterpret_cast<Status (*)(Arguments...)>(binding.function), {arguments...}};
     if (!pending.real) return static_cast<Status>(hook.about.library->status_if_absent);
-    return static_cast<Status>(dispatch(hook, {&pending, run, forward}));
+    if (binding.is_internal) return pending.real(arguments...);
+    return static_cast<Status>(dispatch(hook, {binding.function, &pending, run, forward}));
   }
 
   static void run(void* state, Call& call) {
@@ -111,6 +119,7 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
 
 // Every hook, by table.
 std::span<Hook* const> driver_hooks();
+std::span<Hook* const> library_hooks();
 std::span<Hook* const> profiler_hooks();
 
 }  // namespace nanwatch

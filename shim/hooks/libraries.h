@@ -10,11 +10,32 @@ struct Library {
   // A look-up made from a file whose name starts so is the library's own business.
   const char* own_prefix;
   int status_if_absent;
+  // These two are for the libraries above the driver. The function gives a status its name.
   bool calls_the_driver = false;
+  const char* status_namer = nullptr;
+  // Its symbols carry its major version, so two majors can share a process.
+  bool has_versions = false;
 };
 
 inline constexpr Library kDriver{{"libcuda.so.1", "libcuda.so"}, "libcuda.so", 3};         // NOT_INITIALIZED
 inline constexpr Library kCupti{{"libcupti.so.13", "libcupti.so.12"}, "libcupti.so", 15};  // NOT_INITIALIZED
+
+inline constexpr Library kCudnn{
+    {"libcudnn.so.9", "libcudnn.so.8"}, "libcudnn", 1001, true, "cudnnGetErrorString", true};
+inline constexpr Library kCublas{{"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"},
+                                 "libcublas",
+                                 1,
+                                 true,
+                                 "cublasGetStatusName",
+                                 true};
+inline constexpr Library kCublasLt{{"libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so.11"},
+                                   "libcublas",
+                                   1,
+                                   true,
+                                   "cublasLtGetStatusName",
+                                   true};
+inline constexpr Library kNccl{{"libnccl.so.2"}, "libnccl", 3, true, "ncclGetErrorString"};
+inline constexpr Library kC10{{"libc10.so"}, "libc10", 0};
 
 // The C library's dlsym, whoever else defines one.
 using DlsymFunction = void* (*)(void*, const char*);
@@ -26,6 +47,15 @@ void* find_loaded(const Library& library);
 
 // What the program would have got for a symbol that we export. Null if nothing.
 void* find_next(const Library& library, const char* symbol);
+
+struct Binding {
+  void* function = nullptr;
+  bool is_internal = false;  // the caller is part of the library
+};
+
+// The same for the code at `caller`, which may have a copy of the library to itself. `symbol` is a literal.
+// Once warm it takes no lock.
+Binding binding_for(const Library& library, const char* symbol, const void* caller);
 
 bool is_ours(const void* address);
 

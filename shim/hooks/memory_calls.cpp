@@ -1,5 +1,6 @@
 #include "hooks/memory_calls.h"
 
+#include "watch/failed_allocations.h"
 #include "watch/lifetimes.h"
 #include "watch/session.h"
 
@@ -28,29 +29,32 @@ std::optional<int> device_of(Call& call, CUdeviceptr address) {
 }  // namespace
 
 void on_alloc(Call& call, CUdeviceptr* address, size_t bytes) {
-  if (call.succeeds()) note_allocation(call, range_at(*address, bytes), Kind::device);
+  if (watch_allocation(call, bytes)) note_allocation(call, range_at(*address, bytes), Kind::device);
 }
 
-void on_alloc_pitch(Call& call, CUdeviceptr* address, size_t* pitch, size_t, size_t height, unsigned) {
-  if (call.succeeds()) note_allocation(call, range_at(*address, *pitch * height), Kind::device);
+void on_alloc_pitch(Call& call, CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned) {
+  if (watch_allocation(call, width * height))
+    note_allocation(call, range_at(*address, *pitch * height), Kind::device);
 }
 
 void on_alloc_managed(Call& call, CUdeviceptr* address, size_t bytes, unsigned) {
-  if (call.succeeds()) note_allocation(call, range_at(*address, bytes), Kind::managed);
+  if (watch_allocation(call, bytes)) note_allocation(call, range_at(*address, bytes), Kind::managed);
 }
 
 void on_alloc_async(Call& call, CUdeviceptr* address, size_t bytes, CUstream stream) {
-  if (call.succeeds()) note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream));
+  if (watch_allocation(call, bytes))
+    note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream));
 }
 
 void on_alloc_from_pool(Call& call, CUdeviceptr* address, size_t bytes, CUmemoryPool, CUstream stream) {
-  if (!call.succeeds()) return;
+  if (!watch_allocation(call, bytes)) return;
   note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream),
                   device_of(call, *address));
 }
 
 void on_alloc_host(Call& call, void** address, size_t bytes) {
-  if (call.succeeds()) note_allocation(call, range_at(*address, bytes), Kind::pinned);
+  if (watch_allocation(call, bytes, Memory::pinned))
+    note_allocation(call, range_at(*address, bytes), Kind::pinned);
 }
 
 void on_host_alloc(Call& call, void** address, size_t bytes, unsigned) {
@@ -67,6 +71,12 @@ void on_ipc_open(Call& call, CUdeviceptr* address, CUipcMemHandle, unsigned) {
   if (call.is_only_observed || !call.succeeds()) return;
   if (call.session.driver().cuMemGetAddressRange_fn(&base, &bytes, *address) != CUDA_SUCCESS) return;
   note_allocation(call, {*address, base + bytes}, Kind::imported);
+}
+
+void on_create(Call& call, CUmemGenericAllocationHandle*, size_t bytes, const CUmemAllocationProp* properties,
+               unsigned long long) {
+  const bool is_on_host = properties && properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE;
+  watch_allocation(call, bytes, is_on_host ? Memory::pinned : Memory::device);
 }
 
 void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle,

@@ -16,6 +16,8 @@ void on_host_alloc(Call& call, void** address, size_t bytes, unsigned flags);
 void on_host_register(Call& call, void* address, size_t bytes, unsigned flags);
 void on_ipc_open(Call& call, CUdeviceptr* address, CUipcMemHandle handle, unsigned flags);
 
+void on_create(Call& call, CUmemGenericAllocationHandle* handle, size_t bytes,
+               const CUmemAllocationProp* properties, unsigned long long flags);
 void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
             unsigned long long flags);
 void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights,

@@ -1,6 +1,7 @@
 // Where non-finite values come from, and the marks by which they are followed.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -69,6 +70,16 @@ struct TensorFacts {
   bool is_divisor = false;
 };
 
+// The bytes of an operator's inputs, for --save-inputs.
+struct InputCopies {
+  struct Copy {
+    TensorFacts tensor;
+    std::vector<std::byte> bytes;  // of the view's span; empty if they could not be had
+  };
+  std::vector<Copy> inputs;
+  std::atomic<bool> is_complete = false;
+};
+
 struct Magnitude {
   uint64_t step = 0;
   double largest = 0;
@@ -88,6 +99,7 @@ struct Birth {
   bool by_comparison = false;  // found by looking before and after, in a range that may hold neighbours
   bool inputs_unknown = false;
   bool named_by_reader = false;  // nothing is known of its writer, so the label is that of its first reader
+  std::shared_ptr<const InputCopies> input_copies;
 
   // A deliberate value, which is never blamed for a NaN that is made from it. A lone -Inf from the host or
   // from unchecked code counts as one.

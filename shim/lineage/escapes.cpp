@@ -38,7 +38,7 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
   if (!finding) return;
   // The mask is not at fault, but the operator that picked or summed a masked element is.
   const Mark& mark = finding->mark;
-  if (mark.birth->is_mask() && mark.path && mark.path->reduced) {
+  if (mark.birth->is_mask() && !mark.birth->kinds.nan && mark.path && mark.path->reduced) {
     auto reduced = std::make_shared<Birth>(*mark.path->reduced);
     reduced->reason = Reason::mask_arithmetic;
     reduced->fed_by = mark.birth;

@@ -12,6 +12,10 @@ namespace nanwatch {
 // A lasting copy of a name. Equal names share an address. Thread-safe.
 std::string_view intern(std::string_view name);
 
+// The same for a name that the program chose. It may choose a new one on every step, so these have a smaller
+// allowance, and cannot crowd out the names of operators and kernels.
+std::string_view intern_range(std::string_view name);
+
 // An operator or a range, inside those around it.
 struct Scope {
   std::string_view name;

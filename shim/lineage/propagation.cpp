@@ -190,7 +190,8 @@ class Propagation {
                                                .output_number = number_,
                                                .history = history_,
                                                .by_comparison = output_.by_comparison,
-                                               .inputs_unknown = work_.inputs_unknown});
+                                               .inputs_unknown = work_.inputs_unknown,
+                                               .input_copies = work_.input_copies});
     if (work_.kind == Work::Kind::upload) birth->label.phase = Phase::input;
     for (const Input* input : inputs_) {
       birth->inputs_unknown |= !input->value->stats;

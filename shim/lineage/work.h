@@ -69,6 +69,7 @@ struct Input {
   bool is_bound_only = false;  // the work may read less than the view
   bool is_distrusted = false;  // it is scanned even if its value is known
   bool may_be_output = false;  // a pointer that is not const: the work may only write there
+  bool is_overwritten = false;
   ValueRef value;
 };
 
@@ -109,6 +110,7 @@ struct Work {
   bool is_type_assumed = false;  // a download of bytes, read as what was last written there
   bool divides_by_constant_zero = false;
   double constant_factor = 0;  // a scalar operand, if it has one
+  std::shared_ptr<InputCopies> input_copies;
 
   uint64_t sequence = 0;
   uint32_t blockers = 0;

@@ -9,6 +9,10 @@ uint64_t device_bit(int device) {
   return device >= 0 && device < 64 ? uint64_t{1} << device : 0;
 }
 
+bool takes_device_memory(const Allocation& allocation) {
+  return allocation.kind != Allocation::Kind::pinned && allocation.kind != Allocation::Kind::imported;
+}
+
 }  // namespace
 
 bool Allocation::is_readable_by(Reader reader) const {
@@ -27,10 +31,17 @@ bool Allocation::is_readable_by(Reader reader) const {
   return false;
 }
 
+void Allocations::add(Range range, const Allocation& allocation) {
+  driver_.visit(range, [&](Range part, const Allocation& replaced) { count(part, replaced, -1); });
+  driver_.assign(range, allocation);
+  count(range, allocation, 1);
+}
+
 std::vector<IntervalMap<Allocation>::Entry> Allocations::remove(Range range) {
   std::vector<IntervalMap<Allocation>::Entry> removed;
   driver_.visit(range,
                 [&](Range part, const Allocation& allocation) { removed.push_back({part, allocation}); });
+  for (const auto& [part, allocation] : removed) count(part, allocation, -1);
   driver_.erase(range);
   remove_block(range);
   return removed;
@@ -43,6 +54,7 @@ std::vector<Range> Allocations::remove_owned_by(const void* context) {
     const bool outlives =
         allocation.kind == Allocation::Kind::pooled || allocation.kind == Allocation::Kind::mapped;
     if (outlives || allocation.owner.context != context) return false;
+    count(entry.range, allocation, -1);
     remove_block(entry.range);
     removed.push_back(entry.range);
     return true;
@@ -68,6 +80,42 @@ void Allocations::remove_block(Range range) {
 void Allocations::add_parameter(Range range) {
   const auto* known = parameters_.find(range.begin);
   if (!known || !known->range.contains(range)) parameters_.assign(range, {});
+}
+
+std::vector<Holding> Allocations::holdings(std::optional<int> device) const {
+  std::map<std::pair<uint32_t, const char*>, Holding> by_origin;
+  const auto hold = [&](Range range, Origin origin) {
+    Holding& holding = by_origin[{origin.stack, origin.op.data()}];
+    holding = {origin, holding.bytes + range.bytes(), holding.count + 1};
+  };
+  driver_.visit({0, std::numeric_limits<uint64_t>::max()}, [&](Range range, const Allocation& allocation) {
+    if (device ? !takes_device_memory(allocation) || allocation.owner.device != *device
+               : allocation.kind != Allocation::Kind::pinned)
+      return;
+    bool has_blocks = false;
+    blocks_.visit(range, [&](Range block, Origin origin) {
+      hold(block, origin);
+      has_blocks = true;
+    });
+    if (!has_blocks) hold(range, allocation.origin);
+  });
+  std::vector<Holding> ranked;
+  ranked.reserve(by_origin.size());
+  for (const auto& [key, holding] : by_origin) ranked.push_back(holding);
+  std::ranges::stable_sort(ranked, std::greater{}, &Holding::bytes);
+  return ranked;
+}
+
+uint64_t Allocations::bytes_on(int device) const {
+  const auto known = bytes_by_device_.find(device);
+  return known == bytes_by_device_.end() ? 0 : known->second;
+}
+
+void Allocations::count(Range range, const Allocation& allocation, int sign) {
+  if (!takes_device_memory(allocation)) return;
+  uint64_t& bytes = bytes_by_device_[allocation.owner.device];
+  bytes += sign * range.bytes();
+  peak_bytes_ = std::max(peak_bytes_, bytes);
 }
 
 // Only mappings continue into one another: two allocations that happen to touch are not one buffer.

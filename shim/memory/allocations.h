@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "memory/interval_map.h"
@@ -13,6 +15,18 @@ namespace nanwatch {
 struct Reader {
   const void* context = nullptr;
   int device = 0;
+};
+
+// Who asked for memory.
+struct Origin {
+  uint32_t stack = 0;   // a StackId
+  std::string_view op;  // interned
+};
+
+struct Holding {
+  Origin origin;
+  uint64_t bytes = 0;
+  uint64_t count = 0;
 };
 
 struct Allocation {
@@ -27,6 +41,7 @@ struct Allocation {
   Kind kind = Kind::device;
   Reader owner;
   uint64_t readable_by = 0;  // for mapped memory, a bit per device
+  Origin origin;
 
   // The host reads and writes such memory with no call that we could see.
   bool is_shared_with_host() const { return kind == Kind::managed || kind == Kind::pinned; }
@@ -36,7 +51,7 @@ struct Allocation {
 
 class Allocations {
  public:
-  void add(Range range, const Allocation& allocation) { driver_.assign(range, allocation); }
+  void add(Range range, const Allocation& allocation);
   // Returns what was there.
   std::vector<IntervalMap<Allocation>::Entry> remove(Range range);
   // Everything that goes away with a context. Pools and mappings outlive it.
@@ -44,7 +59,7 @@ class Allocations {
   void set_access(Range range, int device, bool readable);
 
   // A framework's share of an allocation: one tensor's storage, rounded up.
-  void add_block(Range range) { blocks_.assign(range, {}); }
+  void add_block(Range range, Origin origin = {}) { blocks_.assign(range, origin); }
   void remove_block(Range range);
 
   // The memory of a model's parameter, until its block is freed.
@@ -57,13 +72,23 @@ class Allocations {
   // All that a kernel could reach from a pointer: its block or else its allocation, as far as it is readable.
   std::optional<Range> reach(uint64_t pointer, Reader reader) const;
 
+  // Live memory by who asked for it, largest first: on a device, or pinned if there is none. Where a
+  // framework has blocks, they stand for the allocation that they are cut from.
+  std::vector<Holding> holdings(std::optional<int> device) const;
+  uint64_t bytes_on(int device) const;
+  // The most that one device has held.
+  uint64_t peak_bytes() const { return peak_bytes_; }
+
  private:
   struct Nothing {};
+  void count(Range range, const Allocation& allocation, int sign);
   uint64_t readable_end(uint64_t address, uint64_t enough, Reader reader) const;
 
   IntervalMap<Allocation> driver_;
-  IntervalMap<Nothing> blocks_;
+  IntervalMap<Origin> blocks_;
   IntervalMap<Nothing> parameters_;
+  std::map<int, uint64_t> bytes_by_device_;
+  uint64_t peak_bytes_ = 0;
 };
 
 }  // namespace nanwatch

@@ -14,11 +14,6 @@ using Json = nlohmann::ordered_json;
 
 constexpr size_t kGapsLogged = 20;
 
-Json fields_of(const std::optional<Frame>& frame) {
-  if (!frame) return nullptr;
-  return {{"file", frame->file}, {"line", frame->line}, {"function", frame->function}};
-}
-
 Json text_or_null(std::string_view text) {
   return text.empty() ? Json() : Json(text);
 }
@@ -51,6 +46,11 @@ Json op_and_site(const Label& label) {
 }
 
 }  // namespace
+
+Json fields_of(const std::optional<Frame>& frame) {
+  if (!frame) return nullptr;
+  return {{"file", frame->file}, {"line", frame->line}, {"function", frame->function}};
+}
 
 Json site_fields(const Label& label) {
   return fields_of(Place::of(label).site);
@@ -106,6 +106,9 @@ Json fields_of(const Summary& summary) {
               {"missed_by_wrappers", coverage.missed_by_wrappers},
               {"steps", summary.steps},
               {"stopped", summary.is_stopped},
+              {"findings", summary.findings},
+              {"peak_host_bytes", summary.peak_host_bytes},
+              {"peak_device_bytes", summary.peak_device_bytes},
               {"unmatched", summary.unmatched},
               {"commonest_unchecked", Json::array()}};
   for (const auto& [gap, count] : coverage.commonest_gaps(kGapsLogged)) {

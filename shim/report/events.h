@@ -8,6 +8,7 @@
 
 namespace nanwatch {
 
+nlohmann::ordered_json fields_of(const std::optional<Frame>& frame);
 nlohmann::ordered_json site_fields(const Label& label);
 nlohmann::ordered_json fields_of(const Birth& birth);
 nlohmann::ordered_json fields_of(const Finding& finding);

@@ -1,6 +1,7 @@
 // A report's two columns. Whatever comes from the program is made harmless here.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,10 @@ class Page {
   // Left out if there is no text.
   void detail(std::string_view title, std::string_view text);
   void code(const Frame& frame);
+  void frames(std::string_view title, std::span<const Frame> frames);
+  // The user's frames around the site, or as many frames as a `height` above 1 asks for.
+  void callers(std::span<const Frame> stack, int height);
+  void append(const Page& other) { text_ += other.text_; }
   const std::string& text() const { return text_; }
 
  private:

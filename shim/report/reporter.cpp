@@ -6,6 +6,8 @@
 
 #include "report/events.h"
 #include "report/log.h"
+#include "report/page.h"
+#include "report/saved_inputs.h"
 #include "report/story.h"
 #include "report/words.h"
 
@@ -46,7 +48,8 @@ void Reporter::publish(const Verdict& verdict) {
   std::visit([this](const auto& told) { tell(told); }, verdict);
 }
 
-void Reporter::close(const Summary& summary) {
+void Reporter::close(Summary summary) {
+  summary.findings = findings_;
   if (!config_.output_dir.empty()) events_.write("summary", fields_of(summary));
   std::string text = text_of(summary);
   if (reports_ > kMaxReportsPrinted) {
@@ -54,24 +57,6 @@ void Reporter::close(const Summary& summary) {
                         count_of(reports_ - kMaxReportsPrinted, "more report was", "more reports were"));
   }
   if (!text.empty()) print_report(text);
-}
-
-void Reporter::publish_failure(std::string_view event, const std::string& headline,
-                               const std::string& details, const Label& label,
-                               nlohmann::ordered_json fields) {
-  fields["site"] = site_fields(label);
-  if (!config_.output_dir.empty()) events_.write(event, fields);
-  print_report(fmt::format("nanwatch: {}\n\n{}  at        {}\n", printable(headline), details,
-                           brief_place_of(label)));
-}
-
-void Reporter::log_failed_call(std::string_view function, int error, const Label& label) {
-  if (config_.output_dir.empty()) return;
-  {
-    const std::lock_guard lock(failures_mutex_);
-    if (!failures_.emplace(label.stack, error).second) return;
-  }
-  events_.write("call_failure", {{"function", function}, {"error", error}, {"site", site_fields(label)}});
 }
 
 void Reporter::tell(const Born& born) {
@@ -88,14 +73,22 @@ void Reporter::tell(const Finding& finding) {
   const Birth& birth = *finding.mark.birth;
   const bool is_stop = stops() && !finding.is_warning;
   if (!is_first(finding.is_warning ? "warning" : "finding", birth) && !is_stop) return;
-  if (!config_.output_dir.empty())
-    events_.write(finding.is_warning ? "warning" : "finding", fields_of(finding));
+  findings_ += !finding.is_warning;
+  const std::vector<std::string> saved = save_inputs(birth, config_.save_inputs);
+  if (!config_.output_dir.empty()) {
+    nlohmann::ordered_json fields = fields_of(finding);
+    if (!saved.empty()) fields["saved_inputs"] = saved;
+    events_.write(finding.is_warning ? "warning" : "finding", fields);
+  }
   // With no escape, the birth's own report has said it all.
   if (!stops() && !finding.escape) return;
 
   const std::string headline = headline_of(finding);
-  std::string report = fmt::format("nanwatch: {}{}\n\n{}\n{}", finding.is_warning ? "warning: " : "",
-                                   headline, story_of(finding, config_), next_step(finding, config_));
+  Page files;
+  for (const std::string& path : saved) files.section(path == saved.front() ? "saved" : "", path);
+  std::string report =
+      fmt::format("nanwatch: {}{}\n\n{}{}\n{}", finding.is_warning ? "warning: " : "", headline,
+                  story_of(finding, config_), files.text(), next_step(finding, config_));
   if (!is_stop) return print(report);
   last_headline_ = fmt::format("nanwatch: {}: {}", headline, brief_place_of(birth.label));
   workers_.write(line_for(birth));

@@ -1,7 +1,6 @@
 // Sends each verdict where the mode wants it: the terminal, the event log and Paddle's files.
 #pragma once
 
-#include <mutex>
 #include <set>
 #include <string>
 
@@ -19,16 +18,11 @@ class Reporter {
       : config_(config), events_(config.output_dir), workers_(config.output_dir) {}
 
   void publish(const Verdict& verdict);
-  void close(const Summary& summary);
+  void close(Summary summary);
   // Of the last finding, with its place.
   const std::string& last_headline() const { return last_headline_; }
 
-  // Prints a failure of the program's, with the stacks of `label`, and logs it as `event` with its site.
-  // `details` is the text of a Page. Thread-safe.
-  void publish_failure(std::string_view event, const std::string& headline, const std::string& details,
-                       const Label& label, nlohmann::ordered_json fields);
-  // A runtime call that returned an error. Thread-safe.
-  void log_failed_call(std::string_view function, int error, const Label& label);
+  EventLog& events() { return events_; }
 
  private:
   void tell(const Born& born);
@@ -44,9 +38,7 @@ class Reporter {
   std::set<std::string> told_;
   std::string last_headline_;
   uint64_t reports_ = 0;
-
-  std::mutex failures_mutex_;
-  std::set<std::pair<StackId, int>> failures_;
+  uint64_t findings_ = 0;
 };
 
 }  // namespace nanwatch

@@ -9,13 +9,10 @@
 #include "report/log.h"
 #include "report/page.h"
 #include "report/place.h"
-#include "report/rank.h"
 #include "report/words.h"
 
 namespace nanwatch {
 namespace {
-
-constexpr size_t kCallersShown = 4;
 
 bool has_arrived(const Birth& birth) {
   return birth.cause != Cause::computed && birth.cause != Cause::constant && !birth.fed_by;
@@ -101,14 +98,6 @@ std::string how_it_escaped(const Escape& escape) {
   return text;
 }
 
-// The operator that the user called, if the one that did the work is buried inside it.
-std::string outermost_operator(const Label& label) {
-  std::string_view outermost = label.op;
-  for (const Scope* scope = label.scope; scope && scope->name.starts_with("aten::"); scope = scope->parent)
-    outermost = scope->name;
-  return outermost == label.op ? std::string() : std::string(outermost);
-}
-
 std::string who_bore_it(const Birth& birth, const Place& place) {
   const Label& label = birth.label;
   std::string text = actor_of(label);
@@ -119,24 +108,6 @@ std::string who_bore_it(const Birth& birth, const Place& place) {
   if (!label.node.empty()) text += fmt::format(", in {}", label.node);
   if (place.is_forward_line) text += ": the gradient of";
   return text;
-}
-
-void add_callers(Page& page, const Place& place, int height) {
-  const std::vector<Frame>& frames = place.stack.python.empty() ? place.stack.native : place.stack.python;
-  std::string_view title = "stack";
-  const auto add = [&](const Frame& frame) {
-    page.detail(std::exchange(title, ""), fmt::format("{} in {}", file_and_line(frame), frame.function));
-  };
-  if (height > 1) {
-    for (const Frame& frame : std::span(frames).first(std::min<size_t>(height, frames.size()))) add(frame);
-  } else if (height == 1) {
-    std::vector<Frame> callers;
-    std::ranges::copy_if(frames, std::back_inserter(callers), &Frame::is_user);
-    if (callers.size() < 2) return;
-    title = "from";
-    for (const Frame& frame : std::span(callers).subspan(1, std::min(kCallersShown, callers.size() - 1)))
-      add(frame);
-  }
 }
 
 std::string climb_of(const Birth& birth) {
@@ -177,7 +148,7 @@ void add_birth(Page& page, const Birth& birth, const Config& config) {
         "note",
         "found by comparing memory before and after; another stream writing nearby would look the same");
   }
-  add_callers(page, place, config.stack_height);
+  page.callers(place.stack.python.empty() ? place.stack.native : place.stack.python, config.stack_height);
 }
 
 void add_path(Page& page, const Mark& mark) {
@@ -195,11 +166,6 @@ void add_path(Page& page, const Mark& mark) {
     ++named;
   }
   if (mark.hops > named) page.section("", "and " + count_of(mark.hops - named, "more operator"));
-}
-
-std::string with_rank(std::string sentence) {
-  if (const std::optional<int> rank = launcher_rank()) sentence += fmt::format(" (rank {})", *rank);
-  return sentence;
 }
 
 }  // namespace

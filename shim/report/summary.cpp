@@ -55,10 +55,16 @@ std::string unchecked_launches(const Coverage& coverage) {
 }  // namespace
 
 std::string text_of(const Summary& summary) {
-  if (summary.is_stopped) return {};
+  if (summary.is_stopped) return summary.first_cause;
   std::string text = lingering_births(summary.lingering) + unchecked_launches(summary.coverage);
   for (const std::string& sentence : summary.unmatched) text += "nanwatch: " + printable(sentence) + "\n";
-  return text;
+  text += summary.first_cause;
+  if (summary.coverage.launches == 0 || (!text.empty() && summary.findings == 0)) return text;
+  const std::string launches = count_of(summary.coverage.launches, "launch", "launches");
+  if (summary.findings > 0)
+    return with_rank(fmt::format("nanwatch: {} in {}", count_of(summary.findings, "finding"), launches)) +
+           "\n" + text;
+  return with_rank(fmt::format("nanwatch: nothing found in {}, all checked", launches)) + "\n";
 }
 
 }  // namespace nanwatch

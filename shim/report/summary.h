@@ -11,13 +11,17 @@ namespace nanwatch {
 
 struct Summary {
   uint64_t steps = 0;
+  uint64_t findings = 0;
+  uint64_t peak_host_bytes = 0;
+  uint64_t peak_device_bytes = 0;
   bool is_stopped = false;
+  std::string first_cause;  // the closing lines of a process in which something failed
   std::vector<std::string> unmatched;
   Coverage coverage;
   std::vector<Lingering> lingering;
 };
 
-// Empty if every launch was checked and there is nothing to tell.
+// One line if every launch was checked and there is nothing to tell.
 std::string text_of(const Summary& summary);
 
 }  // namespace nanwatch

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 
 #include "outputs/kernel_model.h"
+#include "report/rank.h"
 
 namespace nanwatch {
 
@@ -27,6 +29,36 @@ std::string actor_of(const Label& label) {
   if (!label.op.empty()) return std::string(label.op);
   if (!label.range.empty()) return std::string(label.range);
   return short_kernel_name(label.kernel);
+}
+
+std::string outermost_operator(const Label& label) {
+  std::string_view outermost = label.op;
+  for (const Scope* scope = label.scope; scope && scope->name.starts_with("aten::"); scope = scope->parent)
+    outermost = scope->name;
+  return outermost == label.op ? std::string() : std::string(outermost);
+}
+
+std::string with_rank(std::string sentence) {
+  if (const std::optional<int> rank = launcher_rank()) sentence += fmt::format(" (rank {})", *rank);
+  return sentence;
+}
+
+std::string with_commas(uint64_t number) {
+  std::string text = std::to_string(number);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string rounded_bytes(uint64_t bytes) {
+  if (bytes < 1024) return count_of(bytes, "byte");
+  constexpr std::string_view kUnits[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  const int power = (std::bit_width(bytes) - 1) / 10;
+  return fmt::format("{:.1f} {}", std::ldexp(static_cast<double>(bytes), -10 * power), kUnits[power - 1]);
+}
+
+std::string exact_bytes(uint64_t bytes) {
+  return bytes < 1024 ? rounded_bytes(bytes)
+                      : fmt::format("{} bytes ({})", with_commas(bytes), rounded_bytes(bytes));
 }
 
 std::string_view article_and_kind(Kinds kinds) {

@@ -17,6 +17,19 @@ std::string_view name_of(Rule rule);
 // The operator, or else the NVTX range, or else the kernel.
 std::string actor_of(const Label& label);
 
+// The operator that the user called, if the one that did the work is buried inside it.
+std::string outermost_operator(const Label& label);
+
+// Adds " (rank 3)" under a launcher.
+std::string with_rank(std::string sentence);
+
+// 1,234,567
+std::string with_commas(uint64_t number);
+// 16.2 GiB
+std::string rounded_bytes(uint64_t bytes);
+// 17,374,927,872 bytes (16.2 GiB)
+std::string exact_bytes(uint64_t bytes);
+
 // "a NaN" or "an Inf".
 std::string_view article_and_kind(Kinds kinds);
 

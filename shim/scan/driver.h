@@ -38,6 +38,11 @@
   X(cuMemsetD8Async, 3020)                    \
   X(cuStreamCreate, 2000)                     \
   X(cuStreamDestroy, 4000)                    \
+  X(cuGraphGetNodes, 10000)                   \
+  X(cuGraphNodeGetType, 10000)                \
+  X(cuGraphKernelNodeGetParams, 12000)        \
+  X(cuGraphNodeGetDependencies, 12030)        \
+  X(cuGraphNodeGetDependentNodes, 12030)      \
   X(cuLaunchKernel, 4000)
 
 namespace nanwatch {

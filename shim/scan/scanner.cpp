@@ -174,6 +174,7 @@ struct Scanner::State {
   PFN_cuLaunchKernel_v4000 launch_kernel;
   Kernel scan_kernel;
   Kernel look_before_kernel;
+  CUfunction placeholder = nullptr;
   uint32_t most_blocks = 1;
   CUdeviceptr arena = 0;  // followed by the DeviceState
   CUdeviceptr host_on_device = 0;
@@ -191,6 +192,7 @@ std::unique_ptr<Scanner> Scanner::create(const Driver& driver) {
   auto state = std::make_unique<State>(driver, *map_host_state());
   state->scan_kernel = load_kernel(driver, module, "nanwatch_scan");
   state->look_before_kernel = load_kernel(driver, module, "nanwatch_look_before");
+  state->placeholder = load_function(driver, module, "nanwatch_placeholder");
   state->most_blocks =
       device_attribute(driver, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * kernels::kBlocksPerMultiprocessor;
 
@@ -206,6 +208,17 @@ Scanner::Scanner(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Scanner::~Scanner() {
   munmap(&state_->host, kHostBytes);
+}
+
+void Scanner::hold_place(CUstream stream) {
+  state_->launch_kernel(state_->placeholder, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+}
+
+bool Scanner::owns(CUfunction function) const {
+  const auto is_of = [&](const Kernel& kernel) {
+    return function == kernel.small || function == kernel.large;
+  };
+  return is_of(state_->scan_kernel) || is_of(state_->look_before_kernel) || function == state_->placeholder;
 }
 
 std::optional<Ticket> Scanner::reserve() {

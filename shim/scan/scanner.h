@@ -82,6 +82,10 @@ class Scanner {
   // Once the results of look_after() have been read, or if it will never be called.
   void release(Snapshot snapshot);
 
+  // Launches a kernel that does nothing, where a graph needs a node to keep its shape.
+  void hold_place(CUstream stream);
+  bool owns(CUfunction function) const;
+
   // Appends new results in the order in which they were published. With `thorough`, it also looks past a
   // record that another stream is still writing. False if results were overwritten before they were read.
   bool poll(std::vector<ScanResult>& results, bool thorough);

@@ -1,5 +1,5 @@
 nanwatch_library(stacks
   SOURCES binary.cpp compiled_source.cpp debug_info.cpp flush.cpp gil.cpp interner.cpp libdw.cpp modules.cpp
-          names.cpp native_stack.cpp ownership.cpp python_calls.cpp python_frame.cpp
+          names.cpp native_stack.cpp ownership.cpp python_calls.cpp python_errors.cpp python_frame.cpp python_threads.cpp
           python_runtime.cpp python_stack.cpp safe_read.cpp stacks.cpp submodules.cpp symbolizer.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})

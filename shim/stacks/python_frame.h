@@ -76,10 +76,10 @@ class PythonFrame {
   // 0 if it cannot be found.
   Address first_argument() const;
 
- private:
   static constexpr Address kReferenceTagBits = 3;
   static constexpr uint8_t kFirstInternalOwner = 3;
 
+ private:
   PythonFrame(const PythonRuntime& runtime, Address frame, Address code)
       : runtime_(&runtime), frame_(frame), code_(code) {}
 

@@ -1,5 +1,7 @@
 #include "stacks/stacks.h"
 
+#include <dlfcn.h>
+
 #include <filesystem>
 #include <fstream>
 
@@ -77,6 +79,15 @@ Stack resolve_stack(StackId id) {
   const KeepErrno keep_errno;
   const Halves halves = halves_of(id);
   return {stacks::python_frames(halves.python), stacks::symbolize(stacks::return_addresses(halves.native))};
+}
+
+bool passes_through(StackId id, std::string_view binary) {
+  return std::ranges::any_of(stacks::return_addresses(halves_of(id).native), [&](uintptr_t address) {
+    Dl_info object;
+    if (!dladdr(reinterpret_cast<void*>(address), &object) || !object.dli_fname) return false;
+    const std::string_view path = object.dli_fname;
+    return path.substr(path.rfind('/') + 1).starts_with(binary);
+  });
 }
 
 std::string source_line(const Frame& frame) {

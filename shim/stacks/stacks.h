@@ -38,6 +38,13 @@ StackId capture_python_stack();
 // Works on any thread, and after Python has shut down.
 Stack resolve_stack(StackId id);
 
+// Whether one of the stack's C++ frames is in a binary whose file name starts so.
+bool passes_through(StackId id, std::string_view binary);
+
+// Where each Python thread is at this moment, the main thread first. They are not stopped, so a stack that
+// is changing may be cut short. Works on any thread, and takes no GIL.
+std::vector<Stack> python_threads();
+
 // The text of a source line without its indentation, or nothing if the file cannot be read.
 std::string source_line(const Frame& frame);
 

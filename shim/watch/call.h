@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace nanwatch {
@@ -23,6 +24,14 @@ class Call {
   bool succeeds() { return forward() == 0; }
   CUresult result() { return static_cast<CUresult>(forward()); }
 
+  // For a handler that makes the real call itself, with other arguments, or answers in its place.
+  void answer(int status) { status_ = status; }
+  // These two are null for a call that is only observed. A sibling is another function of the same library.
+  virtual void* real_function() const { return nullptr; }
+  virtual void* sibling(const char* /*symbol*/) const { return nullptr; }
+
+  virtual std::string status_name() { return std::to_string(forward()); }
+
   // The handle of the stream that the program means.
   CUstream stream(CUstream given = nullptr) const {
     if (given) return given;
@@ -33,7 +42,9 @@ class Call {
   const std::string_view name;
   // The call slipped past the wrappers and CUPTI told us: it has been made, and no CUDA may be called.
   const bool is_only_observed;
-  // For such a call, where it was made.
+  // Its failure has been reported, or is not worth a report.
+  bool is_reported = false;
+  // For a call that is only observed, where it was made.
   CUcontext observed_context = nullptr;
 
  protected:
@@ -44,5 +55,7 @@ class Call {
   bool is_per_thread_;
   std::optional<int> status_;
 };
+
+#define NANWATCH_SIBLING(call, name) reinterpret_cast<decltype(&name)>((call).sibling(#name))
 
 }  // namespace nanwatch

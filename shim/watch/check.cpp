@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "watch/input_copies.h"
+#include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
 
@@ -119,8 +121,11 @@ void Check::start() {
       output_tickets_.push_back(output.by_comparison ? add_scan(compared_, output.view, true) : std::nullopt);
     }
   }
+  if (!session_.config.save_inputs.empty() && !queue_.capture && work_->kind == Work::Kind::compute)
+    copy_doomed_inputs(session_, queue_, *work_);
   launch(looks);
   if (!compared_.requests.empty()) take_snapshot();
+  if (compared_.requests.empty()) hold_place();
 }
 
 void Check::finish() {
@@ -149,7 +154,10 @@ void Check::finish() {
   launch(compared_, true);
   snapshot_.reset();
   if (!gap_.empty()) note_unchecked(session_, queue_, work_->label, gap_, unchecked_launches);
-  if (session_.config.sync && !queue_.capture) wait_for_stream(session_, queue_);
+  if (work_->input_copies) copy_inputs_if_guilty(session_, queue_, *work_);
+  // A collective waits for its peers, whose part this thread may have yet to enqueue.
+  if (session_.config.sync && !queue_.capture && work_->kind != Work::Kind::receive)
+    wait_for_stream(session_, queue_);
 }
 
 Ledger& Check::ledger() {
@@ -161,7 +169,7 @@ std::optional<Ticket> Check::add_scan(Batch& batch, const View& view, bool is_sp
   if (!session_.allocations.is_readable(view.span(), context.reader())) return std::nullopt;
   const bool is_captured = queue_.capture != nullptr;
   const std::optional<Ticket> ticket =
-      context.pending->open({view.span(), context.handle, queue_.stream, is_speculative, is_captured});
+      context.pending->open({view.span(), queue_.key(), is_speculative, is_captured});
   if (!ticket) return std::nullopt;
   if (is_captured) queue_.capture->tickets.emplace_back(queue_.context, *ticket);
   batch.requests.push_back({view, *ticket});
@@ -205,7 +213,7 @@ void Check::take_snapshot() {
 }
 
 void Check::launch(const Batch& batch, bool against_snapshot) {
-  if (batch.requests.empty()) return;
+  if (batch.requests.empty()) return hold_place();
   Context& context = *queue_.context;
   const ScanOptions options{.revocable = batch.is_revocable,
                             .measure_smallest = session_.config.mode == DebugMode::check_all_for_overflow};
@@ -218,6 +226,14 @@ void Check::launch(const Batch& batch, bool against_snapshot) {
   const std::lock_guard lock(session_.mutex);
   for (const ScanRequest& request : std::span(batch.requests).subspan(launched))
     context.pending->cancel(request.ticket);
+}
+
+// An executable can be updated only from a graph of the same shape, whatever each capture had to scan.
+// PyTorch never updates one, so its graphs are spared the extra nodes.
+void Check::hold_place() {
+  if (!queue_.capture || ThreadActivity::current().framework) return;
+  const ContextScope current(session_.driver(), queue_.context->handle);
+  queue_.context->scanner->hold_place(queue_.stream);
 }
 
 void Check::record() {
@@ -241,9 +257,15 @@ void book(Session& session, const Queue& queue, const std::function<void(Ledger&
     queue.capture->actions.emplace_back([change](Session& now, ExpectedScans&) { change(now.ledger); });
 }
 
-void count_launches(Session& session, const Queue& queue, uint32_t launches) {
-  const std::lock_guard lock(session.mutex);
-  (queue.capture ? queue.capture->launches : session.coverage.launches) += launches;
+void count_launch(Session& session, const Queue& queue, const Label& label, bool may_wait) {
+  {
+    const std::lock_guard lock(session.mutex);
+    ++(queue.capture ? queue.capture->launches : session.coverage.launches);
+    if (queue.capture) return;
+    if (!queue.context) return session.timeline.note_unknown_launch();
+    session.timeline.note_launch(queue.key(), label);
+  }
+  if (session.config.sync && may_wait) wait_for_stream(session, queue);
 }
 
 void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,

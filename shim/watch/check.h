@@ -52,6 +52,7 @@ class Check {
   std::optional<Ticket> resolve(Input& input, Batch& looks);
   void take_snapshot();
   void launch(const Batch& batch, bool against_snapshot = false);
+  void hold_place();
   void record();
 
   Session& session_;
@@ -71,8 +72,9 @@ Ledger& ledger_of(Session& session, const Queue& queue);
 // Enters a change in the ledger: now, or at each replay if the queue is capturing.
 void book(Session& session, const Queue& queue, const std::function<void(Ledger&)>& change);
 
-// Counts launches that the program has made.
-void count_launches(Session& session, const Queue& queue, uint32_t launches);
+// Counts a launch that the program has just made. Under --sync this waits for it, unless it may be waiting
+// for other ranks, so that a fault is known to be its own.
+void count_launch(Session& session, const Queue& queue, const Label& label, bool may_wait = true);
 
 // Counts launches as unchecked. They may have written anywhere.
 void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,

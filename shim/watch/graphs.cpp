@@ -44,6 +44,15 @@ void Graphs::forget(const void* handle) {
   });
 }
 
+std::vector<CUgraph> Graphs::unedited_graphs() const {
+  std::vector<CUgraph> graphs;
+  for (const auto& [handle, contents] : contents_) {
+    if (!contents.is_executable && !contents.is_edited && !contents.recordings.empty())
+      graphs.push_back(static_cast<CUgraph>(const_cast<void*>(handle)));
+  }
+  return graphs;
+}
+
 ExpectedScans replay(Session& session, const GraphContents& contents, const Label& label) {
   Coverage& coverage = session.coverage;
   const bool is_checking = session.is_checking();
@@ -65,7 +74,7 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
   coverage.launches += launches;
   if (!is_checking) {
     coverage.outside_window += launches;
-  } else if (unscanned > 0) {
+  } else if (unscanned > 0 || contents.recordings.empty()) {
     coverage.add_gap(
         label,
         contents.is_edited ? "the graph was edited after its capture" : "the graph was built node by node",

@@ -40,6 +40,7 @@ struct GraphContents {
   std::vector<std::shared_ptr<Recording>> recordings;
   uint64_t unscanned_kernels = 0;  // added node by node
   bool is_edited = false;          // a node's arguments changed, so its scan may look at the wrong memory
+  bool is_executable = false;
 
   void add(const GraphContents& other);
 };
@@ -57,6 +58,9 @@ class Graphs {
   // Of a CUgraph or a CUgraphExec.
   GraphContents& contents_of(const void* handle) { return contents_[handle]; }
   void forget(const void* handle);
+  bool has_recordings() const { return !recordings_.empty(); }
+  // The graphs whose scans are still trusted.
+  std::vector<CUgraph> unedited_graphs() const;
 
  private:
   std::vector<std::shared_ptr<Recording>> recordings_;  // all that still hold tickets

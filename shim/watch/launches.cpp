@@ -1,8 +1,11 @@
 #include "watch/launches.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "watch/failed_calls.h"
 #include "watch/operation.h"
 #include "watch/regions.h"
 #include "watch/session.h"
@@ -43,6 +46,7 @@ void pass_outside_window(Call& call, std::string_view kernel) {
     const std::lock_guard lock(call.session.mutex);
     ++call.session.coverage.launches;
     ++call.session.coverage.outside_window;
+    call.session.timeline.note_unknown_launch();
   }
   end_step_if_marked(call.session, kernel);
 }
@@ -54,7 +58,8 @@ void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std
   label.kernel = kernel;
   const Selection::Match match = session.selection.match(label);
   label.left_out = match.skipped;
-  count_launches(session, queue, 1);
+  // An unknown kernel may be a collective.
+  count_launch(session, queue, label, kernel.find("nccl") == std::string_view::npos);
   note_unchecked(session, queue, label, why, 1);
   if (match.ends_step) session.end_step();
 }
@@ -84,16 +89,27 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
 
   check.start();
   if (!call.succeeds()) return;
-  count_launches(session, queue, 1);
+  count_launch(session, queue, label);
   for (const Range& range : overwritten)
     book(session, queue, [range](Ledger& ledger) { ledger.clear(range); });
   check.finish();
   if (match.ends_step) session.end_step();
 }
 
-}  // namespace
+Diagnosis diagnose(const Launch& launch) {
+  const auto& [grid, block] = launch.shape;
+  Diagnosis diagnosis{{fmt::format("grid ({}), block ({})", fmt::join(grid, ", "), fmt::join(block, ", "))}};
+  if (std::ranges::count(grid, 0) + std::ranges::count(block, 0) > 0) {
+    diagnosis.cause = "a dimension is 0; is the input empty?";
+  } else if (uint64_t{block[0]} * block[1] * block[2] > 1024 || block[2] > 64) {
+    diagnosis.cause = "a block has at most 1024 threads, and at most 64 in z";
+  } else if (grid[0] > INT32_MAX || std::max(grid[1], grid[2]) > 65535) {
+    diagnosis.cause = "a grid has at most 2^31 - 1 blocks in x, and 65535 in y and z";
+  }
+  return diagnosis;
+}
 
-void watch_launch(Call& call, const Launch& launch) {
+void follow_launch(Call& call, const Launch& launch) {
   if (call.is_only_observed)
     return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
 
@@ -110,6 +126,16 @@ void watch_launch(Call& call, const Launch& launch) {
   if (!operation) return check_kernel(call, *queue, launch, *kernel);
   operation->on_device_work(session, *queue);
   if (call.succeeds()) operation->on_launched(session, *queue, kernel->name);
+}
+
+}  // namespace
+
+void watch_launch(Call& call, const Launch& launch) {
+  follow_launch(call, launch);
+  if (call.succeeds()) return;
+  const Driver* driver = call.is_only_observed ? nullptr : &call.session.driver();
+  report_if_rejected(call, call.session.kernels.find(driver, launch.function)->name,
+                     [&] { return diagnose(launch); });
 }
 
 void watch_opaque_launch(Call& call, CUfunction function, std::string_view why) {

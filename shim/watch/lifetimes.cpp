@@ -61,7 +61,8 @@ void end_scans_of(Call& call, Range range, CUstream stream) {
 
   // The program has ordered a stream-ordered free after its own work, and so after the scans of that work.
   const auto could_be_overtaken = [&](const Scan& scan) {
-    const bool is_same_stream = scan.stream == stream && stream != CU_STREAM_PER_THREAD;
+    const bool is_same_stream =
+        scan.stream.handle == reinterpret_cast<uintptr_t>(stream) && stream != CU_STREAM_PER_THREAD;
     return scan.range.overlaps(range) && (!stream || (scan.is_speculative && !is_same_stream));
   };
   if (call.is_only_observed) {
@@ -80,6 +81,7 @@ void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream st
   if (device) allocation.owner.device = *device;
   const Label label = label_of_call(call, allocation.owner.device);
 
+  allocation.origin = {label.stack, label.op};
   const std::lock_guard lock(session.mutex);
   session.allocations.add(range, allocation);
   session.ledger.arrive(range, allocation.is_written_unseen() ? Cause::input : Cause::uninitialised, label);
@@ -101,13 +103,14 @@ void watch_unmap(Call& call, Range range) {
 void watch_context_end(Call& call, CUcontext handle, const std::function<bool()>& is_gone) {
   Session& session = call.session;
   if (!call.is_only_observed) {
-    await_scans(session, [&](const Scan& scan) { return scan.context == handle; }, kBlockingPatience);
-    on_work_done(session, CUDA_SUCCESS);
+    await_scans(session, [&](const Scan& scan) { return scan.stream.context == handle; }, kBlockingPatience);
+    on_work_done(session);
   }
   if (!call.succeeds() || !is_gone()) return;
 
   const std::lock_guard lock(session.mutex);
   for (const Range& range : session.allocations.remove_owned_by(handle)) session.ledger.forget(range);
+  session.timeline.note_context_finished(handle, session.timeline.now());
   const auto gone = session.contexts.extract(handle);
   if (!gone || !gone.mapped()->pending) return;
   gone.mapped()->can_scan = false;

@@ -4,7 +4,7 @@
 
 namespace nanwatch {
 
-void Operation::on_device_work(Session& session, const Queue& queue) {
+void LazyOperation::on_device_work(Session& session, const Queue& queue) {
   if (check_) {
     used_other_streams_ |= queue.stream != check_->queue().stream;
     used_other_contexts_ |= queue.context != check_->queue().context;
@@ -16,15 +16,15 @@ void Operation::on_device_work(Session& session, const Queue& queue) {
   check_->start();
 }
 
-void Operation::on_launched(Session& session, const Queue& queue, std::string_view kernel) {
+void LazyOperation::on_launched(Session& session, const Queue& queue, std::string_view kernel) {
   Work& work = check_->work();
   work.label.kernel = kernel;
   ++work.launches;
-  count_launches(session, queue, 1);
+  count_launch(session, queue, work.label);
   match_.merge(session.selection.match(work.label));
 }
 
-void Operation::end(Session& session) {
+void LazyOperation::end(Session& session) {
   if (!check_) return;
   Work& work = check_->work();
   work.label.left_out = match_.is_left_out();
@@ -66,16 +66,21 @@ Label label_here(Session& session, int device) {
   if (activity.range) label.range = activity.range->name;
   if (activity.framework) {
     activity.framework->annotate(label);
-  } else {
+  } else if (session.config.stack_height > 0) {
     label.stack = capture_stack();
   }
+  if (session.config.stack_height == 0) label.stack = label.forward_stack = 0;
   return label;
+}
+
+std::string_view name_as_called(const Call& call) {
+  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
+  return runtime_call.empty() ? call.name : runtime_call;
 }
 
 Label label_of_call(Call& call, int device) {
   Label label = label_here(call.session, device);
-  const std::string_view runtime_call = ThreadActivity::current().runtime_call;
-  if (label.op.empty()) label.op = runtime_call.empty() ? call.name : runtime_call;
+  if (label.op.empty()) label.op = name_as_called(call);
   label.left_out = call.session.selection.match(label).is_left_out();
   return label;
 }

@@ -15,10 +15,17 @@ class Operation {
  public:
   virtual ~Operation() = default;
 
-  // Before each launch, copy or memset of the operation's. The first has its inputs scanned.
-  void on_device_work(Session& session, const Queue& queue);
+  // Before each launch, copy or memset of the operation's.
+  virtual void on_device_work(Session& session, const Queue& queue) = 0;
   // After each launch.
-  void on_launched(Session& session, const Queue& queue, std::string_view kernel);
+  virtual void on_launched(Session& session, const Queue& queue, std::string_view kernel) = 0;
+};
+
+// Most of a framework's operators enqueue nothing, so one is not looked at until it does.
+class LazyOperation : public Operation {
+ public:
+  void on_device_work(Session& session, const Queue& queue) override;
+  void on_launched(Session& session, const Queue& queue, std::string_view kernel) override;
   // When the operation returns.
   void end(Session& session);
   bool has_begun() const { return check_.has_value(); }
@@ -63,6 +70,7 @@ struct ThreadActivity {
   Operation* library_call = nullptr;
   const Scope* range = nullptr;   // the innermost NVTX range
   std::string_view runtime_call;  // cudaMemcpy, where CUPTI tells us
+  bool has_failed = false;        // a driver call has, inside that runtime call
 
   static ThreadActivity& current();
   Operation* operation() const;
@@ -71,7 +79,10 @@ struct ThreadActivity {
 // A label for work that the calling thread is enqueuing now.
 Label label_here(Session& session, int device);
 
-// The same for a call that is no launch. Outside any operator it goes by the name that the user called.
+// cudaMemcpy, where that is what led to the driver call.
+std::string_view name_as_called(const Call& call);
+
+// A label for a call that is no launch. Outside any operator it goes by the name that the user called.
 Label label_of_call(Call& call, int device);
 
 }  // namespace nanwatch

@@ -32,6 +32,7 @@ void PendingScans::attach(Ticket ticket, std::shared_ptr<const Snapshot> snapsho
 void PendingScans::expect(Ticket ticket, const WorkRef& work, int output_number) {
   Slot& slot = slots_.at(ticket);
   slot.expected.push_back({slot.runs++, work, output_number});
+  slot.time = timeline_.now();
   ++awaited_;
 }
 
@@ -77,6 +78,7 @@ void PendingScans::accept(const ScanResult& result) {
   const auto found = slots_.find(result.ticket);
   if (found == slots_.end()) return;
   Slot& slot = found->second;
+  if (!slot.scan.is_captured) timeline_.note_finished(slot.scan.stream, slot.time);
   // A graph can also run in ways that we do not see.
   slot.runs = std::max(slot.runs, result.run + 1);
   while (!slot.expected.empty() && slot.expected.front().run <= result.run) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "failures/timeline.h"
 #include "lineage/judge.h"
 #include "scan/scanner.h"
 
@@ -17,8 +18,7 @@ class PendingScans {
  public:
   struct Scan {
     Range range;
-    CUcontext context = nullptr;
-    CUstream stream = nullptr;
+    Timeline::Stream stream;
     // It may read memory that the program's own work does not, so the program cannot know to wait for it.
     bool is_speculative = false;
     bool is_captured = false;
@@ -26,7 +26,8 @@ class PendingScans {
   };
   using Filter = std::function<bool(const Scan&)>;
 
-  PendingScans(Scanner& scanner, Judge& judge) : scanner_(scanner), judge_(judge) {}
+  PendingScans(Scanner& scanner, Judge& judge, Timeline& timeline)
+      : scanner_(scanner), judge_(judge), timeline_(timeline) {}
 
   // Nothing if there is no room for another scan. A captured scan stays open until close().
   std::optional<Ticket> open(const Scan& scan);
@@ -60,6 +61,7 @@ class PendingScans {
     Scan scan;
     std::vector<Expected> expected;  // oldest first
     uint32_t runs = 0;
+    uint64_t time = 0;  // on the timeline, when it was last launched
     bool is_closed = false;
   };
 
@@ -69,6 +71,7 @@ class PendingScans {
 
   Scanner& scanner_;
   Judge& judge_;
+  Timeline& timeline_;
   std::unordered_map<Ticket, Slot> slots_;
   std::vector<ScanResult> results_;
   size_t awaited_ = 0;

@@ -13,21 +13,6 @@ namespace {
 // Another thread may be setting the context up, and could be waiting for a lock that this one holds.
 constexpr std::chrono::seconds kSetUpPatience{30};
 
-// Loading and allocating are forbidden while any thread captures, unless this thread says otherwise.
-class RelaxedCapture {
- public:
-  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
-  ~RelaxedCapture() { exchange(); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  void exchange() { driver_.cuThreadExchangeStreamCaptureMode_fn(&mode_); }
-
-  const Driver& driver_;
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 void set_up(Session& session, Context& context) {
   const Driver& driver = session.driver();
   const ContextScope current(driver, context.handle);
@@ -41,7 +26,7 @@ void set_up(Session& session, Context& context) {
   try {
     context.scanner = Scanner::create(driver);
     const std::lock_guard lock(session.mutex);
-    context.pending.emplace(*context.scanner, session.judge);
+    context.pending.emplace(*context.scanner, session.judge, session.timeline);
     context.can_scan = true;
   } catch (const ScannerError& error) {
     warn("nothing on gpu:" + std::to_string(context.device) + " will be checked: " + error.what());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda.h>
+#include <pthread.h>
 
 #include <atomic>
 #include <memory>
@@ -25,6 +26,7 @@ struct Context {
   std::atomic<bool> is_set_up = false;
   // False if the scanner could not be made, or the context has faulted or gone.
   std::atomic<bool> can_scan = false;
+  bool has_faulted = false;
   std::unique_ptr<Scanner> scanner;
   std::optional<PendingScans> pending;
 
@@ -37,6 +39,13 @@ struct Queue {
   std::shared_ptr<Recording> capture;
 
   int device() const { return context ? context->device : 0; }
+  Timeline::Stream key() const { return key_of(context ? context->handle : nullptr, stream); }
+
+  // Each thread has a stream of its own behind one handle.
+  static Timeline::Stream key_of(CUcontext context, CUstream stream) {
+    return {context, reinterpret_cast<uintptr_t>(stream),
+            stream == CU_STREAM_PER_THREAD ? pthread_self() : 0};
+  }
 };
 
 // Sets the context up on first use. Nothing if the stream is of no use to the program either.
@@ -44,6 +53,21 @@ std::optional<Queue> queue_for(Session& session, CUstream stream);
 
 // The calling thread's context and device, without setting anything up.
 Reader current_reader(Session& session);
+
+// Loading and allocating are forbidden while any thread captures, unless this thread says otherwise.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Driver& driver) : driver_(driver) { exchange(); }
+  ~RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  void exchange() { driver_.cuThreadExchangeStreamCaptureMode_fn(&mode_); }
+
+  const Driver& driver_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
 
 // Makes a context current for a scope, if it is not already.
 class ContextScope {

@@ -1,6 +1,7 @@
 #include "watch/results.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,8 +9,13 @@
 #include <cstdlib>
 #include <thread>
 
+#include "report/log.h"
 #include "stacks/python_calls.h"
+#include "watch/failed_allocations.h"
+#include "watch/failed_calls.h"
+#include "watch/operation.h"
 #include "watch/session.h"
+#include "watch/stalls.h"
 
 namespace nanwatch {
 namespace {
@@ -21,47 +27,20 @@ constexpr auto kBusyPause = 2ms;
 constexpr auto kIdlePause = 50ms;
 // How long a finding waits for the program to synchronise before the reader ends the process itself.
 constexpr auto kStopGrace = 10s;
+constexpr auto kExitPause = 200ms;
 constexpr auto kExitPatience = 5s;
 
 // Held while verdicts are written, so that they keep their order and a stop cannot cut a report short.
 std::mutex reporting;
 bool has_closed = false;
+uint64_t last_round = 0;  // the session's mutex guards this one
 // Results in managed memory that the host has had the chance to read.
 std::vector<ValueRef>& visible_values() {
   static auto* const values = new std::vector<ValueRef>;
   return *values;
 }
 
-// After these the context runs nothing more.
-bool is_fatal(CUresult status) {
-  switch (status) {
-    case CUDA_ERROR_DEINITIALIZED:
-    case CUDA_ERROR_ECC_UNCORRECTABLE:
-    case CUDA_ERROR_ILLEGAL_ADDRESS:
-    case CUDA_ERROR_LAUNCH_TIMEOUT:
-    case CUDA_ERROR_ASSERT:
-    case CUDA_ERROR_HARDWARE_STACK_ERROR:
-    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
-    case CUDA_ERROR_MISALIGNED_ADDRESS:
-    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
-    case CUDA_ERROR_INVALID_PC:
-    case CUDA_ERROR_LAUNCH_FAILED:
-      return true;
-    default:
-      return false;
-  }
-}
-
 // The rest of this group needs the session's mutex.
-bool collect(Session& session, bool thorough) {
-  bool any = false;
-  for (const auto& [handle, context] : session.contexts) {
-    if (context->pending) any |= context->pending->collect(thorough);
-  }
-  session.judge.run();
-  return any;
-}
-
 bool awaits(const Session& session, const PendingScans::Filter& filter) {
   return std::ranges::any_of(session.contexts, [&](const auto& entry) {
     return entry.second->pending && entry.second->pending->awaits(filter);
@@ -106,16 +85,22 @@ bool publish(Session& session) {
   return wants_stop;
 }
 
-// Needs `reporting`.
-void write_summary(Session& session, bool is_stopped) {
+// Needs `reporting`. There is no status if it is we who end the process.
+void write_summary(Session& session, std::optional<int> exit_status) {
   if (std::exchange(has_closed, true)) return;
-  Summary summary{
-      .steps = session.step(), .is_stopped = is_stopped, .unmatched = session.selection.unmatched()};
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  Summary summary{.steps = session.step(),
+                  .peak_host_bytes = static_cast<uint64_t>(usage.ru_maxrss) << 10,
+                  .is_stopped = !exit_status,
+                  .unmatched = session.selection.unmatched()};
   {
     const std::lock_guard lock(session.mutex);
     summary.coverage = session.coverage;
     summary.lingering = session.judge.lingering();
+    summary.peak_device_bytes = session.allocations.peak_bytes();
   }
+  if (exit_status) summary.first_cause = session.failures.first_cause(*exit_status, summary);
   session.reporter.close(summary);
 }
 
@@ -132,15 +117,17 @@ void stop(Session& session, bool may_raise) {
   }
   flush_program_output();
   const std::lock_guard in_order(reporting);
-  write_summary(session, true);
+  write_summary(session, std::nullopt);
   _exit(kStopStatus);
 }
 
 void read_in_background(Session& session) {
   Clock::time_point last_calm = Clock::now();
+  StallWatch stalls;
   while (Session::if_started()) {
+    stalls.look(session);
     std::unique_lock lock(session.mutex);
-    const bool is_busy = collect(session, false) || awaits(session, any_scan);
+    const bool is_busy = collect_results(session, false) || awaits(session, any_scan);
     lock.unlock();
     if (!publish(session)) last_calm = Clock::now();
     if (Clock::now() - last_calm > kStopGrace) stop(session, true);
@@ -148,8 +135,25 @@ void read_in_background(Session& session) {
   }
 }
 
-void finish_at_exit(Session& session) {
+// A program that checks nothing may leave without any call having told it of a fault.
+void look_for_faults(Session& session) {
+  std::vector<CUcontext> busy;
+  {
+    const std::lock_guard lock(session.mutex);
+    for (const Timeline::Unfinished& open : session.timeline.unfinished(nullptr))
+      busy.push_back(static_cast<CUcontext>(const_cast<void*>(open.stream.context)));
+  }
+  for (const CUcontext context : busy) {
+    const ContextScope current(session.driver(), context);
+    probe_for_fault(session, "exit");
+  }
+}
+
+void finish_at_exit(Session& session, int exit_status) {
+  settle_failed_allocation(session);
+  if (!await_scans(session, any_scan, kExitPause)) look_for_faults(session);
   await_scans(session, any_scan, kExitPatience);
+  look_for_faults(session);
   {
     const std::lock_guard lock(session.mutex);
     for (const auto& [handle, context] : session.contexts) {
@@ -161,7 +165,7 @@ void finish_at_exit(Session& session) {
   }
   if (publish(session)) stop(session, false);
   const std::lock_guard in_order(reporting);
-  write_summary(session, false);
+  write_summary(session, exit_status);
 }
 
 }  // namespace
@@ -170,7 +174,11 @@ void start_reading_results() {
   static std::atomic<bool> has_started = false;
   if (has_started.exchange(true)) return;
   // Registered after the driver's own handlers, so it runs while scans can still finish.
-  std::atexit([] { with_running_session(finish_at_exit); });
+  on_exit(
+      [](int status, void*) {
+        with_running_session([&](Session& session) { finish_at_exit(session, status & 0xFF); });
+      },
+      nullptr);
 
   // The program's signals are for its own threads.
   sigset_t all;
@@ -187,14 +195,52 @@ void start_reading_results() {
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
 }
 
-void on_work_done(Session& session, CUresult status) {
-  const Reader faulted = is_fatal(status) && session.has_driver() ? current_reader(session) : Reader{};
-  std::unique_lock lock(session.mutex);
-  collect(session, true);
+bool collect_results(Session& session, bool thorough) {
+  bool any = false;
   for (const auto& [handle, context] : session.contexts) {
-    if (handle != faulted.context || !context->can_scan.exchange(false)) continue;
-    context->pending->give_up();
+    if (context->pending) any |= context->pending->collect(thorough);
   }
+  session.judge.run();
+  return any;
+}
+
+bool awaits_results(const Session& session) {
+  return awaits(session, any_scan);
+}
+
+uint64_t time_now(Session& session) {
+  const std::lock_guard lock(session.mutex);
+  return session.timeline.now();
+}
+
+void note_finished(Session& session, const Timeline::Stream& stream, uint64_t time) {
+  const std::lock_guard lock(session.mutex);
+  session.rounds += std::exchange(last_round, time) != time;
+  if (stream.handle == 0) return session.timeline.note_context_finished(stream.context, time);
+  session.timeline.note_finished(stream, time);
+}
+
+void watch_wait(Call& call, CUcontext context, CUstream stream) {
+  if (call.is_only_observed) return;
+  Session& session = call.session;
+  const uint64_t time = time_now(session);
+  if (call.result() == CUDA_ERROR_NOT_READY) return;
+  if (call.succeeds()) {
+    if (stream) session.driver().cuStreamGetCtx_fn(stream, &context);
+    if (!context) session.driver().cuCtxGetCurrent_fn(&context);
+    note_finished(session, Queue::key_of(context, stream), time);
+  }
+  on_work_done(call);
+}
+
+void on_work_done(Call& call) {
+  if (is_fatal(call.result())) report_device_fault(call.session, name_as_called(call), call.result());
+  on_work_done(call.session);
+}
+
+void on_work_done(Session& session) {
+  std::unique_lock lock(session.mutex);
+  collect_results(session, true);
   judge_visible_values(session, false);
   const bool wants_stop = session.judge.wants_stop();
   lock.unlock();
@@ -206,14 +252,24 @@ void on_work_done(Session& session, CUresult status) {
 
 void wait_for_stream(Session& session, const Queue& queue) {
   const ContextScope current(session.driver(), queue.context->handle);
-  on_work_done(session, session.driver().cuStreamSynchronize_fn(queue.stream));
+  const uint64_t time = time_now(session);
+  const CUresult status = session.driver().cuStreamSynchronize_fn(queue.stream);
+  if (status == CUDA_SUCCESS) note_finished(session, queue.key(), time);
+  if (is_fatal(status)) report_device_fault(session, "the wait that --sync adds", status);
+  on_work_done(session);
+}
+
+void stop_for(Session& session, std::string_view last_words) {
+  flush_program_output();
+  print_report(last_words);
+  stop(session, false);
 }
 
 bool await_scans(Session& session, const PendingScans::Filter& filter, std::chrono::milliseconds patience) {
   Clock::time_point last_progress = Clock::now();
   for (uint64_t seen = 0;; std::this_thread::sleep_for(50us)) {
     const std::lock_guard lock(session.mutex);
-    collect(session, true);
+    collect_results(session, true);
     if (!awaits(session, filter)) return true;
     if (seen != session.judge.delivered()) last_progress = Clock::now();
     seen = session.judge.delivered();

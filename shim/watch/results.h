@@ -5,6 +5,7 @@
 
 #include <chrono>
 
+#include "watch/call.h"
 #include "watch/queue.h"
 
 namespace nanwatch {
@@ -12,9 +13,23 @@ namespace nanwatch {
 // Starts the background reader and arranges for the closing summary. Does nothing the second time.
 void start_reading_results();
 
-// Call where the program has just learnt that work is done, with what that call returned.
-// If there is a finding, this is where the program stops.
-void on_work_done(Session& session, CUresult status);
+// These two need the session's mutex. The first returns whether there were any.
+bool collect_results(Session& session, bool thorough);
+bool awaits_results(const Session& session);
+
+// Call where the program has just learnt that work is done. If there is a finding, this is where it stops.
+void on_work_done(Session& session);
+void on_work_done(Call& call);
+
+// Makes a call that waits for a stream, or with none for a context. A null context is the thread's own.
+void watch_wait(Call& call, CUcontext context, CUstream stream);
+
+// What a stream, or with no handle a context, had been given at `time` on the timeline has finished.
+uint64_t time_now(Session& session);
+void note_finished(Session& session, const Timeline::Stream& stream, uint64_t time);
+
+// Ends the process as a finding does.
+void stop_for(Session& session, std::string_view last_words);
 
 // Waits for the stream, and then does the same.
 void wait_for_stream(Session& session, const Queue& queue);

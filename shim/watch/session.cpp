@@ -51,6 +51,7 @@ Session::Session(Config settings)
       selection(config),
       kernels(config.ptx),
       reporter(config),
+      failures(config, reporter.events()),
       judge(config, coverage) {}
 
 void Session::end_step() {

@@ -10,6 +10,9 @@
 #include <string_view>
 
 #include "config/config.h"
+#include "failures/failure_log.h"
+#include "failures/timeline.h"
+#include "failures/uploads.h"
 #include "lineage/judge.h"
 #include "lineage/ledger.h"
 #include "memory/allocations.h"
@@ -53,6 +56,7 @@ struct Session {
   Selection selection;
   Kernels kernels;
   Reporter reporter;
+  FailureLog failures;
 
   std::mutex mutex;
   Allocations allocations;
@@ -60,6 +64,9 @@ struct Session {
   Coverage coverage;
   Judge judge;
   Graphs graphs;
+  Timeline timeline;
+  Uploads uploads;
+  uint64_t rounds = 0;  // of launching and then waiting
   std::map<CUcontext, std::shared_ptr<Context>> contexts;
 
  private:

@@ -1,5 +1,7 @@
 #include "watch/transfers.h"
 
+#include "report/words.h"
+#include "watch/failed_calls.h"
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
@@ -78,7 +80,7 @@ void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
   std::vector<Input> sources;
   if (typed.floats) sources.push_back(*typed.floats);
   if (!typed.is_known) sources = assumed_sources(session, queue, transfer);
-  if (sources.empty()) return;
+  if (sources.empty() && !queue.capture) return;
 
   Check check(session, queue, label_of(call, queue));
   check.work().kind = Work::Kind::download;
@@ -114,6 +116,26 @@ void book_upload(Call& call, const Queue& queue, const Transfer& transfer) {
   });
 }
 
+void note_upload(Session& session, const Transfer& transfer) {
+  const Label label = label_here(session, 0);
+  const std::lock_guard lock(session.mutex);
+  session.uploads.note({label.stack, transfer.width * transfer.height, label.step});
+}
+
+// The commonest mistake is a size that runs past the end of an allocation.
+Diagnosis diagnose(Session& session, const Transfer& transfer) {
+  Diagnosis diagnosis{{exact_bytes(transfer.width * transfer.height)}};
+  const std::lock_guard lock(session.mutex);
+  for (const auto& [name, area] :
+       {std::pair("destination", transfer.destination), std::pair("source", transfer.source)}) {
+    const auto* allocation = session.allocations.find(area.address);
+    if (allocation && span_of(transfer, area).end > allocation->range.end)
+      diagnosis.cause = std::string("the ") + name + " has only " +
+                        exact_bytes(allocation->range.end - area.address) + " before its allocation ends";
+  }
+  return diagnosis;
+}
+
 // Rows that touch are one run of bytes.
 Transfer simplified(Transfer transfer) {
   if (has_gaps(transfer, transfer.source) || has_gaps(transfer, transfer.destination)) return transfer;
@@ -142,16 +164,20 @@ struct Destination {
 void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stream, bool is_blocking) {
   Session& session = call.session;
   const Destination work(call, stream);
+  const uint64_t time = time_now(session);
+  bool is_download = false;
   std::vector<Transfer> writes;
   for (const Transfer& given : transfers) {
     const Transfer transfer = simplified(given);
     if (transfer.width == 0 || transfer.height == 0) continue;
     const Place destination = place_of(session, transfer.destination);
     if (destination == Place::device) {
+      if (place_of(session, transfer.source) != Place::device) note_upload(session, transfer);
       if (!work.is_claimed(session)) writes.push_back(transfer);
     } else if (transfer.destination.address) {
       if (work.is_scanned && place_of(session, transfer.source) == Place::device)
         check_download(call, work.queue, transfer);
+      is_download |= place_of(session, transfer.source) == Place::device;
       // A copy to pageable memory is complete when it returns, whatever its name says.
       is_blocking |= destination == Place::pageable && !work.queue.capture;
     }
@@ -163,13 +189,18 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
                                                                                              transfer);
     }
   }
-  if (is_blocking && !call.is_only_observed) on_work_done(session, call.result());
+  if (!transfers.empty()) report_if_rejected(call, {}, [&] { return diagnose(session, transfers.front()); });
+  if (!is_blocking || call.is_only_observed) return;
+  if (call.succeeds() && is_download) note_finished(session, work.queue.key(), time);
+  on_work_done(call);
 }
 
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
   const Destination work(call, stream);
-  if (transfer.width == 0 || transfer.height == 0 || work.is_claimed(call.session) || !call.succeeds())
-    return;
+  if (transfer.width == 0 || transfer.height == 0) return;
+  const bool is_claimed = work.is_claimed(call.session);
+  report_if_rejected(call, {}, [&] { return diagnose(call.session, transfer); });
+  if (is_claimed || !call.succeeds()) return;
   const Range range = span_of(transfer, transfer.destination);
   if (pattern == 0 && !has_gaps(transfer, transfer.destination)) {
     return book(call.session, work.queue, [range](Ledger& ledger) { ledger.clear(range); });

@@ -37,8 +37,7 @@ class Run:
     @property
     def finding(self):
         assert self.status == STOPPED, self.stderr
-        (only,) = self.events("finding")
-        return only
+        return self.event("finding")
 
     @property
     def origin(self):
@@ -46,15 +45,26 @@ class Run:
 
     @property
     def summary(self):
-        (only,) = self.events("summary")
-        return only
+        return self.event("summary")
 
     @property
     def worker_lines(self):
         return (self.logs / "worker_gpu.0").read_text().splitlines()
 
+    def event(self, kind):
+        events = self.events(kind)
+        assert len(events) == 1, self.stderr
+        return events[0]
+
+    @property
+    def is_quiet(self):
+        return (
+            re.fullmatch(r"nanwatch: nothing found in \d+ launch(es)?, all checked\n", self.stderr)
+            is not None
+        )
+
     def assert_quiet(self):
-        assert (self.status, self.stderr) == (0, "")
+        assert self.status == 0 and self.is_quiet, self.stderr
         assert self.summary["unchecked"] == 0 < self.summary["launches"]
 
 

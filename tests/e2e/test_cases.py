@@ -55,4 +55,4 @@ def test_a_healthy_program_runs_to_its_end(watch, case, ptx):
     assert run.events("finding") == []
     assert run.summary["unchecked"] == 0 < run.summary["launches"]
     computes_non_finite_values = any(birth["cause"] != "constant" for birth in run.events("birth"))
-    assert computes_non_finite_values or run.stderr == ""
+    assert computes_non_finite_values or run.is_quiet

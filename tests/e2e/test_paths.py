@@ -59,7 +59,7 @@ def test_a_free_never_overtakes_a_scan(scenario, program):
 
 def test_a_rejected_launch_keeps_its_error_and_is_not_counted(scenario):
     run = scenario("paths", "rejected_launch")
-    run.assert_quiet()
+    assert run.status == 0
     assert run.stdout == "start\nrejected\n1 2 \nend\n"
     assert run.summary["launches"] == 1
     (failure,) = run.events("call_failure")

@@ -6,6 +6,8 @@ cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --de
 # The static runtime needs a real driver.
 cuda_program(program_paths_static ${programs}/paths_static paths.cu -cudart static)
 
+cuda_program(program_extension ${programs}/extension.so extension.cu -shared -Xcompiler -fPIC)
+
 add_executable(real_runtime real_runtime.cpp)
 target_link_libraries(real_runtime PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 add_library(next_preload SHARED next_preload.c)

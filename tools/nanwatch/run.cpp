@@ -24,6 +24,13 @@ constexpr std::pair<const char*, const char*> kUnpoolSwitches[] = {
     {"FLAGS_use_system_allocator", "1"},  // Paddle
 };
 
+// So that an error surfaces on the line that caused it, and not on a worker thread some lines later.
+constexpr std::pair<const char*, const char*> kSyncSwitches[] = {
+    {"MS_DEV_LAUNCH_BLOCKING", "1"},  // MindSpore
+    {"MS_DEV_HOST_BLOCKING_RUN", "1"},
+    {"MXNET_ENGINE_TYPE", "NaiveEngine"},
+};
+
 // The kernel has already resolved any symbolic link to this program.
 fs::path library_folder() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
@@ -55,6 +62,7 @@ void preload_library(const fs::path& library) {
                       "): keep bin/ and lib/ side by side, as scripts/build leaves them");
   }
   preload(library);
+  set_unless_set("NVTX_INJECTION64_PATH", library);
 }
 
 void offer_python_package(const fs::path& folder) {
@@ -90,6 +98,9 @@ void run(RunRequest request) {
 
   if (request.unpool) {
     for (const auto& [name, value] : kUnpoolSwitches) set_unless_set(name, value);
+  }
+  if (config.sync && config.enable) {
+    for (const auto& [name, value] : kSyncSwitches) set_unless_set(name, value);
   }
   const fs::path libraries = library_folder();
   if (request.simulate) apply_environment_file(libraries / "simgpu" / "environment");

@@ -139,7 +139,8 @@ void refund(CUdevice device, uint64_t bytes) {
 }
 
 uint64_t free_bytes(CUdevice device) {
-  return settings().memory_bytes - std::min(settings().memory_bytes, space().used_bytes[device]);
+  return settings().memory_bytes -
+         std::min(settings().memory_bytes, space().used_bytes[device] + settings().taken_bytes);
 }
 
 void hide_from_host(uint64_t begin, uint64_t bytes) {

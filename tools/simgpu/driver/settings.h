@@ -10,6 +10,7 @@ struct Settings {
   int devices = 1;
   int capability = 120;
   uint64_t memory_bytes = uint64_t{8} << 30;
+  uint64_t taken_bytes = 0;  // as if by another process
   uint64_t seed = 0;
   std::chrono::milliseconds delay{50};
   bool execute = true;

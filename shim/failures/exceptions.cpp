@@ -1,0 +1,79 @@
+#include "failures/exceptions.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "config/values.h"
+#include "report/events.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr size_t kLongestHeadline = 300;
+constexpr size_t kLongestMessage = 4096;
+
+constexpr std::string_view kSigns[] = {"out of memory",        "memory not enough",  "memory isn't enough",
+                                       "memory is not enough", "resource_exhausted", "resourceexhausted",
+                                       "cuda error",           "cudaerror",          "cuda_error",
+                                       "cuda failure",         "cuda runtime error", "cuda driver error",
+                                       "cudnn error",          "cudnn_status_",      "cublas error",
+                                       "cublas_status_",       "nccl error"};
+
+bool has_a_sign(std::string_view text) {
+  const std::string lower = lower_case(text);
+  return std::ranges::any_of(kSigns,
+                             [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
+}
+
+// Frameworks wrap the one line that matters in banners and backtraces.
+std::string telling_line(std::string_view message) {
+  std::string_view first;
+  while (!message.empty()) {
+    const std::string_view line = message.substr(0, message.find('\n'));
+    message.remove_prefix(std::min(message.size(), line.size() + 1));
+    if (has_a_sign(line)) return std::string(line.substr(0, kLongestHeadline));
+    if (first.empty()) first = line;
+  }
+  return std::string(first.substr(0, kLongestHeadline));
+}
+
+}  // namespace
+
+bool is_about_the_gpu(std::string_view message) {
+  return has_a_sign(message.substr(0, 16 * kLongestMessage)) &&
+         message.find("DefaultCPUAllocator") == std::string_view::npos;
+}
+
+void report_throw(FailureLog& log, const Whereabouts& where, const Thrown& thrown) {
+  Failure failure =
+      log.begin("exception", thrown.type + " was thrown: " + telling_line(thrown.message), where);
+  if (thrown.is_echo) failure.voice = Failure::Voice::silent;
+  // The program may be about to catch it.
+  failure.needs_bad_exit = true;
+  nlohmann::ordered_json fields{{"type", thrown.type},
+                                {"message", thrown.message.substr(0, kLongestMessage)},
+                                {"main_thread", nullptr}};
+  if (const std::optional<Frame> site = thrown.main_thread ? thrown.main_thread->site() : std::nullopt) {
+    failure.page.section(
+        "meanwhile", "Python's main thread at that moment, which may have moved on from the line at fault:");
+    failure.page.code(*site);
+    log.add_stacks(failure.page, *thrown.main_thread);
+    failure.advice = "To keep a framework's workers in step with Python: --sync";
+    fields["main_thread"] = fields_of(site);
+    if (!failure.site) failure.site = site;
+  }
+  log.publish(failure, std::move(fields));
+}
+
+void report_python_error(FailureLog& log, const PythonError& error, uint64_t step) {
+  const std::string line = error.text.substr(0, std::min(error.text.find('\n'), kLongestHeadline));
+  Failure failure{"python_exception",
+                  (error.is_on_main_thread ? "an unhandled " : "a thread died of ") + line,
+                  error.stack.site(), step};
+  failure.voice = Failure::Voice::silent;  // Python prints it
+  failure.needs_bad_exit = error.is_on_main_thread;
+  log.publish(failure, {{"message", error.text.substr(0, kLongestMessage)},
+                        {"on_main_thread", error.is_on_main_thread}});
+}
+
+}  // namespace nanwatch

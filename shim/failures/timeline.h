@@ -1,0 +1,62 @@
+// The launches on each stream that are not yet known to have finished. Not thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "lineage/label.h"
+
+namespace nanwatch {
+
+class Timeline {
+ public:
+  struct Stream {
+    const void* context = nullptr;
+    uint64_t handle = 0;
+    uint64_t thread = 0;  // whose own default stream it is
+    auto operator<=>(const Stream&) const = default;
+  };
+
+  struct Unfinished {
+    Stream stream;
+    std::vector<Label> launches;  // earliest first
+    bool has_unknown = false;     // and others, which were not recorded
+  };
+
+  // Grows with each launch.
+  uint64_t now() const { return now_; }
+  const std::optional<Label>& last_launch() const { return last_launch_; }
+
+  void note_launch(const Stream& stream, const Label& label);
+  // A launch on a stream that is not known.
+  void note_unknown_launch() { last_unknown_ = ++now_; }
+  // All that had been launched at that time has finished.
+  void note_finished(const Stream& stream, uint64_t time);
+  void note_context_finished(const void* context, uint64_t time);
+
+  // Of one context, or of all if it is null. The stream with the earliest launch comes first.
+  std::vector<Unfinished> unfinished(const void* context) const;
+  bool has_unknown_launches() const { return last_unknown_ > 0; }
+
+ private:
+  struct Entry {
+    uint64_t time = 0;
+    Label label;
+  };
+  struct Queue {
+    std::deque<Entry> entries;
+    uint64_t last_dropped = 0;
+  };
+
+  static void finish(Queue& queue, uint64_t time);
+
+  std::map<Stream, Queue> queues_;
+  std::optional<Label> last_launch_;
+  uint64_t now_ = 0;
+  uint64_t last_unknown_ = 0;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,162 @@
+#include "frameworks/nvtx.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+
+#include "lineage/label.h"
+#include "stacks/keep_errno.h"
+#include "watch/operation.h"
+
+namespace nanwatch {
+namespace {
+
+// Each domain has a stack of its own. They are kept as one, in the order in which the ranges began.
+class OpenRanges {
+ public:
+  int push(const void* domain, std::string_view name) {
+    if (count_ == ranges_.size()) return count_ + too_deep_++;
+    ranges_[count_++] = {domain, name};
+    enter(name);
+    return depth_of(domain) - 1;
+  }
+
+  int pop(const void* domain) {
+    if (too_deep_ > 0) return count_ + --too_deep_;
+    const auto open = std::span(ranges_).first(count_);
+    const auto last =
+        std::find_if(open.rbegin(), open.rend(), [&](const Range& range) { return range.domain == domain; });
+    if (last == open.rend()) return -1;
+    std::move(last.base(), open.end(), last.base() - 1);
+    --count_;
+    ThreadActivity::current().range = nullptr;
+    for (const Range& range : open.first(count_)) enter(range.name);
+    return depth_of(domain);
+  }
+
+ private:
+  struct Range {
+    const void* domain = nullptr;
+    std::string_view name;
+  };
+
+  static void enter(std::string_view name) {
+    const Scope*& innermost = ThreadActivity::current().range;
+    if (!name.empty()) innermost = Scope::inside(innermost, name);
+  }
+
+  int depth_of(const void* domain) const {
+    return std::ranges::count(std::span(ranges_).first(count_), domain, &Range::domain);
+  }
+
+  std::array<Range, 32> ranges_{};
+  size_t count_ = 0;
+  size_t too_deep_ = 0;
+};
+
+constinit thread_local OpenRanges open_ranges;
+
+// XLA writes Thunk:#hlo_op=fusion.3# and XlaModule:#hlo_module=jit_step,program_id=2#.
+std::string_view without_xla_markup(std::string_view title) {
+  for (const std::string_view key : {"hlo_op=", "hlo_module="}) {
+    const size_t at = title.ends_with('#') ? title.find(key) : std::string_view::npos;
+    if (at == std::string_view::npos) continue;
+    title.remove_prefix(at + key.size());
+    return title.substr(0, title.find_first_of(",#"));
+  }
+  return title;
+}
+
+// Interned names end in a zero byte, so one serves as a handle.
+std::string_view name_of(const char* text) {
+  return intern_range(without_xla_markup(text ? text : ""));
+}
+
+std::string_view name_of(const wchar_t* text) {
+  std::string narrow;
+  for (; text && *text; ++text) narrow += *text < 0x80 ? static_cast<char>(*text) : '?';
+  return name_of(narrow.c_str());
+}
+
+std::string_view name_of(const nvtxEventAttributes_t* event) {
+  if (!event) return {};
+  if (event->messageType == NVTX_MESSAGE_TYPE_ASCII) return name_of(event->message.ascii);
+  if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) return name_of(event->message.unicode);
+  if (event->messageType != NVTX_MESSAGE_TYPE_REGISTERED || !event->message.registered) return {};
+  return reinterpret_cast<const char*>(event->message.registered);
+}
+
+// No exception of ours may reach the program.
+template <class Job>
+auto quietly(Job job) noexcept -> decltype(job()) {
+  const KeepErrno keep;
+  try {
+    return job();
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+template <class Message>
+int push_in(nvtxDomainHandle_t domain, Message message) {
+  return quietly([&] { return open_ranges.push(domain, name_of(message)); });
+}
+
+int pop_in(nvtxDomainHandle_t domain) {
+  return quietly([&] { return open_ranges.pop(domain); });
+}
+
+template <class Message>
+int push(Message message) {
+  return push_in(nullptr, message);
+}
+
+int pop() {
+  return pop_in(nullptr);
+}
+
+template <class Text>
+const void* create_domain(Text name) {
+  return quietly([&] { return name_of(name).data(); });
+}
+
+template <class Text>
+const void* register_string(nvtxDomainHandle_t, Text text) {
+  return create_domain(text);
+}
+
+struct Module {
+  NvtxFunctionTable table = nullptr;
+  unsigned size = 0;
+
+  template <class Function>
+  void set(unsigned id, Function* function) const {
+    if (id < size && table[id]) *table[id] = reinterpret_cast<NvtxFunctionPointer>(function);
+  }
+};
+
+}  // namespace
+
+bool attach_to_nvtx(NvtxGetExportTableFunc_t export_table) {
+  const auto* const callbacks =
+      static_cast<const NvtxExportTableCallbacks*>(export_table(NVTX_ETID_CALLBACKS));
+  Module core;
+  if (!callbacks || !callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE, &core.table, &core.size))
+    return false;
+  core.set(NVTX_CBID_CORE_RangePushA, push<const char*>);
+  core.set(NVTX_CBID_CORE_RangePushW, push<const wchar_t*>);
+  core.set(NVTX_CBID_CORE_RangePushEx, push<const nvtxEventAttributes_t*>);
+  core.set(NVTX_CBID_CORE_RangePop, pop);
+
+  Module domains;
+  if (!callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE2, &domains.table, &domains.size)) return true;
+  domains.set(NVTX_CBID_CORE2_DomainCreateA, create_domain<const char*>);
+  domains.set(NVTX_CBID_CORE2_DomainCreateW, create_domain<const wchar_t*>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<const char*>);
+  domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<const wchar_t*>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push_in<const nvtxEventAttributes_t*>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePop, pop_in);
+  return true;
+}
+
+}  // namespace nanwatch

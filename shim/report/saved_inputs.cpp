@@ -1,0 +1,127 @@
+#include "report/saved_inputs.h"
+
+#include <fmt/format.h>
+#include <stdlib.h>  // NOLINT(modernize-deprecated-headers): mkdtemp
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include "report/log.h"
+#include "report/words.h"
+
+namespace nanwatch {
+namespace {
+
+float widen_byte(uint8_t bits, DType dtype) {
+  const bool is_fnuz = dtype == DType::e4m3fnuz || dtype == DType::e5m2fnuz;
+  const int fraction_bits = dtype == DType::e4m3 || dtype == DType::e4m3fnuz ? 3 : 2;
+  const int magnitude = bits & 0x7F;
+  const float sign = bits & 0x80 ? -1 : 1;
+  if (is_fnuz ? bits == 0x80 : magnitude > (dtype == DType::e4m3 ? 0x7E : 0x7C)) return NAN;
+  if (dtype == DType::e5m2 && magnitude == 0x7C) return sign * INFINITY;
+  const int bias = (1 << (6 - fraction_bits)) - 1 + is_fnuz;
+  const int exponent = magnitude >> fraction_bits;
+  const int significand = (magnitude & ((1 << fraction_bits) - 1)) + (exponent > 0 ? 1 << fraction_bits : 0);
+  return sign * std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - bias - fraction_bits);
+}
+
+void append_element(std::string& file, const std::byte* element, DType dtype) {
+  const auto append = [&](const void* bytes, size_t count) {
+    file.append(static_cast<const char*>(bytes), count);
+  };
+  if (info(dtype).bytes == 1) {
+    const float wide = widen_byte(static_cast<uint8_t>(*element), dtype);
+    return append(&wide, sizeof wide);
+  }
+  if (dtype == DType::bf16) file.append(2, '\0');
+  append(element, info(dtype).bytes);
+}
+
+const char* numpy_type_of(DType dtype) {
+  switch (dtype) {
+    case DType::f64:
+      return "<f8";
+    case DType::f16:
+    case DType::c32:
+      return "<f2";
+    case DType::c128:
+      return "<c16";
+    case DType::c64:
+      return "<c8";
+    default:
+      return "<f4";
+  }
+}
+
+Shape shape_of(const TensorFacts& tensor) {
+  if (tensor.shape.known) return tensor.shape;
+  const View& view = tensor.view;
+  Shape shape{true, view.rank};
+  std::reverse_copy(view.sizes.begin(), view.sizes.begin() + view.rank, shape.sizes.begin());
+  std::reverse_copy(view.strides.begin(), view.strides.begin() + view.rank, shape.strides.begin());
+  return shape;
+}
+
+void append_elements(std::string& file, const std::byte* first, DType dtype, const Shape& shape, int dim) {
+  if (dim == shape.rank) return append_element(file, first, dtype);
+  for (int64_t index = 0; index < shape.sizes[dim]; ++index)
+    append_elements(file, first + index * shape.strides[dim] * info(dtype).bytes, dtype, shape, dim + 1);
+}
+
+std::string file_name(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char letter) { return !std::isalnum(letter); }, '_');
+  return name.substr(0, 60);
+}
+
+}  // namespace
+
+std::string npy_of(const InputCopies::Copy& input) {
+  constexpr size_t kPreambleBytes = 10;
+  constexpr size_t kAlignment = 64;
+  const DType dtype = input.tensor.view.dtype;
+  const Shape shape = shape_of(input.tensor);
+  std::string sizes;
+  for (int dim = 0; dim < shape.rank; ++dim) sizes += fmt::format("{},", shape.sizes[dim]);
+  if (dtype == DType::c32) sizes += "2,";
+  std::string header =
+      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", numpy_type_of(dtype), sizes);
+  header.append(kAlignment - 1 - (kPreambleBytes + header.size()) % kAlignment, ' ') += '\n';
+
+  std::string file("\x93NUMPY\x01\x00", 8);
+  file += {static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  file += header;
+  append_elements(file, input.bytes.data(), dtype, shape, 0);
+  return file;
+}
+
+std::vector<std::string> save_inputs(const Birth& birth, const std::string& parent) {
+  if (!birth.input_copies || !birth.input_copies->is_complete || birth.input_copies->inputs.empty())
+    return {};
+  std::error_code ignored;
+  std::filesystem::create_directories(parent, ignored);
+  std::string folder =
+      fmt::format("{}/{}.step{}.XXXXXX", parent, file_name(actor_of(birth.label)), birth.label.step);
+  if (!mkdtemp(folder.data())) {
+    warn(fmt::format("cannot save inputs in {}: {}", parent, std::strerror(errno)));
+    return {};
+  }
+  std::vector<std::string> paths;
+  int number = 0;
+  for (const InputCopies::Copy& input : birth.input_copies->inputs) {
+    const std::string name = input.tensor.name.empty() ? "input" : file_name(std::string(input.tensor.name));
+    std::string path = fmt::format("{}/{}_{}.npy", folder, number++, name);
+    if (input.bytes.empty()) {
+      warn(fmt::format("{} was not saved: it could not be copied, or is larger than 2 GiB", path));
+    } else if (std::ofstream file(path, std::ios::binary); file << npy_of(input) << std::flush) {
+      paths.push_back(std::move(path));
+    } else {
+      warn(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+    }
+  }
+  return paths;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,140 @@
+// All but watch_python_errors() runs with the GIL. sys.excepthook is left alone: libraries look at it.
+#include "stacks/python_errors.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+
+#include "stacks/gil.h"
+#include "stacks/ownership.h"
+#include "stacks/python_runtime.h"
+
+namespace nanwatch {
+namespace {
+
+using Object = void*;
+
+// PyMethodDef
+struct Method {
+  const char* name;
+  Object (*function)(Object self, Object argument);
+  int flags;
+  const char* doc = nullptr;
+};
+constexpr int kNoArguments = 4;
+constexpr int kOneArgument = 8;
+constexpr size_t kMaxFrames = 256;
+
+// All of these are in the stable ABI.
+template <class Result = Object, class... Arguments>
+Result python(const char* name, Arguments... arguments) {
+  return stacks::global_function<Result(Arguments...)>(name)(arguments...);
+}
+
+Object none() {
+  return stacks::global_symbol("_Py_NoneStruct");
+}
+
+// Owns a reference. A failure leaves it empty, and leaves no error set.
+class Owned {
+ public:
+  explicit Owned(Object object) : object_(object) {
+    if (!object) python<void>("PyErr_Clear");
+  }
+  ~Owned() { python<void>("Py_DecRef", object_); }
+  Owned(Owned&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+
+  explicit operator bool() const { return object_ && object_ != none(); }
+  Object get() const { return object_; }
+  Owned operator[](const char* attribute) const {
+    return Owned(object_ ? python("PyObject_GetAttrString", object_, attribute) : nullptr);
+  }
+
+  std::string text() const {
+    const Owned string(object_ ? python("PyObject_Str", object_) : nullptr);
+    const Owned bytes(string ? python("PyUnicode_AsEncodedString", string.get(), "utf-8", "replace")
+                             : nullptr);
+    return bytes ? python<const char*>("PyBytes_AsString", bytes.get()) : "";
+  }
+
+ private:
+  Object object_;
+};
+
+Owned borrowed(Object object) {
+  python<void>("Py_IncRef", object);
+  return Owned(object);
+}
+
+Object call(Object function, Object argument) {
+  return stacks::global_function<Object(Object, ...)>("PyObject_CallFunctionObjArgs")(function, argument,
+                                                                                      nullptr);
+}
+
+std::atomic<void (*)(const PythonError&)> listening = nullptr;
+
+void tell(const Owned& exception, bool is_on_main_thread) noexcept try {
+  const std::string type = exception["__class__"]["__name__"].text();
+  if (!exception || type == "SystemExit") return;
+  PythonError error{type + ": " + exception.text(), {}, is_on_main_thread};
+  std::vector<Frame>& frames = error.stack.python;
+  for (Owned entry = exception["__traceback__"]; entry && frames.size() < kMaxFrames;
+       entry = entry["tb_next"]) {
+    const Owned code = entry["tb_frame"]["f_code"];
+    frames.push_back({code["co_filename"].text(),
+                      static_cast<int>(std::strtol(entry["tb_lineno"].text().c_str(), nullptr, 10)),
+                      code["co_name"].text()});
+  }
+  std::ranges::reverse(frames);
+  stacks::mark_user_python_frames(frames);
+  listening.load()(error);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): Python prints the error in any case
+}
+
+Object on_thread_error(Object earlier_hook, Object about) {
+  tell(borrowed(about)["exc_value"], false);
+  return call(earlier_hook, about);
+}
+
+Object on_shutdown(Object /*self*/, Object /*argument*/) {
+  tell(borrowed(python("PySys_GetObject", "last_value")), true);
+  python<void>("Py_IncRef", none());
+  return none();
+}
+
+Owned function_for(Method& method, Object self) {
+  return Owned(python("PyCFunction_NewEx", &method, self, Object{}));
+}
+
+int install(void* /*unused*/) {
+  static Method thread_error{"excepthook", on_thread_error, kOneArgument};
+  static Method shutdown{"nanwatch_shutdown", on_shutdown, kNoArguments};
+  const Owned threading =
+      borrowed(python("PyDict_GetItemString", python("PyImport_GetModuleDict"), "threading"));
+  if (const Owned earlier = threading["excepthook"]) {
+    const Owned ours = function_for(thread_error, earlier.get());
+    if (ours && python<int>("PyObject_SetAttrString", threading.get(), "excepthook", ours.get()) != 0)
+      python<void>("PyErr_Clear");
+  }
+  // The first runs before Python waits for its threads, and before the program's own exit handlers.
+  Owned enlist = threading["_register_atexit"];
+  if (!enlist) enlist = Owned(python("PyImport_ImportModule", "atexit"))["register"];
+  const Owned handler = function_for(shutdown, nullptr);
+  if (enlist && handler) const Owned result(call(enlist.get(), handler.get()));
+  return 0;
+}
+
+}  // namespace
+
+void watch_python_errors(void (*listener)(const PythonError&)) {
+  const stacks::PythonRuntime* runtime = stacks::search_for_python();
+  if (!runtime || !runtime->layout || !stacks::python_is_running() || listening.exchange(listener)) return;
+  python<int>("Py_AddPendingCall", &install, Object{});
+}
+
+}  // namespace nanwatch
