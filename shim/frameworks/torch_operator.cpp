@@ -130,6 +130,10 @@ void Operator::describe_start(Session& session, Check& check) {
   for (const Operand& operand : operands_) {
     if (operand.argument->type == Type::number) note_number(work, operand, number_in(operand.bits));
   }
+  if (constants_.nan && Thread::current().is_computing_a_statistic()) {
+    constants_.nan = false;
+    work.traits.family = Family::undefined;
+  }
   for (const Operand& operand : operands_) {
     if (!operand.tensor) continue;
     const Tensor seen = Abi::get().inspect(operand.tensor);

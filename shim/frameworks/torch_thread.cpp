@@ -204,6 +204,10 @@ std::optional<Label> Thread::explicit_allocation(Session& session, int device) {
   return label;
 }
 
+bool Thread::is_computing_a_statistic() const {
+  return std::ranges::any_of(frames(), [](const auto& frame) { return frame->schema->traits.is_statistic; });
+}
+
 Origin Thread::origin() {
   if (const Backward* node = backward()) return {node->forward_stack, node->node};
   Frame* const called = outermost_operator();

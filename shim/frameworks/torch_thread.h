@@ -23,6 +23,7 @@ class Thread final : public Framework {
 
   // A label for a block that is being allocated by torch.empty or its like.
   std::optional<Label> explicit_allocation(Session& session, int device);
+  bool is_computing_a_statistic() const;
   // Who is asking for a block.
   Origin origin();
   // Checks what the operator that the user called is given, if that is a loss or decides something.

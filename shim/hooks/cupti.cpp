@@ -75,7 +75,9 @@ void on_runtime_call(Session& session, const CUpti_CallbackData& data) {
   const bool was_reported = std::exchange(ThreadActivity::current().has_failed, false);
   if (is_entering || was_reported) return;
   const int error = *static_cast<const cudaError_t*>(data.functionReturnValue);
-  if (error != cudaSuccess) report_runtime_refusal(session, name, error);
+  const bool is_launch = name.starts_with("cudaLaunch") && name != "cudaLaunchHostFunc";
+  if (error != cudaSuccess)
+    report_runtime_refusal(session, name, is_launch ? data.symbolName : nullptr, error);
 }
 
 void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {

@@ -57,6 +57,7 @@ enum class Reason : uint8_t {
   negative_base,
   outside_domain,
   fully_masked,
+  too_few_elements,
   mask_arithmetic,
   loss_scaling,
 };

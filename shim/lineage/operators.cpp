@@ -87,6 +87,8 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
   traits.updates_statistics =
       name.find("batch_norm") != std::string_view::npos && name.find("backward") == std::string_view::npos &&
       name.find("no_training") == std::string_view::npos && name.find("no_update") == std::string_view::npos;
+  traits.is_statistic = is_one_of(name, {"mean", "std", "var", "std_mean", "var_mean", "median"}) ||
+                        name.find("_loss") != std::string_view::npos;
   traits.is_copy = name == "copy";
   traits.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") || name == "resize";
   return traits;

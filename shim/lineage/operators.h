@@ -18,6 +18,7 @@ struct OperatorTraits {
     inverse_root,
     bounded_domain,  // acos and its like
     softmax,
+    undefined,     // PyTorch fills in NaN where there is no answer
     unscale,       // GradScaler looks at the gradients
     update_scale,  // and acts on what it saw
   };
@@ -30,6 +31,7 @@ struct OperatorTraits {
   bool decides = false;             // it turns values into positions
   bool returns_scratch = false;     // after its first result
   bool updates_statistics = false;  // of batch norm, without saying so in its schema
+  bool is_statistic = false;        // it has no answer for too few elements
   bool is_copy = false;
   bool only_allocates = false;
 };

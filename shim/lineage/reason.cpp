@@ -28,6 +28,7 @@ bool is_loss_scaling(const Birth& birth, const Work& work) {
 }
 
 Reason reason_for_nan(Family family, bool divides_by_zero, bool has_negative, bool has_inf) {
+  if (family == Family::undefined) return Reason::too_few_elements;
   if (has_inf) return family == Family::softmax ? Reason::fully_masked : Reason::mask_arithmetic;
   if (family == Family::divide && divides_by_zero) return Reason::zero_by_zero;
   if (family == Family::bounded_domain) return Reason::outside_domain;
@@ -57,7 +58,8 @@ Reason reason_for(const Birth& birth, const Work& work) {
     return reason_for_nan(
         family, divides_by_zero,
         any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.min < 0; }),
-        any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.num_inf() > 0; }));
+        any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.num_inf() > 0; }) ||
+            std::ranges::any_of(work.outputs, [](const Output& output) { return output.constants.inf(); }));
   }
   if (divides_by_zero) return Reason::division_by_zero;
   if (is_loss_scaling(birth, work)) return Reason::loss_scaling;

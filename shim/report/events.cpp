@@ -79,6 +79,7 @@ Json fields_of(const Birth& birth) {
   for (const TensorFacts& input : birth.inputs) fields["inputs"].push_back(fields_of(input));
   for (const Magnitude& earlier : birth.history)
     fields["history"].push_back({{"step", earlier.step}, {"largest", earlier.largest}});
+  for (const Frame& line : place.fused_with) fields["fused_with"].push_back(fields_of(line));
   if (birth.fed_by) fields["source"] = op_and_site(birth.fed_by->label);
   return fields;
 }

@@ -7,12 +7,12 @@ namespace nanwatch {
 namespace {
 
 // torch.compile's kernels are launched from a generated file, below the line that called the compiled code.
-std::optional<Frame> compiled_source_in(const Stack& stack) {
+std::vector<Frame> compiled_sources_in(const Stack& stack) {
   for (const Frame& frame : stack.python) {
     if (frame.is_user) break;
-    if (std::optional<Frame> source = compiled_source_of(frame)) return source;
+    if (std::vector<Frame> sources = compiled_sources_of(frame); !sources.empty()) return sources;
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ std::optional<Frame> compiled_source_in(const Stack& stack) {
 Place Place::of(const Label& label) {
   Place place{.stack = resolve_stack(label.stack), .module = module_path(label.module)};
   place.site = place.stack.site();
-  const std::optional<Frame> compiled_source = compiled_source_in(place.stack);
+  const std::vector<Frame> compiled = compiled_sources_in(place.stack);
 
   if (label.forward_stack != 0) {
     Stack forward = resolve_stack(label.forward_stack);
@@ -32,7 +32,10 @@ Place Place::of(const Label& label) {
       place.is_forward_line = true;
     }
   }
-  if (compiled_source) place.compiled_call = std::exchange(place.site, compiled_source);
+  if (!compiled.empty()) {
+    place.compiled_call = std::exchange(place.site, compiled.front());
+    place.fused_with.assign(compiled.begin() + 1, compiled.end());
+  }
   return place;
 }
 

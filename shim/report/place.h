@@ -15,6 +15,7 @@ struct Place {
   Stack stack;                         // that the site is from
   std::optional<Frame> forward_site;   // if the site is the user's own backward code
   std::optional<Frame> compiled_call;  // if the site is the source of a generated kernel
+  std::vector<Frame> fused_with;       // the other lines in that kernel, any of which could be at fault
   bool is_forward_line = false;
   std::string module;
 

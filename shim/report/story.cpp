@@ -14,6 +14,8 @@
 namespace nanwatch {
 namespace {
 
+constexpr size_t kFusedLinesShown = 6;
+
 bool has_arrived(const Birth& birth) {
   return birth.cause != Cause::computed && birth.cause != Cause::constant && !birth.fed_by;
 }
@@ -127,6 +129,7 @@ void add_birth(Page& page, const Birth& birth, const Config& config) {
   if (place.site) page.code(*place.site);
   if (place.site && place.site->line == 0) page.detail("note", "build with -g to get the source line");
   if (place.compiled_call) page.detail("compiled", "in the call at " + file_and_line(*place.compiled_call));
+  page.frames("or", std::span(place.fused_with).first(std::min(kFusedLinesShown, place.fused_with.size())));
   if (place.forward_site) page.detail("forward", file_and_line(*place.forward_site));
   page.detail("module", place.module);
   page.detail(has_arrived(birth) ? "tensor" : "output",

@@ -125,6 +125,8 @@ std::string likely_cause(const Birth& birth) {
       return "an argument at or beyond the edge of the function's domain";
     case Reason::fully_masked:
       return "softmax over a row that is masked throughout";
+    case Reason::too_few_elements:
+      return "a mean of no elements, or another statistic of too few";
     case Reason::mask_arithmetic:
       return birth.kinds.nan ? "arithmetic on a mask's Inf, such as 0 * Inf or Inf - Inf"
                              : "a masked element was picked or summed";

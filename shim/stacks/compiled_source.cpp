@@ -35,6 +35,7 @@ struct GraphNode {
   std::string_view name;
   std::string_view operation;  // "aten.sqrt"
   Frame source;
+  std::string_view arguments;
 };
 
 std::string read_start_of(const fs::path& path, size_t limit) {
@@ -94,7 +95,8 @@ std::vector<GraphNode> graph_nodes(std::string_view cache_entry) {
       source = known->second;
     } else if (contains(line, " = ")) {
       const std::string_view overload = before(after(line, " = torch.ops."), "(");
-      nodes.push_back({before(before(line, " = "), ":"), overload.substr(0, overload.rfind('.')), source});
+      nodes.push_back({before(before(line, " = "), ":"), overload.substr(0, overload.rfind('.')), source,
+                       before(after(after(line, " = "), "("), ")")});
     }
   }
   return nodes;
@@ -127,8 +129,23 @@ Names nodes_of_kernel(const Lines& lines, std::string_view kernel, std::string_v
   return {};
 }
 
+// 0 for an operator that is undefined for some finite inputs, 1 for one that overflows easily, else 2.
+int innocence_of(const GraphNode& node) {
+  const std::string_view name = after(node.operation, ".");
+  const std::string_view second = trimmed(after(node.arguments, ","));
+  const bool by_a_constant =
+      !second.empty() && second.find_first_not_of("0123456789.") == std::string_view::npos;
+  if (name == "div") return by_a_constant ? 2 : 0;
+  if (name == "pow") return by_a_constant && (!contains(second, ".") || second.ends_with(".0")) ? 1 : 0;
+  if (name.starts_with("exp") && name != "expand") return 1;
+  const Names undefined_somewhere{"log",        "log2", "log10", "log1p", "sqrt",  "rsqrt",
+                                  "reciprocal", "acos", "asin",  "acosh", "atanh", "erfinv"};
+  return undefined_somewhere.contains(name) ? 0 : 2;
+}
+
 template <typename Predicate>
-std::vector<Frame> sources_where(const std::vector<GraphNode>& graph, const Predicate& is_wanted) {
+std::vector<Frame> sources_where(std::vector<GraphNode> graph, const Predicate& is_wanted) {
+  std::ranges::stable_sort(graph, {}, innocence_of);
   std::vector<Frame> sources;
   for (const GraphNode& node : graph) {
     const auto is_same = [&](const Frame& other) {
@@ -173,11 +190,6 @@ std::vector<Frame> compiled_sources_of(const Frame& generated_call) {
                     : sources_where(graph, [&](const GraphNode& node) { return nodes.contains(node.name); });
   std::erase_if(sources, [](const Frame& source) { return !stacks::python_site({&source, 1}); });
   return sources;
-}
-
-std::optional<Frame> compiled_source_of(const Frame& generated_call) {
-  const std::vector<Frame> sources = compiled_sources_of(generated_call);
-  return sources.empty() ? std::nullopt : std::optional(sources.front());
 }
 
 }  // namespace nanwatch

@@ -55,10 +55,8 @@ std::string python_stack_problem();
 bool innermost_python_function_is(std::string_view name);
 
 // For a frame of a torch.compile output file that launches a kernel: the user's lines that were compiled
-// into that kernel, in the graph's order. Empty if Inductor's cache does not tell. Reads files.
+// into that kernel, those likeliest to make a NaN first. Empty if Inductor's cache does not tell. Reads
+// files.
 std::vector<Frame> compiled_sources_of(const Frame& generated_call);
-
-// The first of those lines.
-std::optional<Frame> compiled_source_of(const Frame& generated_call);
 
 }  // namespace nanwatch

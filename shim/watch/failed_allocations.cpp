@@ -117,6 +117,8 @@ void on_block_found(Session& session, uint64_t bytes) {
 }
 
 void on_cache_exhausted(Session& session, int device, uint64_t bytes, Shortage::Cache cache) {
+  if (open_attempt && open_attempt->id && is_retry_of(*open_attempt, bytes))
+    return note_failure_on_this_thread();
   const std::unique_ptr<Attempt> earlier = take_attempt();
   const bool was_held_back = earlier && !earlier->id;
   auto attempt = std::make_unique<Attempt>(

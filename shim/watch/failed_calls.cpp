@@ -118,11 +118,12 @@ void report_if_rejected(Call& call, std::string_view kernel, const std::function
       {call.result(), name_of_error(call.session, call.result(), !call.is_only_observed), diagnose()});
 }
 
-void report_runtime_refusal(Session& session, std::string_view function, int error) {
+void report_runtime_refusal(Session& session, std::string_view function, const char* kernel, int error) {
   // The two sets of codes agree on these.
   if (is_fatal(static_cast<CUresult>(error)) || error == cudaErrorCudartUnloading) return;
   const Reporting reporting;
-  const Whereabouts where = whereabouts(session, function);
+  Whereabouts where = whereabouts(session, function);
+  if (kernel) where.label.kernel = intern(kernel);
   if (!session.failures.is_new("call_failure", where.label.stack, error)) return;
   constexpr std::pair<int, const char*> kNames[] = {
 #define NAMED(code) {code, #code}
@@ -139,9 +140,10 @@ void report_runtime_refusal(Session& session, std::string_view function, int err
 #undef NAMED
   };
   const auto* const known = std::ranges::find(kNames, error, &std::pair<int, const char*>::first);
-  report_rejected_work(
-      session.failures, where,
-      {error, known == std::end(kNames) ? name_of_error(session, error, false) : known->second});
+  Refusal refusal{error, known == std::end(kNames) ? name_of_error(session, error, false) : known->second};
+  if (error == cudaErrorInvalidConfiguration)
+    refusal.diagnosis.cause = "a dimension of the grid or the block is 0 or too large";
+  report_rejected_work(session.failures, where, refusal);
 }
 
 void report_library_failure(Call& call, Diagnosis diagnosis) {

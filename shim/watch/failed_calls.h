@@ -35,7 +35,7 @@ void probe_for_fault(Session& session, std::string_view function);
 // For a launch, a copy or a memset that has been made. They do nothing if it succeeded or met a fault.
 void report_if_rejected(Call& call, std::string_view kernel, const std::function<Diagnosis()>& diagnose);
 // For an error that the runtime gave without asking the driver.
-void report_runtime_refusal(Session& session, std::string_view function, int error);
+void report_runtime_refusal(Session& session, std::string_view function, const char* kernel, int error);
 
 void report_library_failure(Call& call, Diagnosis diagnosis = {});
 

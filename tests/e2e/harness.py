@@ -12,6 +12,7 @@ import pytest
 TESTS = Path(__file__).resolve().parent.parent
 NANWATCH = os.environ.get("TEST_NANWATCH", "")
 BUILD = Path(NANWATCH).parent.parent
+LIBRARY = BUILD / "lib" / "libnanwatch.so"
 PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = os.environ.get("TEST_PYTORCH_PYTHON", "")
 SIMULATED = os.environ.get("TEST_SIMULATE") == "1"
@@ -68,15 +69,15 @@ class Run:
         assert self.summary["unchecked"] == 0 < self.summary["launches"]
 
 
-def run(command, options, logs, env=None, cwd=None):
-    prefix = [NANWATCH, "run", "--output-dir", logs, *(["--simulate"] if SIMULATED else []), *options, "--"]
+def run(command, options, logs, env=None, cwd=None, simulate=SIMULATED):
+    prefix = [NANWATCH, "run", "--output-dir", logs, *(["--simulate"] if simulate else []), *options, "--"]
     done = subprocess.run(
         [str(word) for word in [*prefix, *command]],
         env={**os.environ, **(env or {})},
         cwd=cwd,
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=3600 if os.environ.get("TEST_LONG") else 600,
     )
     return Run(done.returncode, done.stdout, done.stderr, logs)
 

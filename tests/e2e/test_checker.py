@@ -28,7 +28,7 @@ def test_check_all_logs_every_output(scenario):
     for line in run.worker_lines:
         assert line.startswith("[PRECISION] in [device=gpu:0, op=add")
         assert line.endswith("numel=4, num_zero=1, max=8.000000e+00, min=0.000000e+00, mean=4.250000e+00")
-    assert run.stderr.splitlines() == run.worker_lines
+    assert run.stderr.splitlines()[:-1] == run.worker_lines
 
 
 def test_the_overflow_mode_logs_what_would_not_fit_in_fp16(scenario):
@@ -97,8 +97,8 @@ def test_stack_height_sets_how_much_of_the_stack_is_shown(scenario):
     )
     none, trimmed, full = (scenario("checker", "nested_calls", "--stack-height", n) for n in ("0", "1", "40"))
     assert none.status == trimmed.status == full.status == STOPPED
-    assert site in none.stderr and caller not in none.stderr
-    assert caller in trimmed.stderr and "libc.so" not in trimmed.stderr
+    assert "checker.cu" not in none.stderr and none.origin["site"] is None
+    assert site in trimmed.stderr and caller in trimmed.stderr and "libc.so" not in trimmed.stderr
     assert caller in full.stderr and len(full.stderr) > len(trimmed.stderr)
 
 

@@ -5,9 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, PROGRAMS, STOPPED, needs_simulator, place, tagged
-
-LIBRARY = BUILD / "lib" / "libnanwatch.so"
+from harness import LIBRARY, PROGRAMS, STOPPED, needs_simulator, place, tagged
 
 
 def test_the_toolkits_own_runtime_is_given_wrappers(watch):
@@ -42,7 +40,7 @@ def test_a_cupti_that_cannot_be_used_is_an_error_only_on_demand(watch, tmp_path)
     command = [
         "sh",
         "-c",
-        f'LD_LIBRARY_PATH={tmp_path}:$LD_LIBRARY_PATH exec "$0" passed_on',
+        f'LD_LIBRARY_PATH={tmp_path}:$LD_LIBRARY_PATH LD_PRELOAD={LIBRARY} exec "$0" passed_on',
         PROGRAMS / "outputs",
     ]
     assert watch(command).status == STOPPED

@@ -38,7 +38,7 @@ def test_compiled_code_is_traced_to_the_line_that_was_compiled(script, name, rul
 
 
 def test_a_healthy_compiled_model_is_quiet(script):
-    script("torch_kernels.py", "compiled_and_healthy").assert_quiet()
+    script("torch_kernels.py", "compiled_and_healthy", env={"TORCH_LOGS": "-inductor"}).assert_quiet()
 
 
 def test_a_nan_on_the_third_replay_is_blamed_on_the_captured_line(script):

@@ -1,5 +1,5 @@
 set(programs ${PROJECT_BINARY_DIR}/tests/programs)
-foreach(name checker outputs paths process)
+foreach(name checker failures graphs outputs paths process)
   cuda_program(program_${name} ${programs}/${name} ${name}.cu -I${CUPTI_INCLUDE_DIR})
 endforeach()
 cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --default-stream per-thread -O3)
@@ -7,6 +7,28 @@ cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --de
 cuda_program(program_paths_static ${programs}/paths_static paths.cu -cudart static)
 
 cuda_program(program_extension ${programs}/extension.so extension.cu -shared -Xcompiler -fPIC)
+
+cuda_program(program_libraries ${programs}/libraries libraries.cu -I${CUDNN_INCLUDE_DIR} -lcublas -lcublasLt -lcudnn
+             -Xcompiler -Wno-deprecated-declarations)
+cuda_program(program_stand_ins ${programs}/libstand_ins.so stand_ins.cu -I${CUDNN_INCLUDE_DIR} -shared
+             -Xcompiler -fPIC -Xlinker -Bsymbolic)
+cuda_program(program_collectives ${programs}/collectives collectives.cu -I${CUDNN_INCLUDE_DIR} -L${programs}
+             -lstand_ins -ldl -Xlinker -rpath=$ORIGIN)
+add_dependencies(program_collectives program_stand_ins)
+
+find_library(CUDNN_LIBRARY libcudnn.so.9 HINTS ${CUDA_LIBRARY_DIR} REQUIRED)
+add_executable(refusals refusals.cpp)
+add_executable(refusals_by_dlsym refusals.cpp)
+add_library(refusals_plugin MODULE refusals.cpp)
+add_library(worker_throws MODULE worker_throws.cpp)
+target_link_libraries(refusals PRIVATE ${CUDNN_LIBRARY})
+target_link_libraries(refusals_plugin PRIVATE ${CUDNN_LIBRARY})
+target_compile_definitions(refusals_by_dlsym PRIVATE CUDNN_PATH="${CUDNN_LIBRARY}")
+foreach(target refusals refusals_by_dlsym refusals_plugin worker_throws)
+  target_link_libraries(${target} PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE -O0 -g -Wno-deprecated-declarations)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs} LIBRARY_OUTPUT_DIRECTORY ${programs})
+endforeach()
 
 add_executable(real_runtime real_runtime.cpp)
 target_link_libraries(real_runtime PRIVATE cuda_headers ${CMAKE_DL_LIBS})

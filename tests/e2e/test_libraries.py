@@ -1,0 +1,117 @@
+"""Library calls and NVTX ranges as evidence, in programs with no framework."""
+
+import pytest
+from harness import GO_ON, LIBRARY, PROGRAMS, needs_simulator, place, tagged
+
+ANY = ("--stop-on", "any")
+
+
+@pytest.mark.parametrize(
+    "name, op, shape",
+    [
+        ("product", "cublasSgemm", [2, 2]),
+        ("matrix_by_vector", "cublasSgemv", [2]),
+        ("light_product", "cublasLtMatmul", [2, 2]),
+    ],
+)
+def test_a_product_that_overflows_is_named_with_its_call(scenario, name, op, shape):
+    run = scenario("libraries", name)
+    assert place(run.origin["site"]) == tagged("libraries.cu", name)
+    assert [run.origin[key] for key in ("op", "shape", "num_inf", "num_nan")] == [op, shape, 1, 0]
+    assert "fp32 overflow" in run.stderr
+
+
+def test_a_batched_product_has_its_type_and_its_batches(scenario):
+    origin = scenario("libraries", "batches_of_halves").origin
+    assert [origin[key] for key in ("dtype", "shape", "first_bad")] == ["float16", [3, 1, 1], 1]
+
+
+def test_padding_and_unread_results_are_left_alone(scenario):
+    scenario("libraries", "product_with_padding", *ANY).assert_quiet()
+
+
+def test_a_nan_that_is_accumulated_into_is_older_than_the_product(scenario):
+    run = scenario("libraries", "accumulated")
+    assert place(run.origin["site"]) == tagged("libraries.cu", "accumulated")
+    assert [hop["op"] for hop in run.finding["path"]] == ["cublasSgemm"]
+
+
+def test_matrices_behind_a_list_are_said_to_be_unchecked(scenario):
+    run = scenario("libraries", "listed_matrices")
+    assert run.summary["checked"] == 0
+    assert "cublasSgemmBatched: its matrices are listed in device memory" in run.stderr
+
+
+def test_all_five_batch_norm_calls_are_checked(scenario):
+    scenario("libraries", "healthy_norm", *ANY).assert_quiet()
+
+
+@pytest.mark.parametrize(
+    "name, call",
+    [
+        ("negative_variance", "ForwardInference"),
+        ("overflowed_gradient", "Backward"),
+        ("overflowed_gradient_ex", "BackwardEx"),
+    ],
+)
+def test_batch_norm_is_blamed_for_what_it_bears(scenario, name, call):
+    assert scenario("libraries", name).origin["op"] == "cudnnBatchNormalization" + call
+
+
+@pytest.mark.parametrize("name", ["poisoned_statistics", "poisoned_statistics_ex"])
+def test_running_statistics_are_state(scenario, name):
+    run = scenario("libraries", name)
+    assert place(run.origin["site"]) == tagged("libraries.cu", "poisoned_statistics")
+    assert run.finding["escape"]["rule"] == "state"
+
+
+@pytest.mark.parametrize(
+    "name, op", [("from_a_peer", "ncclAllReduce"), ("grouped", "ncclAllGather"), ("as_bytes", "ncclRecv")]
+)
+def test_a_nan_from_another_rank_is_said_to_have_arrived(scenario, name, op):
+    run = scenario("collectives", name, *ANY)
+    assert place(run.origin["site"]) == tagged("collectives.cu", name)
+    assert (run.origin["op"], run.origin["cause"], run.origin["num_nan"]) == (op, "peer", 1)
+    assert "arrived from another rank" in run.stderr
+
+
+def test_grouped_collectives_are_checked_after_the_group_ends(scenario):
+    run = scenario("collectives", "grouped", *GO_ON, "--sync")
+    assert (run.status, run.summary["launches"], run.summary["unchecked"]) == (0, 3, 0)
+
+
+def test_our_own_nan_is_not_blamed_on_a_peer(scenario):
+    assert place(scenario("collectives", "our_own").origin["site"]) == tagged("collectives.cu", "our_own")
+
+
+def with_our_cudnn(name):
+    """The simulated GPU preloads a cuDNN of its own, which would come first."""
+    return ["env", f"LD_PRELOAD={LIBRARY}", PROGRAMS / "collectives", name]
+
+
+def test_a_plan_knows_the_tensors_of_its_graph(watch):
+    origin = watch(with_our_cudnn("planned")).origin
+    assert place(origin["site"]) == tagged("collectives.cu", "planned")
+    assert [origin[key] for key in ("op", "shape", "num_nan")] == ["cudnnBackendExecute", [1, 2, 2], 1]
+    assert [tensor["num_zero"] for tensor in origin["inputs"]] == [1, 1]
+
+
+def test_a_plan_of_unknown_origin_is_said_to_be_unchecked(watch):
+    assert "what its plan writes is not known" in watch(with_our_cudnn("plan_from_a_file")).stderr
+
+
+@pytest.mark.parametrize(
+    "name, op, outer",
+    [("in_a_range", "layer_norm", "forward"), ("as_xla_names_it", "sqrt_fusion.3", "jit_step")],
+)
+def test_an_nvtx_range_names_the_operator(scenario, name, op, outer):
+    origin = scenario("collectives", name).origin
+    assert (origin["op"], origin["kernel"]) == (op, "root")
+    assert scenario("collectives", name, "--skip", outer).status == 0
+
+
+@needs_simulator
+def test_a_pool_of_60_gb_is_not_scanned_whole(scenario):
+    run = scenario("collectives", "in_a_huge_pool", env={"SIMGPU_MEMORY": "64G"})
+    assert place(run.origin["site"]) == tagged("collectives.cu", "in_a_huge_pool")
+    assert (run.origin["num_nan"], run.origin["numel"]) == (1, (16 << 20) // 4)
