@@ -27,12 +27,26 @@ std::string with_place(const std::string& headline, const std::optional<Frame>& 
   return printable(site ? fmt::format("{}, at {}", headline, file_and_line(*site)) : headline);
 }
 
-// The innermost few, and the site if that lies beyond them.
-std::vector<Frame> trimmed(const std::vector<Frame>& frames, size_t most) {
-  std::vector<Frame> kept(frames.begin(), frames.begin() + std::min(most, frames.size()));
+std::string without_installation(const std::string& path) {
+  constexpr std::string_view kPackages = "-packages/";
+  const size_t packages = path.rfind(kPackages);
+  return path.substr(packages == std::string::npos ? path.rfind('/') + 1 : packages + kPackages.size());
+}
+
+// What helps: the innermost few that have names, with the site even if it lies beyond them.
+std::vector<Frame> trimmed(std::vector<Frame> frames) {
+  const auto outermost = std::ranges::find(frames, "main", &Frame::function);
+  if (outermost != frames.end() && !outermost->file.ends_with(".py"))
+    frames.erase(outermost + 1, frames.end());
+  std::erase_if(frames, [](const Frame& frame) { return frame.function.empty() && !frame.is_user; });
   const auto site = std::ranges::find_if(frames, &Frame::is_user);
-  if (site != frames.end() && site - frames.begin() >= std::ssize(kept) && !kept.empty()) kept.back() = *site;
-  return kept;
+  if (site != frames.end() && site - frames.begin() >= static_cast<ptrdiff_t>(kFramesShown))
+    frames[kFramesShown - 1] = *site;
+  frames.resize(std::min(kFramesShown, frames.size()));
+  for (Frame& frame : frames) {
+    if (!frame.is_user) frame.file = without_installation(frame.file);
+  }
+  return frames;
 }
 
 }  // namespace
@@ -44,7 +58,8 @@ bool FailureLog::is_new(std::string_view event, StackId stack, int64_t detail) {
   return false;
 }
 
-Failure FailureLog::begin(std::string_view event, std::string headline, const Whereabouts& where) const {
+Failure FailureLog::begin(std::string_view event, std::string headline, const Whereabouts& where,
+                          std::string_view title) const {
   const Label& label = where.label;
   const Place place = Place::of(label);
   Failure failure{event, std::move(headline), place.site, label.step};
@@ -53,7 +68,7 @@ Failure FailureLog::begin(std::string_view event, std::string headline, const Wh
   const std::string_view inside = outermost.empty() ? (label.op.empty() ? label.range : label.op) : outermost;
   if (!inside.empty() && inside != call) call += fmt::format(", in {}", inside);
   if (!label.node.empty()) call += fmt::format(", in {}", label.node);
-  failure.page.section("call", call + (place.is_forward_line ? ": the gradient of" : ""));
+  failure.page.section(title, call + (place.is_forward_line ? ": the gradient of" : ""));
   if (place.site) failure.page.code(*place.site);
   failure.page.detail("module", place.module);
   add_stacks(failure.page, {place.stack.python, resolve_stack(label.stack).native});
@@ -62,9 +77,14 @@ Failure FailureLog::begin(std::string_view event, std::string headline, const Wh
 }
 
 void FailureLog::add_stacks(Page& page, const Stack& stack) const {
-  const size_t most = config_.stack_height == 1 ? kFramesShown : config_.stack_height;
-  page.frames("Python", trimmed(stack.python, most));
-  page.frames("C++", trimmed(stack.native, most));
+  for (const auto& [title, frames] :
+       {std::pair("Python", std::span(stack.python)), std::pair("C++", std::span(stack.native))}) {
+    if (config_.stack_height == 1) {
+      page.frames(title, trimmed({frames.begin(), frames.end()}));
+    } else {
+      page.frames(title, frames.first(std::min<size_t>(config_.stack_height, frames.size())));
+    }
+  }
 }
 
 FailureLog::Id FailureLog::publish(const Failure& failure, nlohmann::ordered_json fields) {

@@ -50,7 +50,8 @@ class FailureLog {
   bool is_new(std::string_view event, StackId stack, int64_t detail);
 
   // A failure whose page starts with the call, its line and its stacks.
-  Failure begin(std::string_view event, std::string headline, const Whereabouts& where) const;
+  Failure begin(std::string_view event, std::string headline, const Whereabouts& where,
+                std::string_view title = "call") const;
   void add_stacks(Page& page, const Stack& stack) const;
   Id publish(const Failure& failure, nlohmann::ordered_json fields);
 

@@ -97,8 +97,7 @@ void report_fault(FailureLog& log, const Whereabouts& where, const Fault& fault)
                            "work that was not followed: a copy, or a launch outside --steps");
     failure.advice = "To be told the one launch: --sync";
   }
-  const Failure surfaced = log.begin(failure.event, {}, where);
-  failure.page.section("surfaced", "later, at a call that is not to blame:");
+  const Failure surfaced = log.begin(failure.event, {}, where, "seen by");
   failure.page.append(surfaced.page);
   log.publish(failure, {{"error", fault.error},
                         {"kernel", earliest ? Json(short_kernel_name(earliest->kernel)) : Json()},

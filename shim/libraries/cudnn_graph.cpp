@@ -111,7 +111,8 @@ Use use_of(cudnnBackendAttributeName_t name) {
 
 template <class Element>
 std::vector<Element> list_of(const void* elements, int64_t count) {
-  return {static_cast<const Element*>(elements), static_cast<const Element*>(elements) + count};
+  const auto* const first = static_cast<const Element*>(elements);
+  return std::vector<Element>(first, first + count);
 }
 
 template <class Element>

@@ -81,7 +81,8 @@ std::atomic<void (*)(const PythonError&)> listening = nullptr;
 void tell(const Owned& exception, bool is_on_main_thread) noexcept try {
   const std::string type = exception["__class__"]["__name__"].text();
   if (!exception || type == "SystemExit") return;
-  PythonError error{type + ": " + exception.text(), {}, is_on_main_thread};
+  const std::string message = exception.text();
+  PythonError error{message.empty() ? type : type + ": " + message, {}, is_on_main_thread};
   std::vector<Frame>& frames = error.stack.python;
   for (Owned entry = exception["__traceback__"]; entry && frames.size() < kMaxFrames;
        entry = entry["tb_next"]) {

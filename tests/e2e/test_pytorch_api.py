@@ -41,11 +41,12 @@ def test_the_guilty_operators_inputs_are_saved_as_they_were(script, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("operators", [20_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("operators", [60_000, pytest.param(1_000_000, marks=pytest.mark.long)])
 def test_memory_stays_flat_while_masks_are_made(script, operators, record_property):
     run = script("torch_api.py", "makes_masks", arguments=[operators])
     run.assert_quiet()
     growth = int(run.stdout.split()[0])
     record_property("figure", f"{growth} bytes more after {run.summary['launches']} launches")
     assert run.summary["launches"] >= operators
-    assert growth < 2 << 20
+    # The ring of results is touched bit by bit, and has 2.5 MiB.
+    assert growth < 4 << 20
