@@ -30,6 +30,7 @@ struct Config {
   std::vector<std::string> checked_ops;
   std::vector<std::string> skipped_ops;
   StepWindow steps;
+  uint64_t every = 1;
   int stack_height = 1;
   StopOn stop_on = StopOn::escape;
   std::string step_marker;

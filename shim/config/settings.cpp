@@ -20,6 +20,7 @@ constexpr ValueForm kSteps = {Kind::other, "FIRST,LAST",
                               "a first and a last step in that order (1,5 or 1-5), a first step (100-), "
                               "one step (7) or all"};
 constexpr ValueForm kHeight = {Kind::other, "N", "a whole number, 0 or more"};
+constexpr ValueForm kPeriod = {Kind::other, "N", "a whole number, 1 or more"};
 constexpr ValueForm kStopOn = {Kind::other, "WHAT", "escape, birth or any"};
 constexpr ValueForm kOnOom = {Kind::other, "WHAT", "report or stop"};
 constexpr ValueForm kSeconds = {Kind::other, "N", "a whole number of seconds, or 0 for never"};
@@ -44,6 +45,11 @@ std::optional<int> parse_height(std::string_view text) {
   const auto count = parse_count(text);
   if (!count || *count > INT_MAX) return std::nullopt;
   return static_cast<int>(*count);
+}
+
+std::optional<uint64_t> parse_period(std::string_view text) {
+  const auto count = parse_count(text);
+  return count > 0U ? count : std::nullopt;
 }
 
 template <auto field, auto parse>
@@ -83,6 +89,9 @@ constexpr Setting kSettings[] = {
     {"NANWATCH_STEP_MARKER", "--step-marker", kName, "none",
      "A kernel that ends a step, for programs that have no PyTorch optimizer.",
      store<&Config::step_marker, parse_name>},
+    {"NANWATCH_EVERY", "--every", kPeriod, "1",
+     "Check every operator on each Nth step, and only the points of escape in the steps between.",
+     store<&Config::every, parse_period>},
     {"NANWATCH_SYNC", "--sync", kOnOff, "0",
      "Wait for each scan, so that a debugger stops inside the guilty call.",
      store<&Config::sync, parse_switch>},

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "lineage/label.h"
@@ -33,6 +34,10 @@ class Timeline {
   void note_launch(const Stream& stream, const Label& label);
   // A launch on a stream that is not known.
   void note_unknown_launch() { last_unknown_ = ++now_; }
+  // The same, given how many of another kind there have been so far.
+  void note_unknown_launches(uint64_t total) {
+    if (std::exchange(unknown_total_, total) != total) note_unknown_launch();
+  }
   // All that had been launched at that time has finished.
   void note_finished(const Stream& stream, uint64_t time);
   void note_context_finished(const void* context, uint64_t time);
@@ -57,6 +62,7 @@ class Timeline {
   std::optional<Label> last_launch_;
   uint64_t now_ = 0;
   uint64_t last_unknown_ = 0;
+  uint64_t unknown_total_ = 0;
 };
 
 }  // namespace nanwatch

@@ -75,6 +75,7 @@ void on_torch_block(Session& session, uint64_t address, int64_t bytes, int devic
   const Origin origin = torch::Thread::current().origin();
 
   const std::lock_guard lock(session.mutex);
+  session.batch.note_coming_write(range);
   session.allocations.add_block(range, origin);
   if (label) {
     session.ledger.arrive(range, Cause::uninitialised, *label);

@@ -125,6 +125,7 @@ void Operator::describe_start(Session& session, Check& check) {
   Work& work = check.work();
   work.traits = schema_->traits;
   written_.clear();
+  bool writes_are_known = schema_->is_aten;
   constants_ = {};
   // The numbers come first, since they can give a tensor its role.
   for (const Operand& operand : operands_) {
@@ -138,6 +139,8 @@ void Operator::describe_start(Session& session, Check& check) {
     if (!operand.tensor) continue;
     const Tensor seen = Abi::get().inspect(operand.tensor);
     const bool is_statistic = is_running_statistic(operand);
+    // Integers may be another view of floats that are yet to be scanned.
+    writes_are_known &= !operand.argument->is_written || seen.kind == Tensor::Kind::floats;
     if (seen.kind == Tensor::Kind::unreadable) {
       work.inputs_unknown |= operand.argument->is_read;
       if (operand.argument->is_written) check.note_gap(kUnreadable);
@@ -160,6 +163,24 @@ void Operator::describe_start(Session& session, Check& check) {
       }
     }
   }
+  if (!writes_are_known) return;
+  std::vector<Range> overwritten;
+  overwritten.reserve(written_.size());
+  for (const auto& [tensor, output] : written_) overwritten.push_back(output.view.span());
+  check.allow_batching(std::move(overwritten));
+}
+
+bool Operator::is_escape_point() {
+  const Family family = schema_->traits.family;
+  if (family == Family::unscale || family == Family::update_scale ||
+      Thread::current().is_at_a_loss_or_decision())
+    return true;
+  const bool is_in_optimizer = Thread::current().is_in_optimizer();
+  return std::ranges::any_of(operands_, [&](const Operand& operand) {
+    if (!operand.tensor) return false;
+    return is_running_statistic(operand) ||
+           (is_in_optimizer && operand.argument->is_written && Abi::get().is_trainable_leaf(operand.tensor));
+  });
 }
 
 void Operator::describe_outputs(Session& session, Check& check) {

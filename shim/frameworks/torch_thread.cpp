@@ -159,7 +159,7 @@ void Thread::enter_node(Session& session, Frame& frame, const RecordFunction* re
   const int task = abi.current_graph_task();
   if (task <= last_graph_task) return;
   last_graph_task = task;
-  if (!is_nested && forward->result_address != 0 && session.is_checking()) check_root(session, *forward);
+  if (!is_nested && forward->result_address != 0 && session.is_checking_all()) check_root(session, *forward);
 }
 
 void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* record) {
@@ -216,11 +216,14 @@ Origin Thread::origin() {
   return {*called->stack, called->schema->name};
 }
 
+bool Thread::is_at_a_loss_or_decision() {
+  const Frame* const called = outermost_operator();
+  return called && (called->is_loss || called->schema->traits.decides);
+}
+
 void Thread::observe_outermost(Session& session, const Queue& queue) {
   Frame* const called = outermost_operator();
-  if (!called || !(called->is_loss || called->schema->traits.decides) ||
-      std::exchange(called->is_observed, true))
-    return;
+  if (!is_at_a_loss_or_decision() || std::exchange(called->is_observed, true)) return;
   const std::optional<Input> input = called->op.first_input();
   if (!input) return;
 
@@ -230,6 +233,7 @@ void Thread::observe_outermost(Session& session, const Queue& queue) {
   Check check(session, queue, label);
   check.work().kind = called->is_loss ? Work::Kind::backward : Work::Kind::decision;
   check.work().inputs.push_back(*input);
+  check.allow_batching();
   check.start();
   check.finish();
 }

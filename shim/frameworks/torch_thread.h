@@ -24,6 +24,8 @@ class Thread final : public Framework {
   // A label for a block that is being allocated by torch.empty or its like.
   std::optional<Label> explicit_allocation(Session& session, int device);
   bool is_computing_a_statistic() const;
+  bool is_at_a_loss_or_decision();
+  bool is_in_optimizer() const;
   // Who is asking for a block.
   Origin origin();
   // Checks what the operator that the user called is given, if that is a loss or decides something.
@@ -72,7 +74,6 @@ class Thread final : public Framework {
   Frame* outermost_operator();
   Frame* owner();
   const Backward* backward() const;
-  bool is_in_optimizer() const;
   static void locate(Frame& frame);
 
   std::vector<std::unique_ptr<Frame>> frames_;  // kept beyond depth_, for their capacity

@@ -63,6 +63,11 @@ void on_primary_reset(Call& call, CUdevice device) {
   watch_context_end(call, context, [] { return true; });
 }
 
+void keep_order(Call& call) {
+  if (call.is_only_observed) return call.session.batch.abandon(call.session);
+  call.session.batch.flush(call.session);
+}
+
 void on_context_wait(Call& call) {
   watch_wait(call, nullptr, nullptr);
 }

@@ -11,6 +11,10 @@ void on_primary_release(Call& call, CUdevice device);
 void on_primary_reset(Call& call, CUdevice device);
 void on_context_destroy(Call& call, CUcontext context);
 
+// A call that orders other work after what a stream has been given, or that ends the stream.
+void keep_order(Call& call);
+inline constexpr auto on_ordering = [](Call& call, auto...) { keep_order(call); };
+
 // Each is a synchronise or a query.
 void on_context_wait(Call& call);
 void on_context_wait_v2(Call& call, CUcontext context);

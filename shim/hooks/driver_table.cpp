@@ -17,6 +17,7 @@
 using PFN_cuDevicePrimaryCtxRelease_v7000 = PFN_cuDevicePrimaryCtxRelease_v11000;
 using PFN_cuDevicePrimaryCtxReset_v7000 = PFN_cuDevicePrimaryCtxReset_v11000;
 using PFN_cuIpcOpenMemHandle_v4010 = PFN_cuIpcOpenMemHandle_v11000;
+using PFN_cuStreamBeginCapture_v10000 = CUresult (*)(CUstream);
 using PFN_cuGraphInstantiate_v10000 = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*, size_t);
 using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
 
@@ -39,6 +40,15 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   TWO(cuStreamSynchronize,                  ,    2000,  _ptsz, 7000,  on_stream_wait) \
   TWO(cuStreamQuery,                        ,    2000,  _ptsz, 7000,  on_stream_wait) \
   ONE(cuEventSynchronize,                   ,    2000,                on_event_wait) \
+  TWO(cuEventRecord,                        ,    2000,  _ptsz, 7000,  on_ordering) \
+  TWO(cuEventRecordWithFlags,               ,    11010, _ptsz, 11010, on_ordering) \
+  TWO(cuLaunchHostFunc,                     ,    10000, _ptsz, 10000, on_ordering) \
+  TWO(cuStreamAddCallback,                  ,    5000,  _ptsz, 7000,  on_ordering) \
+  TWO(cuStreamWriteValue32,                 _v2, 11070, _ptsz, 11070, on_ordering) \
+  TWO(cuStreamWriteValue64,                 _v2, 11070, _ptsz, 11070, on_ordering) \
+  TWO(cuStreamBatchMemOp,                   _v2, 11070, _ptsz, 11070, on_ordering) \
+  TWO(cuSignalExternalSemaphoresAsync,      ,    10000, _ptsz, 10000, on_ordering) \
+  ONE(cuStreamDestroy,                      _v2, 4000,                on_ordering) \
   ONE(cuEventQuery,                         ,    2000,                on_event_wait) \
   \
   ONE(cuModuleLoad,                         ,    2000,                on_load_file<CUmodule>) \
@@ -114,6 +124,9 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   TWO(cuMemsetD2D16Async,                   ,    3020,  _ptsz, 7000,  on_memset_2d_async<unsigned short>) \
   TWO(cuMemsetD2D32Async,                   ,    3020,  _ptsz, 7000,  on_memset_2d_async<unsigned>) \
   \
+  TWO(cuStreamBeginCapture,                 ,    10000, _ptsz, 10000, on_begin_capture) \
+  TWO(cuStreamBeginCapture,                 _v2, 10010, _ptsz, 10010, on_begin_capture) \
+  TWO(cuStreamBeginCaptureToGraph,          ,    12030, _ptsz, 12030, on_begin_capture) \
   TWO(cuStreamEndCapture,                   ,    10000, _ptsz, 10000, on_end_capture) \
   ONE(cuGraphClone,                         ,    10000,               on_graph_clone) \
   ONE(cuGraphAddChildGraphNode,             ,    10000,               on_add_child_graph) \

@@ -20,6 +20,12 @@ void copy_contents(Call& call, Handle to, CUgraph from) {
 
 }  // namespace
 
+void begin_capture(Call& call) {
+  ++call.session.open_captures;
+  if (!call.is_only_observed) call.session.batch.flush(call.session);
+  if (!call.succeeds()) --call.session.open_captures;
+}
+
 void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
   if (call.is_only_observed) return;
   Session& session = call.session;
@@ -32,6 +38,9 @@ void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
   if (call.result() == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) return;
 
   const std::lock_guard lock(session.mutex);
+  const bool has_ended = call.succeeds() || call.result() == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                         call.result() == CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+  if (has_ended && session.open_captures > 0) --session.open_captures;
   if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
     session.graphs.end_capture(capture_id, call.succeeds() ? captured : nullptr);
   if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) session.graphs.end_failed_capture(call.stream(stream));
@@ -89,6 +98,7 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   Session& session = call.session;
   const Queue queue =
       call.is_only_observed ? Queue{} : queue_for(session, call.stream(stream)).value_or(Queue{});
+  if (!call.is_only_observed) session.batch.flush(session);
   const Label label = label_of_call(call, queue.device());
 
   std::unique_lock lock(session.mutex);

@@ -5,6 +5,8 @@
 
 namespace nanwatch {
 
+void begin_capture(Call& call);
+inline constexpr auto on_begin_capture = [](Call& call, auto...) { begin_capture(call); };
 void on_end_capture(Call& call, CUstream stream, CUgraph* graph);
 void on_graph_clone(Call& call, CUgraph* clone, CUgraph original);
 void on_add_child_graph(Call& call, CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,

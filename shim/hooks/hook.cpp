@@ -13,7 +13,7 @@ namespace nanwatch {
 namespace {
 
 // One library may call another, as cuBLAS does cuBLASLt. The outer call speaks for both.
-thread_local bool is_in_library = false;
+[[gnu::tls_model("initial-exec")]] thread_local bool is_in_library = false;
 
 class WrappedCall final : public Call {
  public:

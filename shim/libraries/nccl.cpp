@@ -8,11 +8,12 @@ namespace nanwatch {
 namespace {
 
 // Groups nest, and belong to a thread.
+// Nothing here has a destructor, since programs still call NCCL after a thread's have run.
 struct Group {
   int depth = 0;
-  std::vector<LibraryWork> work;
+  std::vector<LibraryWork>* work = nullptr;
 };
-thread_local Group group;
+constinit thread_local Group group;
 
 struct Buffer {
   const void* data = nullptr;
@@ -65,19 +66,19 @@ void watch_collective(Call& call, Buffer sent, Buffer received, ncclDataType_t t
     work->received_bytes.push_back({address, address + received.count});
   }
   if (group.depth == 0) return watch_library_work(call, {&*work, 1});
-  if (call.succeeds()) group.work.push_back(std::move(*work));
+  if (call.succeeds()) group.work->push_back(std::move(*work));
 }
 
 }  // namespace
 
 void on_group_start(Call& call) {
-  if (call.succeeds()) ++group.depth;
+  if (call.succeeds() && group.depth++ == 0) group.work = new std::vector<LibraryWork>;
 }
 
 void on_group_end(Call& call) {
   if (group.depth == 0 || --group.depth > 0) return;
-  const std::vector<LibraryWork> work = std::exchange(group.work, {});
-  if (!work.empty()) watch_library_work(call, work);
+  const std::unique_ptr<std::vector<LibraryWork>> work(std::exchange(group.work, nullptr));
+  if (!work->empty()) watch_library_work(call, *work);
 }
 
 void on_all_reduce(Call& call, const void* from, void* to, size_t count, ncclDataType_t type, ncclRedOp_t,

@@ -22,6 +22,7 @@ void check_download(const Work& work, const Input& input, std::vector<Finding>& 
   Finding* finding = blame(marks_of(input), {Rule::host, work.label}, findings, [&](const Mark& mark) {
     const Birth& birth = *mark.birth;
     if (birth.cause == Cause::computed) return true;
+    if (birth.label.is_unsampled) return false;  // it may be a missing value, or a mask
     // Bytes that only look non-finite under an assumed type are no evidence.
     return birth.cause == Cause::unknown && !birth.is_mask() && (mark.hops > 0 || !work.is_type_assumed);
   });
@@ -32,8 +33,9 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
   const bool is_scalar = input.view.numel() == 1;
   Finding* finding = blame(marks_of(input), {Rule::loss, work.label}, findings, [&](const Mark& mark) {
     // A scaled loss may overflow and still give finite gradients. A pipeline stage may end in masked logits.
-    return mark.birth->reason != Reason::loss_scaling &&
-           (is_scalar || mark.kinds.nan || !mark.birth->is_mask());
+    const bool may_be_scaled =
+        mark.birth->reason == Reason::loss_scaling || (mark.birth->label.is_unsampled && !mark.kinds.nan);
+    return !may_be_scaled && (is_scalar || mark.kinds.nan || !mark.birth->is_mask());
   });
   if (!finding) return;
   // The mask is not at fault, but the operator that picked or summed a masked element is.

@@ -73,7 +73,12 @@ void Judge::unblock(const WorkRef& work) {
 
 void Judge::judge(Work& work) {
   if (work.kind == Work::Kind::discarded) return;
-  if (work.kind == Work::Kind::look) return mark_look(work);
+  if (work.kind == Work::Kind::look) {
+    mark_look(work);
+    for (const Mark& mark : work.outputs.front().value->marks)
+      saw_unsampled_ |= mark.birth->label.is_unsampled && !mark.birth->is_mask();
+    return;
+  }
   for (size_t number = 0; number < work.outputs.size(); ++number)
     judge_output(work, static_cast<int>(number));
   follow_nodes(work);
@@ -89,7 +94,7 @@ void Judge::judge_output(const Work& work, int output_number) {
   mark_output(work, output_number,
               is_finite ? std::vector<Magnitude>{} : sites_.history_of(work.label, output_number));
   if (!stats) return;
-  sites_.note_magnitude(work.label, output_number, *stats);
+  sites_.note_output(work.label, output_number, output.view.dtype, *stats);
 
   const std::vector<Mark>& marks = output.value->marks;
   const bool is_excused = work.label.left_out || (!marks.empty() && marks.front().birth->label.left_out);

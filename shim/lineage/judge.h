@@ -24,6 +24,8 @@ class Judge {
   // Judges all that is ready, oldest first.
   void run();
 
+  // Whether a NaN or an Inf from between the steps of --every has turned up since the last call.
+  bool take_unsampled_sighting() { return std::exchange(saw_unsampled_, false); }
   uint64_t delivered() const { return delivered_; }
 
   std::vector<Verdict> take_verdicts() { return std::exchange(verdicts_, {}); }
@@ -34,6 +36,7 @@ class Judge {
 
   // Outputs with marks in memory that the host can read without a copy.
   std::vector<ValueRef> take_shared_values() { return std::exchange(shared_values_, {}); }
+  std::vector<OperatorCalls> operator_calls() const { return sites_.operator_calls(); }
   std::vector<Lingering> lingering() const { return sites_.lingering(escapes_.scaler_in_use()); }
 
  private:
@@ -61,6 +64,7 @@ class Judge {
   uint64_t submitted_ = 0;
   uint64_t delivered_ = 0;
   bool wants_stop_ = false;
+  bool saw_unsampled_ = false;
 };
 
 }  // namespace nanwatch

@@ -1,5 +1,7 @@
 #include "lineage/label.h"
 
+#include <array>
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -47,12 +49,21 @@ std::string_view intern_range(std::string_view name) {
 }
 
 const Scope* Scope::inside(const Scope* parent, std::string_view name) {
+  static constinit std::array<std::atomic<const Scope*>, 4096> recent{};
+  const uint64_t hash =
+      (reinterpret_cast<uintptr_t>(parent) * 31 + reinterpret_cast<uintptr_t>(name.data())) *
+      0x9E3779B97F4A7C15;
+  std::atomic<const Scope*>& slot = recent[hash >> 52];
+  const Scope* scope = slot.load(std::memory_order_acquire);
+  if (scope && scope->parent == parent && scope->name.data() == name.data()) return scope;
+
   Tables& all = tables();
   const std::lock_guard lock(all.mutex);
   const std::pair key(parent, name.data());
-  if (const auto known = all.scopes.find(key); known != all.scopes.end()) return &known->second;
-  if (all.scopes.size() == kMaxEntries) return parent;
-  return &all.scopes.emplace(key, Scope{name, parent}).first->second;
+  if (all.scopes.size() == kMaxEntries && !all.scopes.contains(key)) return parent;
+  scope = &all.scopes.try_emplace(key, Scope{name, parent}).first->second;
+  slot.store(scope, std::memory_order_release);
+  return scope;
 }
 
 }  // namespace nanwatch

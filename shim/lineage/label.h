@@ -41,6 +41,7 @@ struct Label {
   int device = 0;
   Phase phase = Phase::forward;
   bool left_out = false;        // by --check or --skip, or by a pause
+  bool is_unsampled = false;    // it stands for all the work between the steps of --every
   bool after_backward = false;  // a backward pass has begun in this process
 };
 

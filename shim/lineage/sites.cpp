@@ -6,7 +6,7 @@
 namespace nanwatch {
 namespace {
 
-constexpr size_t kMaxHistories = 1 << 16;
+constexpr size_t kMaxHistories = 1 << 15;
 
 const char* actor_of(const Label& label) {
   return label.op.empty() ? label.kernel.data() : label.op.data();
@@ -43,12 +43,35 @@ std::vector<Lingering> Sites::lingering(bool scaler_in_use) const {
   return listed;
 }
 
-void Sites::note_magnitude(const Label& label, int output_number, const Stats& stats) {
-  const double largest = std::max(std::abs(stats.min), std::abs(stats.max));
-  if (!std::isfinite(largest)) return;
+void Sites::note_output(const Label& label, int output_number, DType dtype, const Stats& stats) {
   if (histories_.size() == kMaxHistories) histories_.clear();
   History& history = histories_[history_key(label, output_number)];
-  history.recent[history.count++ % kHistoryLength] = {label.step, largest};
+  if (output_number == 0) {
+    if (!history.calls || history.calls->dtype != dtype) {
+      history.calls =
+          &calls_.try_emplace({actor_of(label), dtype}, OperatorCalls{label.op, label.kernel, dtype})
+               .first->second;
+    }
+    ++history.calls->calls;
+  }
+
+  const double largest = std::max(std::abs(stats.min), std::abs(stats.max));
+  if (!std::isfinite(largest)) return;
+  // One entry for each step, unless the program has no steps.
+  Magnitude& last = history.recent[(history.count - 1) % kHistoryLength];
+  if (history.count > 0 && label.step > 0 && last.step == label.step) {
+    last.largest = std::max(last.largest, largest);
+  } else {
+    history.recent[history.count++ % kHistoryLength] = {label.step, largest};
+  }
+}
+
+std::vector<OperatorCalls> Sites::operator_calls() const {
+  std::vector<OperatorCalls> all;
+  all.reserve(calls_.size());
+  for (const auto& [key, calls] : calls_) all.push_back(calls);
+  std::ranges::stable_sort(all, std::greater{}, &OperatorCalls::calls);
+  return all;
 }
 
 std::vector<Magnitude> Sites::history_of(const Label& label, int output_number) const {

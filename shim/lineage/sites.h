@@ -29,19 +29,22 @@ class Sites {
   Record& record_of(const Birth& birth);
   std::vector<Lingering> lingering(bool scaler_in_use) const;
 
-  void note_magnitude(const Label& label, int output_number, const Stats& stats);
+  void note_output(const Label& label, int output_number, DType dtype, const Stats& stats);
+  std::vector<OperatorCalls> operator_calls() const;
   std::vector<Magnitude> history_of(const Label& label, int output_number) const;
 
  private:
-  static constexpr size_t kHistoryLength = 6;
+  static constexpr size_t kHistoryLength = 16;
   using Key = std::tuple<StackId, StackId, const char*, const char*, Cause, bool, bool>;
   struct History {
     std::array<Magnitude, kHistoryLength> recent;
     uint64_t count = 0;
+    OperatorCalls* calls = nullptr;
   };
 
   std::map<Key, Record> records_;
   std::unordered_map<uint64_t, History> histories_;
+  std::map<std::pair<const char*, DType>, OperatorCalls> calls_;
 };
 
 }  // namespace nanwatch

@@ -38,6 +38,14 @@ struct Measured {
 
 using Verdict = std::variant<Born, Finding, Measured>;
 
+// How often an operator or a kernel has given its first output in one type.
+struct OperatorCalls {
+  std::string_view op;
+  std::string_view kernel;
+  DType dtype = DType::f32;
+  uint64_t calls = 0;
+};
+
 // Births at one site, none of which escaped.
 struct Lingering {
   BirthRef first;

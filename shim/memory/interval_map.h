@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "memory/view.h"
 
@@ -17,41 +18,36 @@ class IntervalMap {
     Payload payload;
   };
 
+  IntervalMap() = default;
+  IntervalMap(const IntervalMap& other) : entries_(other.entries_) {}
+  IntervalMap& operator=(const IntervalMap&) = delete;
+
   // Entries that it overlaps are cut, and keep their payload for what remains.
   void assign(Range range, Payload payload) {
     if (range.empty()) return;
-    if (auto same = entries_.find(range.end); same != entries_.end() && same->second.range == range) {
-      same->second.payload = std::move(payload);
+    if (Entry* same = recent(range.begin); same && same->range == range) {
+      same->payload = std::move(payload);
       return;
     }
-    erase(range);
-    entries_.emplace(range.end, Entry{range, std::move(payload)});
+    remember(entries_.emplace_hint(make_room(range), range.end, Entry{range, std::move(payload)})->second);
   }
 
   void erase(Range range) {
-    if (range.empty()) return;
-    auto entry = entries_.upper_bound(range.begin);
-    while (entry != entries_.end() && entry->second.range.begin < range.end) {
-      Entry& cut = entry->second;
-      if (cut.range.begin < range.begin) {
-        entries_.emplace_hint(entry, range.begin, Entry{{cut.range.begin, range.begin}, cut.payload});
-      }
-      if (cut.range.end > range.end) {
-        cut.range.begin = range.end;
-        return;
-      }
-      entry = entries_.erase(entry);
-    }
+    if (!range.empty()) make_room(range);
   }
 
   template <class Predicate>
   void erase_if(Predicate predicate) {
+    recent_.clear();
     std::erase_if(entries_, [&](const auto& entry) { return predicate(entry.second); });
   }
 
   const Entry* find(uint64_t address) const {
+    if (const Entry* known = recent(address)) return known;
     const auto entry = entries_.upper_bound(address);
-    return entry != entries_.end() && entry->second.range.begin <= address ? &entry->second : nullptr;
+    if (entry == entries_.end() || entry->second.range.begin > address) return nullptr;
+    if (entry->second.range.begin == address) remember(const_cast<Entry&>(entry->second));
+    return &entry->second;
   }
 
   // Calls visit(range, payload) for each entry that overlaps, in order of address, cut to the overlap.
@@ -66,7 +62,42 @@ class IntervalMap {
   size_t size() const { return entries_.size(); }
 
  private:
-  std::map<uint64_t, Entry> entries_;  // by end
+  using Entries = std::map<uint64_t, Entry>;  // by end
+  static constexpr size_t kRecentBits = 13;
+
+  static size_t slot_of(uint64_t address) { return address * 0x9E3779B97F4A7C15 >> (64 - kRecentBits); }
+
+  Entry* recent(uint64_t begin) const {
+    Entry* const entry = recent_.empty() ? nullptr : recent_[slot_of(begin)];
+    return entry && entry->range.begin == begin ? entry : nullptr;
+  }
+
+  void remember(Entry& entry) const {
+    if (recent_.empty()) recent_.resize(size_t{1} << kRecentBits);
+    recent_[slot_of(entry.range.begin)] = &entry;
+  }
+
+  // Returns the entry that follows the range.
+  typename Entries::iterator make_room(Range range) {
+    auto entry = entries_.upper_bound(range.begin);
+    while (entry != entries_.end() && entry->second.range.begin < range.end) {
+      Entry& cut = entry->second;
+      if (recent(cut.range.begin)) recent_[slot_of(cut.range.begin)] = nullptr;
+      if (cut.range.begin < range.begin) {
+        entries_.emplace_hint(entry, range.begin, Entry{{cut.range.begin, range.begin}, cut.payload});
+      }
+      if (cut.range.end > range.end) {
+        cut.range.begin = range.end;
+        break;
+      }
+      entry = entries_.erase(entry);
+    }
+    return entry;
+  }
+
+  Entries entries_;
+  // Most look-ups are for an address at which an entry begins, and lately used. They skip the tree.
+  mutable std::vector<Entry*> recent_;
 };
 
 }  // namespace nanwatch

@@ -105,6 +105,7 @@ Json fields_of(const Summary& summary) {
               {"unchecked", coverage.unchecked()},
               {"outside_window", coverage.outside_window},
               {"missed_by_wrappers", coverage.missed_by_wrappers},
+              {"scan_launches", summary.scan_launches},
               {"steps", summary.steps},
               {"stopped", summary.is_stopped},
               {"findings", summary.findings},
@@ -112,6 +113,11 @@ Json fields_of(const Summary& summary) {
               {"peak_device_bytes", summary.peak_device_bytes},
               {"unmatched", summary.unmatched},
               {"commonest_unchecked", Json::array()}};
+  Json& operators = fields["operators"] = Json::array();
+  for (const auto& [op, kernel, dtype, calls] : summary.operators) {
+    operators.push_back(
+        {{"op", actor_of({.op = op, .kernel = kernel})}, {"dtype", info(dtype).name}, {"calls", calls}});
+  }
   for (const auto& [gap, count] : coverage.commonest_gaps(kGapsLogged)) {
     fields["commonest_unchecked"].push_back({{"op", text_or_null(gap.op)},
                                              {"kernel", short_kernel_name(gap.kernel)},

@@ -35,6 +35,9 @@ std::string next_step(const Finding& finding, const Config& config) {
   const Birth& birth = *finding.mark.birth;
   std::string text = config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus);
   text += " To keep going: --mode CHECK_NAN_INF.";
+  if (birth.label.is_unsampled)
+    text += fmt::format(" To find its line: --steps {}- without --every",
+                        birth.label.step - std::min<uint64_t>(birth.label.step, 1));
   if (birth.cause == Cause::computed) {
     const char* const what = birth.label.op.empty() ? "kernel" : "operator";
     text += fmt::format(" To ignore this {}: --skip {}", what, printable(shell_word(actor_of(birth.label))));

@@ -14,6 +14,7 @@
 namespace nanwatch {
 namespace {
 
+constexpr size_t kMagnitudesShown = 6;
 constexpr size_t kFusedLinesShown = 6;
 
 bool has_arrived(const Birth& birth) {
@@ -117,9 +118,9 @@ std::string climb_of(const Birth& birth) {
                            birth.reason == Reason::unknown;
   if (birth.history.size() < 2 || !is_overflow || !birth.kinds.inf()) return {};
   std::vector<std::string> magnitudes;
-  magnitudes.reserve(birth.history.size());
-  for (const Magnitude& earlier : birth.history) magnitudes.push_back(fmt::format("{:.4g}", earlier.largest));
-  return fmt::format("largest magnitude on its last runs, from step {}: {}", birth.history.front().step,
+  const auto recent = std::span(birth.history).last(std::min(kMagnitudesShown, birth.history.size()));
+  for (const Magnitude& earlier : recent) magnitudes.push_back(fmt::format("{:.4g}", earlier.largest));
+  return fmt::format("largest magnitude on its last runs, from step {}: {}", recent.front().step,
                      fmt::join(magnitudes, ", "));
 }
 

@@ -42,7 +42,8 @@ std::string unchecked_launches(const Coverage& coverage) {
   std::string text = fmt::format("nanwatch: {} of {} went unchecked, so a NaN there may have been missed:\n",
                                  coverage.unchecked(), count_of(coverage.launches, "launch", "launches"));
   if (coverage.outside_window > 0)
-    text += fmt::format("  {:>6}  outside --steps, or during a pause\n", coverage.outside_window);
+    text += fmt::format("  {:>6}  outside --steps, between the steps of --every, or during a pause\n",
+                        coverage.outside_window);
   for (const auto& [gap, count] : coverage.commonest_gaps(kGapsShown)) {
     text += fmt::format("  {:>6}  {}: {}\n", count, printable(actor_of({.op = gap.op, .kernel = gap.kernel})),
                         gap.why);

@@ -12,6 +12,7 @@ namespace nanwatch {
 struct Summary {
   uint64_t steps = 0;
   uint64_t findings = 0;
+  uint64_t scan_launches = 0;
   uint64_t peak_host_bytes = 0;
   uint64_t peak_device_bytes = 0;
   bool is_stopped = false;
@@ -19,6 +20,7 @@ struct Summary {
   std::vector<std::string> unmatched;
   Coverage coverage;
   std::vector<Lingering> lingering;
+  std::vector<OperatorCalls> operators;
 };
 
 // One line if every launch was checked and there is nothing to tell.

@@ -156,6 +156,7 @@ struct Scanner::State {
       }
       if (plan.regions() == 0 || !launch(kernel, stream, plan)) break;
       launched += plan.regions();
+      launches.fetch_add(1, std::memory_order_relaxed);
     }
     return launched;
   }
@@ -175,6 +176,7 @@ struct Scanner::State {
   Kernel scan_kernel;
   Kernel look_before_kernel;
   CUfunction placeholder = nullptr;
+  mutable std::atomic<uint64_t> launches = 0;
   uint32_t most_blocks = 1;
   CUdeviceptr arena = 0;  // followed by the DeviceState
   CUdeviceptr host_on_device = 0;
@@ -212,6 +214,10 @@ Scanner::~Scanner() {
 
 void Scanner::hold_place(CUstream stream) {
   state_->launch_kernel(state_->placeholder, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+}
+
+uint64_t Scanner::launches() const {
+  return state_->launches;
 }
 
 bool Scanner::owns(CUfunction function) const {

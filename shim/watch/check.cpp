@@ -103,7 +103,15 @@ Check::~Check() {
   launch(compared_, true);
 }
 
+void Check::allow_batching(std::vector<Range> overwritten) {
+  // A batch may be launched by any thread, and at any time.
+  is_batched_ = !session_.config.sync && !queue_.capture && session_.open_captures == 0 &&
+                queue_.stream != CU_STREAM_PER_THREAD;
+  overwritten_ = std::move(overwritten);
+}
+
 void Check::start() {
+  if (!is_batched_) session_.batch.flush(session_);
   Batch looks;
   {
     const std::lock_guard lock(session_.mutex);
@@ -120,7 +128,10 @@ void Check::start() {
     for (const Output& output : work_->outputs) {
       output_tickets_.push_back(output.by_comparison ? add_scan(compared_, output.view, true) : std::nullopt);
     }
+    put_off(looks);
+    for (const Range& range : overwritten_) session_.batch.note_coming_write(range);
   }
+  session_.batch.flush_if_due(session_, queue_);
   if (!session_.config.save_inputs.empty() && !queue_.capture && work_->kind == Work::Kind::compute)
     copy_doomed_inputs(session_, queue_, *work_);
   launch(looks);
@@ -149,7 +160,10 @@ void Check::finish() {
       submit(session_, *queue_.context, work_, output_tickets_);
       session_.judge.run();
     }
+    put_off(scans);
   }
+  // A batch that is due waits for the next work, whose looks can join it, unless this has filled it.
+  if (is_batched_ && session_.batch.is_full()) session_.batch.flush(session_);
   launch(scans);
   launch(compared_, true);
   snapshot_.reset();
@@ -226,6 +240,12 @@ void Check::launch(const Batch& batch, bool against_snapshot) {
   const std::lock_guard lock(session_.mutex);
   for (const ScanRequest& request : std::span(batch.requests).subspan(launched))
     context.pending->cancel(request.ticket);
+}
+
+void Check::put_off(Batch& batch) {
+  if (is_batched_ && !batch.requests.empty() &&
+      session_.batch.add(queue_, batch.requests, batch.is_revocable))
+    batch.requests.clear();
 }
 
 // An executable can be updated only from a graph of the same shape, whatever each capture had to scan.

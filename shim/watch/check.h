@@ -38,6 +38,9 @@ class Check {
   // Some of what the work writes cannot be scanned, so its launches count as unchecked.
   void note_gap(std::string_view why) { gap_ = why; }
 
+  // The work overwrites nothing but fresh memory and these, so its scans can wait for a batch.
+  void allow_batching(std::vector<Range> overwritten = {});
+
   void start();
   void finish();
 
@@ -52,6 +55,7 @@ class Check {
   std::optional<Ticket> resolve(Input& input, Batch& looks);
   void take_snapshot();
   void launch(const Batch& batch, bool against_snapshot = false);
+  void put_off(Batch& batch);
   void hold_place();
   void record();
 
@@ -59,6 +63,8 @@ class Check {
   Queue queue_;
   WorkRef work_;
   std::string_view gap_;
+  bool is_batched_ = false;
+  std::vector<Range> overwritten_;
   std::vector<View> surveyed_;
   std::vector<std::optional<Ticket>> input_tickets_;
   std::vector<std::optional<Ticket>> output_tickets_;

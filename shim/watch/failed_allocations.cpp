@@ -23,7 +23,7 @@ struct Attempt {
 };
 
 // The thread's last failure, until its next allocation. It is leaked if the thread ends first.
-constinit thread_local Attempt* open_attempt = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Attempt* open_attempt = nullptr;
 
 std::unique_ptr<Attempt> take_attempt() {
   return std::unique_ptr<Attempt>(std::exchange(open_attempt, nullptr));

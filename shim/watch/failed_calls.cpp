@@ -92,6 +92,7 @@ void report_device_fault(Session& session, std::string_view function, CUresult s
     if (context == session.contexts.end() || std::exchange(context->second->has_faulted, true)) return;
     collect_results(session, true);
     if (context->second->can_scan.exchange(false)) context->second->pending->give_up();
+    session.timeline.note_unknown_launches(session.passed_launches);
     fault.streams = session.timeline.unfinished(handle);
     fault.has_unknown_launches = session.timeline.has_unknown_launches();
   }

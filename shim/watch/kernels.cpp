@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "lineage/label.h"
+#include "stacks/of_this_thread.h"
 
 namespace nanwatch {
 namespace {
@@ -120,6 +121,7 @@ void Kernels::unload(const void* owner) {
   const std::lock_guard lock(mutex_);
   const auto found = images_.find(owner);
   if (found == images_.end()) return;
+  ++version_;
   const std::shared_ptr<const Image> image = found->second;
   std::erase_if(images_, [&](const auto& entry) { return entry.second == image; });
   std::erase_if(kernels_,
@@ -128,7 +130,7 @@ void Kernels::unload(const void* owner) {
 
 void Kernels::alias(const void* handle, const void* original) {
   const std::lock_guard lock(mutex_);
-  kernels_.erase(handle);
+  if (kernels_.erase(handle) > 0) ++version_;
   if (const auto image = images_.find(original); image != images_.end()) {
     images_.insert_or_assign(handle, std::shared_ptr(image->second));
   } else if (const auto kernel = kernels_.find(original); kernel != kernels_.end()) {
@@ -143,11 +145,27 @@ void Kernels::name(const void* handle, const void* owner, const char* name) {
   if (const auto image = images_.find(owner); image != images_.end()) kernel->image = image->second;
   // Some programs look a function up again for every launch.
   std::shared_ptr<Kernel>& known = kernels_[handle];
-  if (!known || known->name.data() != kernel->name.data() || known->image != kernel->image)
-    known = std::move(kernel);
+  if (known && known->name.data() == kernel->name.data() && known->image == kernel->image) return;
+  if (known) ++version_;
+  known = std::move(kernel);
 }
 
-std::shared_ptr<Kernels::Kernel> Kernels::find(const Driver* driver, CUfunction handle) {
+Kernels::Kernel& Kernels::find(const Driver* driver, CUfunction handle) {
+  struct Recent {
+    CUfunction handle = nullptr;
+    uint64_t version = 0;
+    std::shared_ptr<Kernel> kernel;
+  };
+  Recent& recent =
+      of_this_thread<std::array<Recent, 256>>()[reinterpret_cast<uintptr_t>(handle) * 0x9E3779B97F4A7C15 >>
+                                                56];
+  const uint64_t version = version_;
+  if (recent.handle != handle || recent.version != version)
+    recent = {handle, driver ? version : 0, look_up(driver, handle)};
+  return *recent.kernel;
+}
+
+std::shared_ptr<Kernels::Kernel> Kernels::look_up(const Driver* driver, CUfunction handle) {
   const auto known = [&]() -> std::shared_ptr<Kernel> {
     const std::lock_guard lock(mutex_);
     const auto found = kernels_.find(handle);

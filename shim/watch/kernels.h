@@ -27,6 +27,7 @@ class Kernels {
     std::shared_ptr<const Image> image;
     std::atomic<bool> is_modelled = false;
     std::optional<KernelModel> model;
+    std::atomic<int8_t> ends_step = -1;  // not yet known
   };
 
   explicit Kernels(bool reads_ptx) : reads_ptx_(reads_ptx) {}
@@ -39,8 +40,8 @@ class Kernels {
   void alias(const void* handle, const void* original);
   void name(const void* handle, const void* owner, const char* name);
 
-  // `handle` is a CUfunction or a CUkernel.
-  std::shared_ptr<Kernel> find(const Driver* driver, CUfunction handle);
+  // `handle` is a CUfunction or a CUkernel. The kernel stays valid until this thread's next call.
+  Kernel& find(const Driver* driver, CUfunction handle);
   // Analyses the kernel on first use.
   const KernelModel& model_of(Kernel& kernel, const Driver& driver, CUfunction handle, int capability);
 
@@ -50,11 +51,13 @@ class Kernels {
     std::vector<std::unique_ptr<ptx::Module>> modules;
   };
 
+  std::shared_ptr<Kernel> look_up(const Driver* driver, CUfunction handle);
   void keep(const void* owner, std::shared_ptr<Image> image);
   const ptx::Module* module_defining(const Kernel& kernel, int capability);
 
   bool reads_ptx_;
   std::mutex mutex_;
+  std::atomic<uint64_t> version_ = 1;  // grows whenever a handle may have changed its meaning
   std::unordered_map<const void*, std::shared_ptr<const Image>> images_;
   std::unordered_map<const void*, std::shared_ptr<Kernel>> kernels_;
 

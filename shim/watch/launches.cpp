@@ -34,26 +34,21 @@ bool pack_arguments(const Launch& launch, std::span<const Parameter> layout, std
   return true;
 }
 
-void end_step_if_marked(Session& session, std::string_view kernel) {
-  Label label;
-  label.kernel = kernel;
-  if (session.selection.match(label).ends_step) session.end_step();
-}
-
-void pass_outside_window(Call& call, std::string_view kernel) {
+void pass_outside_window(Call& call, CUfunction function) {
+  Session& session = call.session;
+  session.batch.flush(session);
   if (!call.succeeds()) return;
-  {
-    const std::lock_guard lock(call.session.mutex);
-    ++call.session.coverage.launches;
-    ++call.session.coverage.outside_window;
-    call.session.timeline.note_unknown_launch();
-  }
-  end_step_if_marked(call.session, kernel);
+  session.passed_launches.fetch_add(1, std::memory_order_relaxed);
+  if (session.config.step_marker.empty()) return;
+  Kernels::Kernel& kernel = session.kernels.find(&session.driver(), function);
+  if (kernel.ends_step < 0) kernel.ends_step = session.selection.match({.kernel = kernel.name}).ends_step;
+  if (kernel.ends_step > 0) session.end_step();
 }
 
 void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std::string_view why) {
-  if (!call.succeeds()) return;
   Session& session = call.session;
+  if (!call.is_only_observed) session.batch.flush(session);
+  if (!call.succeeds()) return;
   Label label = label_here(session, queue.device());
   label.kernel = kernel;
   const Selection::Match match = session.selection.match(label);
@@ -114,18 +109,23 @@ void follow_launch(Call& call, const Launch& launch) {
     return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
 
   Session& session = call.session;
-  const std::optional<Queue> queue = queue_for(session, launch.stream);
-  const std::shared_ptr<Kernels::Kernel> kernel = session.kernels.find(&session.driver(), launch.function);
-  if (!queue || !queue->context->can_scan) {
-    return pass_unchecked(call, queue.value_or(Queue{}), kernel->name, "scanning is off in its context");
-  }
+  const bool checks_all = session.is_checking_all();
+  Operation* const operation = checks_all || session.is_checking() || session.open_captures > 0
+                                   ? ThreadActivity::current().operation()
+                                   : nullptr;
+  const bool is_wanted = checks_all || (session.is_checking() && operation && operation->is_escape_point());
   // Scans are always captured, since a graph may be replayed inside the window.
-  if (!session.is_checking() && !queue->capture) return pass_outside_window(call, kernel->name);
+  if (!is_wanted && session.open_captures == 0) return pass_outside_window(call, launch.function);
 
-  Operation* const operation = ThreadActivity::current().operation();
-  if (!operation) return check_kernel(call, *queue, launch, *kernel);
+  const std::optional<Queue> queue = queue_for(session, launch.stream);
+  if (!is_wanted && !(queue && queue->capture)) return pass_outside_window(call, launch.function);
+  Kernels::Kernel& kernel = session.kernels.find(&session.driver(), launch.function);
+  if (!queue || !queue->context->can_scan) {
+    return pass_unchecked(call, queue.value_or(Queue{}), kernel.name, "scanning is off in its context");
+  }
+  if (!operation) return check_kernel(call, *queue, launch, kernel);
   operation->on_device_work(session, *queue);
-  if (call.succeeds()) operation->on_launched(session, *queue, kernel->name);
+  if (call.succeeds()) operation->on_launched(session, *queue, kernel.name);
 }
 
 }  // namespace
@@ -134,7 +134,7 @@ void watch_launch(Call& call, const Launch& launch) {
   follow_launch(call, launch);
   if (call.succeeds()) return;
   const Driver* driver = call.is_only_observed ? nullptr : &call.session.driver();
-  report_if_rejected(call, call.session.kernels.find(driver, launch.function)->name,
+  report_if_rejected(call, call.session.kernels.find(driver, launch.function).name,
                      [&] { return diagnose(launch); });
 }
 
@@ -145,7 +145,7 @@ void watch_opaque_launch(Call& call, CUfunction function, std::string_view why) 
     ++session.coverage.missed_by_wrappers;
   }
   const Driver* driver = call.is_only_observed ? nullptr : &session.driver();
-  pass_unchecked(call, {}, session.kernels.find(driver, function)->name, why);
+  pass_unchecked(call, {}, session.kernels.find(driver, function).name, why);
 }
 
 }  // namespace nanwatch

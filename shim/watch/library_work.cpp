@@ -46,7 +46,7 @@ bool LibraryWork::is_wanted(const Call& call) {
 
 std::optional<LibraryWork> LibraryWork::on(Call& call, CUstream stream) {
   const std::optional<Queue> queue = queue_for(call.session, call.stream(stream));
-  if (!queue || !queue->context->can_scan || !(call.session.is_checking() || queue->capture))
+  if (!queue || !queue->context->can_scan || !(call.session.is_checking_all() || queue->capture))
     return std::nullopt;
   LibraryWork described{*queue};
   described.work.label = label_here(call.session, queue->device());

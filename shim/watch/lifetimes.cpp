@@ -66,6 +66,7 @@ void end_scans_of(Call& call, Range range, CUstream stream) {
     return scan.range.overlaps(range) && (!stream || (scan.is_speculative && !is_same_stream));
   };
   if (call.is_only_observed) {
+    session.batch.abandon(session);
     revoke(session, could_be_overtaken);
   } else if (!await_scans(session, could_be_overtaken, stream ? kStreamOrderedPatience : kBlockingPatience)) {
     revoke(session, could_be_overtaken);
@@ -105,6 +106,8 @@ void watch_context_end(Call& call, CUcontext handle, const std::function<bool()>
   if (!call.is_only_observed) {
     await_scans(session, [&](const Scan& scan) { return scan.stream.context == handle; }, kBlockingPatience);
     on_work_done(session);
+  } else {
+    session.batch.abandon(session);
   }
   if (!call.succeeds() || !is_gone()) return;
 

@@ -8,8 +8,10 @@ void LazyOperation::on_device_work(Session& session, const Queue& queue) {
   if (check_) {
     used_other_streams_ |= queue.stream != check_->queue().stream;
     used_other_contexts_ |= queue.context != check_->queue().context;
+    session.batch.flush_if_due(session, queue);
     return;
   }
+  session.distrust_between_samples();
   check_.emplace(session, queue, label_here(session, queue.context->device));
   describe_start(session, *check_);
   match_ = session.selection.match(check_->work().label);

@@ -19,6 +19,8 @@ class Operation {
   virtual void on_device_work(Session& session, const Queue& queue) = 0;
   // After each launch.
   virtual void on_launched(Session& session, const Queue& queue, std::string_view kernel) = 0;
+  // Whether an escape rule looks at it, so that it is checked even between the steps of --every.
+  virtual bool is_escape_point() { return false; }
 };
 
 // Most of a framework's operators enqueue nothing, so one is not looked at until it does.

@@ -1,6 +1,9 @@
 #include "watch/pending_scans.h"
 
 #include <algorithm>
+#include <stdexcept>
+
+#include "kernels/layout.h"
 
 namespace nanwatch {
 namespace {
@@ -15,29 +18,31 @@ std::optional<Ticket> PendingScans::open(const Scan& scan) {
   std::optional<Ticket> ticket = scanner_.reserve();
   if (!ticket && collect(false)) ticket = scanner_.reserve();
   if (!ticket) return std::nullopt;
-  slots_[*ticket] = {.scan = scan, .is_closed = !scan.is_captured};
+  if (places_.size() <= *ticket) places_.resize(kernels::kTickets);
+  places_[*ticket] = slots_.size();
+  slots_.push_back({.ticket = *ticket, .scan = scan, .is_closed = !scan.is_captured});
   captured_ += scan.is_captured;
   return ticket;
 }
 
 void PendingScans::close(Ticket ticket) {
-  slots_.at(ticket).is_closed = true;
+  slot_of(ticket).is_closed = true;
   release_if_done(ticket);
 }
 
 void PendingScans::attach(Ticket ticket, std::shared_ptr<const Snapshot> snapshot) {
-  slots_.at(ticket).scan.snapshot = std::move(snapshot);
+  slot_of(ticket).scan.snapshot = std::move(snapshot);
 }
 
 void PendingScans::expect(Ticket ticket, const WorkRef& work, int output_number) {
-  Slot& slot = slots_.at(ticket);
+  Slot& slot = slot_of(ticket);
   slot.expected.push_back({slot.runs++, work, output_number});
   slot.time = timeline_.now();
   ++awaited_;
 }
 
 void PendingScans::cancel(Ticket ticket) {
-  Slot& slot = slots_.at(ticket);
+  Slot& slot = slot_of(ticket);
   if (!slot.expected.empty()) {
     judge_.deliver(slot.expected.back().work, slot.expected.back().output_number, std::nullopt);
     slot.expected.pop_back();
@@ -56,28 +61,38 @@ bool PendingScans::collect(bool thorough) {
 }
 
 bool PendingScans::awaits(const Filter& filter) const {
-  return awaited_ > 0 && std::ranges::any_of(slots_, [&](const auto& entry) {
-           return !entry.second.expected.empty() && filter(entry.second.scan);
+  return awaited_ > 0 && std::ranges::any_of(slots_, [&](const Slot& slot) {
+           return !slot.expected.empty() && filter(slot.scan);
          });
 }
 
 void PendingScans::revoke(const Filter& filter) {
-  for (const auto& [ticket, slot] : slots_) {
-    if (filter(slot.scan)) scanner_.revoke(ticket);
+  for (const Slot& slot : slots_) {
+    if (filter(slot.scan)) scanner_.revoke(slot.ticket);
   }
 }
 
 // The tickets stay taken: a result that comes after all must not be mistaken for another scan's.
 void PendingScans::give_up() {
-  for (auto& [ticket, slot] : slots_) {
+  for (Slot& slot : slots_) {
     while (!slot.expected.empty()) deliver_oldest(slot, std::nullopt);
   }
 }
 
+PendingScans::Slot* PendingScans::find(Ticket ticket) {
+  const size_t place = ticket < places_.size() ? places_[ticket] : slots_.size();
+  return place < slots_.size() && slots_[place].ticket == ticket ? &slots_[place] : nullptr;
+}
+
+PendingScans::Slot& PendingScans::slot_of(Ticket ticket) {
+  Slot* const slot = find(ticket);
+  if (!slot) throw std::logic_error("a scan's ticket was used after its release");
+  return *slot;
+}
+
 void PendingScans::accept(const ScanResult& result) {
-  const auto found = slots_.find(result.ticket);
-  if (found == slots_.end()) return;
-  Slot& slot = found->second;
+  if (!find(result.ticket)) return;
+  Slot& slot = slot_of(result.ticket);
   if (!slot.scan.is_captured) timeline_.note_finished(slot.scan.stream, slot.time);
   // A graph can also run in ways that we do not see.
   slot.runs = std::max(slot.runs, result.run + 1);
@@ -95,10 +110,12 @@ void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats)
 }
 
 void PendingScans::release_if_done(Ticket ticket) {
-  const Slot& slot = slots_.at(ticket);
+  Slot& slot = slot_of(ticket);
   if (!slot.is_closed || !slot.expected.empty()) return;
   captured_ -= slot.scan.is_captured;
-  slots_.erase(ticket);
+  places_[slots_.back().ticket] = places_[ticket];
+  if (&slot != &slots_.back()) slot = std::move(slots_.back());
+  slots_.pop_back();
   scanner_.release(ticket);
 }
 

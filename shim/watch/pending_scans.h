@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "failures/timeline.h"
@@ -38,13 +37,15 @@ class PendingScans {
   // Call before the scan is launched or replayed, since its result can come at once.
   void expect(Ticket ticket, const WorkRef& work, int output_number);
   // The scan will run, but nobody wants its result.
-  void ignore_next(Ticket ticket) { ++slots_.at(ticket).runs; }
+  void ignore_next(Ticket ticket) { ++slot_of(ticket).runs; }
+  // It is being launched only now, after all that is on the timeline.
+  void postpone(Ticket ticket) { slot_of(ticket).time = timeline_.now(); }
   // The launch that was last expected did not happen.
   void cancel(Ticket ticket);
 
   // Hands new results to the judge. Returns whether there were any.
   bool collect(bool thorough);
-  bool is_empty() const { return awaited_ == 0; }
+  size_t awaited() const { return awaited_; }
   bool awaits(const Filter& filter) const;
   // Stops scans that have not started from reading anything, now and on every replay.
   void revoke(const Filter& filter);
@@ -58,6 +59,7 @@ class PendingScans {
     int output_number = 0;
   };
   struct Slot {
+    Ticket ticket = 0;
     Scan scan;
     std::vector<Expected> expected;  // oldest first
     uint32_t runs = 0;
@@ -65,6 +67,8 @@ class PendingScans {
     bool is_closed = false;
   };
 
+  Slot* find(Ticket ticket);
+  Slot& slot_of(Ticket ticket);
   void accept(const ScanResult& result);
   void deliver_oldest(Slot& slot, const std::optional<Stats>& stats);
   void release_if_done(Ticket ticket);
@@ -72,7 +76,8 @@ class PendingScans {
   Scanner& scanner_;
   Judge& judge_;
   Timeline& timeline_;
-  std::unordered_map<Ticket, Slot> slots_;
+  std::vector<Slot> slots_;       // of the tickets that are in use, in no order
+  std::vector<uint32_t> places_;  // by ticket: where its slot is
   std::vector<ScanResult> results_;
   size_t awaited_ = 0;
   size_t captured_ = 0;

@@ -33,6 +33,7 @@ constexpr auto kExitPatience = 5s;
 // Held while verdicts are written, so that they keep their order and a stop cannot cut a report short.
 std::mutex reporting;
 bool has_closed = false;
+std::atomic<bool> is_publishing = false;
 uint64_t last_round = 0;  // the session's mutex guards this one
 // Results in managed memory that the host has had the chance to read.
 std::vector<ValueRef>& visible_values() {
@@ -73,15 +74,18 @@ void judge_visible_values(Session& session, bool is_exiting) {
 // Returns whether the program is to stop.
 bool publish(Session& session) {
   std::unique_lock lock(session.mutex);
-  if (!session.judge.has_verdicts()) return session.judge.wants_stop();
+  // What the reader has taken must be out before the program goes on to print.
+  if (!session.judge.has_verdicts() && !is_publishing) return session.judge.wants_stop();
   lock.unlock();
 
   const std::lock_guard in_order(reporting);
   lock.lock();
   const std::vector<Verdict> verdicts = session.judge.take_verdicts();
   const bool wants_stop = session.judge.wants_stop();
+  is_publishing = true;
   lock.unlock();
   for (const Verdict& verdict : verdicts) session.reporter.publish(verdict);
+  is_publishing = false;
   return wants_stop;
 }
 
@@ -97,6 +101,11 @@ void write_summary(Session& session, std::optional<int> exit_status) {
   {
     const std::lock_guard lock(session.mutex);
     summary.coverage = session.coverage;
+    summary.coverage.launches += session.passed_launches;
+    summary.coverage.outside_window += session.passed_launches;
+    summary.operators = session.judge.operator_calls();
+    for (const auto& [handle, context] : session.contexts)
+      summary.scan_launches += context->pending ? context->scanner->launches() : 0;
     summary.lingering = session.judge.lingering();
     summary.peak_device_bytes = session.allocations.peak_bytes();
   }
@@ -127,7 +136,7 @@ void read_in_background(Session& session) {
   while (Session::if_started()) {
     stalls.look(session);
     std::unique_lock lock(session.mutex);
-    const bool is_busy = collect_results(session, false) || awaits(session, any_scan);
+    const bool is_busy = collect_results(session, false) || awaits_results(session);
     lock.unlock();
     if (!publish(session)) last_calm = Clock::now();
     if (Clock::now() - last_calm > kStopGrace) stop(session, true);
@@ -201,15 +210,20 @@ bool collect_results(Session& session, bool thorough) {
     if (context->pending) any |= context->pending->collect(thorough);
   }
   session.judge.run();
+  if (session.judge.take_unsampled_sighting()) session.check_all_for_a_while();
   return any;
 }
 
 bool awaits_results(const Session& session) {
-  return awaits(session, any_scan);
+  size_t awaited = 0;
+  for (const auto& [handle, context] : session.contexts)
+    awaited += context->pending ? context->pending->awaited() : 0;
+  return awaited > session.batch.size();
 }
 
 uint64_t time_now(Session& session) {
   const std::lock_guard lock(session.mutex);
+  session.timeline.note_unknown_launches(session.passed_launches);
   return session.timeline.now();
 }
 
@@ -223,6 +237,7 @@ void note_finished(Session& session, const Timeline::Stream& stream, uint64_t ti
 void watch_wait(Call& call, CUcontext context, CUstream stream) {
   if (call.is_only_observed) return;
   Session& session = call.session;
+  session.batch.flush(session);
   const uint64_t time = time_now(session);
   if (call.result() == CUDA_ERROR_NOT_READY) return;
   if (call.succeeds()) {
@@ -251,6 +266,7 @@ void on_work_done(Session& session) {
 }
 
 void wait_for_stream(Session& session, const Queue& queue) {
+  session.batch.flush(session);
   const ContextScope current(session.driver(), queue.context->handle);
   const uint64_t time = time_now(session);
   const CUresult status = session.driver().cuStreamSynchronize_fn(queue.stream);
@@ -266,6 +282,7 @@ void stop_for(Session& session, std::string_view last_words) {
 }
 
 bool await_scans(Session& session, const PendingScans::Filter& filter, std::chrono::milliseconds patience) {
+  session.batch.flush(session);
   Clock::time_point last_progress = Clock::now();
   for (uint64_t seen = 0;; std::this_thread::sleep_for(50us)) {
     const std::lock_guard lock(session.mutex);

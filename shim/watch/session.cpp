@@ -6,6 +6,7 @@
 #include <string>
 
 #include "report/log.h"
+#include "watch/heap.h"
 
 namespace nanwatch {
 namespace {
@@ -23,6 +24,7 @@ bool start() {
   if (!loaded.config.enable) return false;
   for (const std::string& problem : loaded.problems) warn(problem);
 
+  start_heap();
   static Session* const session = new Session(std::move(loaded.config));
   pthread_atfork([] { session->mutex.lock(); }, [] { session->mutex.unlock(); },
                  [] { after_fork_in_child(*session); });
@@ -55,6 +57,7 @@ Session::Session(Config settings)
       judge(config, coverage) {}
 
 void Session::end_step() {
+  batch.flush(*this);
   const std::lock_guard lock(mutex);
   // A step that is being captured happens when the graph is launched.
   if (Recording* recording = graphs.open_recording()) {
@@ -65,11 +68,35 @@ void Session::end_step() {
 }
 
 void Session::advance_step() {
-  if (++step_ != config.steps.first) return;
+  ++step_;
+  set_between_samples(step_ % config.every != 0 && step_ >= checks_all_until_);
+  if (step_ != config.steps.first) return;
   Label skipped;
   skipped.op = "work before the --steps window";
   skipped.step = step_ - 1;
   ledger.distrust(skipped);
+}
+
+void Session::distrust_between_samples() {
+  if (!is_between_samples_) return;
+  const std::lock_guard lock(mutex);
+  ledger.distrust(unsampled_work());
+}
+
+void Session::check_all_for_a_while() {
+  checks_all_until_ = step_ + config.every;
+  set_between_samples(false);
+}
+
+void Session::set_between_samples(bool is_between) {
+  if (is_between_samples_.exchange(is_between) && !is_between) ledger.distrust(unsampled_work());
+}
+
+Label Session::unsampled_work() const {
+  Label label = new_label(0);
+  label.op = "work between the steps of --every";
+  label.is_unsampled = true;
+  return label;
 }
 
 void Session::resume() {

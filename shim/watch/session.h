@@ -21,6 +21,7 @@
 #include "watch/graphs.h"
 #include "watch/guard.h"
 #include "watch/kernels.h"
+#include "watch/scan_batch.h"
 #include "watch/selection.h"
 
 namespace nanwatch {
@@ -42,6 +43,12 @@ struct Session {
 
   // Whether work is inside the step window, and not paused.
   bool is_checking() const { return pauses_ == 0 && config.steps.contains(step_); }
+  // And in a step that --every does not leave to the escape points.
+  bool is_checking_all() const { return is_checking() && !is_between_samples_; }
+  // Work between samples may have written anywhere, so call this before checking an escape point there.
+  void distrust_between_samples();
+  // An escape point has seen something, so everything is checked for a while. With the mutex held.
+  void check_all_for_a_while();
   uint64_t step() const { return step_; }
   void end_step();
   void advance_step();  // with the mutex held
@@ -53,6 +60,9 @@ struct Session {
 
   const Config config;
   std::atomic<bool> after_backward = false;
+  std::atomic<int> open_captures = 0;
+  // Launches that nobody looks at. They are counted apart, to keep them clear of the mutex.
+  std::atomic<uint64_t> passed_launches = 0;
   Selection selection;
   Kernels kernels;
   Reporter reporter;
@@ -64,15 +74,21 @@ struct Session {
   Coverage coverage;
   Judge judge;
   Graphs graphs;
+  ScanBatch batch;
   Timeline timeline;
   Uploads uploads;
   uint64_t rounds = 0;  // of launching and then waiting
   std::map<CUcontext, std::shared_ptr<Context>> contexts;
 
  private:
+  void set_between_samples(bool is_between);
+  Label unsampled_work() const;
+
   std::atomic<const Driver*> driver_ = nullptr;
   std::atomic<uint64_t> step_ = 0;
   std::atomic<int> pauses_ = 0;
+  std::atomic<bool> is_between_samples_ = false;
+  uint64_t checks_all_until_ = 0;
 };
 
 // Runs a job of ours for the program's thread, so that no failure in it can reach the program.

@@ -18,7 +18,7 @@ constexpr int kMaxReports = 3;
 void StallWatch::look(Session& session) {
   if (session.config.stall_seconds == 0 || reports_ == kMaxReports) return;
   std::unique_lock lock(session.mutex);
-  const uint64_t launches = session.coverage.launches;
+  const uint64_t launches = session.coverage.launches + session.passed_launches;
   const uint64_t rounds = std::max(session.rounds, session.step());
   const uint64_t progress = launches + session.uploads.count() + session.judge.delivered();
   if (std::exchange(progress_, progress) != progress) last_progress_ = Clock::now();
@@ -29,6 +29,7 @@ void StallWatch::look(Session& session) {
 
   launches_before_ = launches;
   rounds_before_ = rounds;
+  session.timeline.note_unknown_launches(session.passed_launches);
   Stall stall{Stall::Kind::nothing_issued,    session.config.stall_seconds,         session.step(),
               session.timeline.last_launch(), session.timeline.unfinished(nullptr), session.uploads.latest(),
               session.uploads.odd()};

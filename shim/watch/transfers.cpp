@@ -63,7 +63,8 @@ std::vector<Input> assumed_sources(Session& session, const Queue& queue, const T
   std::vector<Input> sources;
   for (const Piece& piece : ledger_of(session, queue).pieces(span_of(transfer, transfer.source))) {
     const Value& value = *piece.value;
-    const bool is_clean = value.settled && value.marks.empty() && value.older.empty() && !queue.capture;
+    const bool is_clean = value.settled && value.marks.empty() && value.older.empty() && !queue.capture &&
+                          session.is_checking_all();
     if (!value.view || is_clean) continue;
     const std::optional<View> view = copied_elements(piece, transfer);
     if (view && view->numel() > 0) sources.push_back({.view = *view});
@@ -74,6 +75,7 @@ std::vector<Input> assumed_sources(Session& session, const Queue& queue, const T
 
 void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
   Session& session = call.session;
+  session.distrust_between_samples();
   Framework* const framework = ThreadActivity::current().framework;
   const Framework::Source typed =
       framework ? framework->source_of(span_of(transfer, transfer.source)) : Framework::Source{};
@@ -154,8 +156,14 @@ struct Destination {
   // Whether an operation answers for a write that is about to be enqueued.
   bool is_claimed(Session& session) const {
     Operation* const operation = is_scanned ? ThreadActivity::current().operation() : nullptr;
-    if (operation) operation->on_device_work(session, queue);
-    return operation != nullptr;
+    const bool claims =
+        operation && (session.is_checking_all() || queue.capture || operation->is_escape_point());
+    if (claims) {
+      operation->on_device_work(session, queue);
+    } else if (queue.context) {
+      session.batch.flush(session);
+    }
+    return claims;
   }
 };
 
@@ -183,6 +191,7 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
     }
   }
 
+  if (is_blocking && is_download && !call.is_only_observed) session.batch.flush(session);
   if (call.succeeds()) {
     for (const Transfer& transfer : writes) {
       (place_of(session, transfer.source) == Place::device ? book_device_copy : book_upload)(call, work.queue,

@@ -78,7 +78,7 @@ def test_each_allocator_gives_the_same_answer(script, variables):
 
 def test_an_overflow_shows_its_climb(script):
     history = [run["largest"] for run in script("torch_faults.py", "divergence").origin["history"]]
-    assert len(history) == 6
+    assert len(history) >= 6
     assert all(later > 1e6 * earlier for earlier, later in zip(history, history[1:]))
 
 

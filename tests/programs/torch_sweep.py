@@ -11,6 +11,7 @@ import random
 import sys
 import zlib
 
+import nanwatch
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves
@@ -65,8 +66,15 @@ def run(name, op, sample):
         digest.update(repr(leaf.tolist() if isinstance(leaf, torch.Tensor) else leaf).encode())
     given = storages([sample.input, sample.args, sample.kwargs])
     written = [
-        without_broadcasts(t).cpu() for t in floats_in(result) if t.untyped_storage().data_ptr() not in given
+        without_broadcasts(t) for t in floats_in(result) if t.untyped_storage().data_ptr() not in given
     ]
+    for tensor in written:
+        if (
+            nanwatch.active()
+            and nanwatch.check(tensor) != tensor.cpu().isnan().sum() + tensor.cpu().isinf().sum()
+        ):
+            sys.exit(f"a check of {name} gave a wrong count")
+    written = [tensor.cpu() for tensor in written]
     counts = [[t.numel(), int(t.isnan().sum()), int(t.isinf().sum())] for t in written]
     return {"digest": digest.hexdigest(), "counts": counts}
 
