@@ -1,5 +1,16 @@
-add_executable(nanwatch command_line.cpp environment.cpp main.cpp run.cpp)
-target_link_libraries(nanwatch PRIVATE nanwatch_config nanwatch_report CLI11::CLI11)
+# All that reads logs, as a library, so that a fuzzer can link it.
+nanwatch_library(
+  logs
+  SOURCES columns.cpp fuzz_entry.cpp
+          compare/alignment.cpp compare/compare.cpp compare/comparison.cpp compare/difference.cpp compare/run_log.cpp
+          logs/event.cpp logs/files.cpp logs/line_reader.cpp logs/precision.cpp logs/progress.cpp
+          report/figures.cpp report/first_cause.cpp report/html.cpp report/incidents.cpp report/job.cpp
+          report/outline.cpp report/ranks.cpp report/report.cpp report/source.cpp report/story.cpp report/text.cpp
+  LINK nanwatch_config nanwatch_report)
+
+add_executable(nanwatch attachment.cpp command_line.cpp environment.cpp main.cpp run.cpp doctor/child.cpp
+                        doctor/doctor.cpp doctor/probe.cpp)
+target_link_libraries(nanwatch PRIVATE nanwatch_logs cuda_headers CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_compile_definitions(nanwatch PRIVATE NANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_options(nanwatch PRIVATE ${NANWATCH_SELF_CONTAINED})
 set_target_properties(nanwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -15,6 +15,11 @@ using List = std::vector<std::string>;
 
 constexpr std::string_view kOrigin = "$ORIGIN";
 
+std::map<std::string, std::string>& record() {
+  static std::map<std::string, std::string> variables;
+  return variables;
+}
+
 // The loader also splits LD_PRELOAD at spaces, and has no way to quote them.
 const char* separators_of(const std::string& name) {
   return name == "LD_PRELOAD" ? ": " : ":";
@@ -85,6 +90,11 @@ bool apply_line(const std::string& line, const std::string& origin) {
 
 void set_variable(const std::string& name, const std::string& value) {
   if (setenv(name.c_str(), value.c_str(), 1) != 0) throw Failure(kBrokenInstallation, "cannot set " + name);
+  record()[name] = value;
+}
+
+const std::map<std::string, std::string>& variables_set() {
+  return record();
 }
 
 void set_unless_set(const std::string& name, const std::string& value) {
@@ -117,7 +127,8 @@ void preload(const std::filesystem::path& library) {
 
 void apply_environment_file(const std::filesystem::path& file) {
   std::ifstream stream(file);
-  if (!stream) throw Failure(kBrokenInstallation, "cannot read " + file.string() + ": run scripts/build");
+  if (!stream)
+    throw Failure(kBrokenInstallation, "cannot read " + file.string() + ": the installation is incomplete");
   int number = 0;
   for (std::string line; std::getline(stream, line);) {
     ++number;

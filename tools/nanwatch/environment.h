@@ -3,12 +3,16 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 
 namespace nanwatch {
 
 void set_variable(const std::string& name, const std::string& value);
 void set_unless_set(const std::string& name, const std::string& value);
+
+// All that the functions here have set so far.
+const std::map<std::string, std::string>& variables_set();
 
 // For lists that are separated by colons. `entries` is such a list too.
 void put_in_front(const std::string& name, const std::string& entries);

@@ -6,8 +6,9 @@
 
 namespace nanwatch {
 
-// From 125 up, as in env(1) and the shells.
+inline constexpr int kAnswerIsNo = 1;
 inline constexpr int kBadUsage = 2;
+// From here on, as in env(1) and the shells.
 inline constexpr int kBrokenInstallation = 125;
 inline constexpr int kNotExecutable = 126;
 inline constexpr int kNotFound = 127;

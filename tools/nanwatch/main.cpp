@@ -1,15 +1,17 @@
 #include <exception>
+#include <iostream>
 
 #include "report/log.h"
 #include "tools/nanwatch/command_line.h"
 #include "tools/nanwatch/failure.h"
-#include "tools/nanwatch/run.h"
 
 int main(int argc, char** argv) {
   try {
-    auto request = nanwatch::parse_command_line({argv + 1, argv + argc});
-    if (request) nanwatch::run(*std::move(request));
-    return 0;
+    const auto request = nanwatch::parse_command_line({argv + 1, argv + argc});
+    if (!request) return 0;
+    const int status = std::visit([](const auto& asked) { return nanwatch::perform(asked); }, *request);
+    if (!std::cout.flush()) throw nanwatch::Failure(nanwatch::kBadUsage, "cannot write to stdout");
+    return status;
   } catch (const nanwatch::Failure& failure) {
     nanwatch::warn(failure.what());
     return failure.status();

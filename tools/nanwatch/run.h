@@ -1,20 +1,25 @@
-// `nanwatch run`: sets the environment and becomes the user's command.
+// `nanwatch run` becomes the user's command. `nanwatch env` prints the same environment for a shell.
 #pragma once
 
 #include <string>
-#include <utility>
 #include <vector>
+
+#include "tools/nanwatch/attachment.h"
 
 namespace nanwatch {
 
 struct RunRequest {
-  std::vector<std::pair<std::string, std::string>> variables;  // the options, as NANWATCH_ names and values
-  bool simulate = false;
-  bool unpool = false;
+  Attachment attachment;
   std::vector<std::string> command;
 };
 
-// Throws Failure if the command cannot be started.
-[[noreturn]] void run(RunRequest request);
+struct EnvRequest {
+  Attachment attachment;
+};
+
+// These throw Failure.
+[[noreturn]] void become(std::vector<std::string> command);
+[[noreturn]] int perform(const RunRequest& request);
+int perform(const EnvRequest& request);
 
 }  // namespace nanwatch

@@ -1,0 +1,27 @@
+#include "tools/nanwatch/logs/files.h"
+
+#include <algorithm>
+
+#include "report/log.h"
+#include "tools/nanwatch/failure.h"
+
+namespace nanwatch::logs {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> find_logs(const fs::path& path, bool (*is_wanted)(std::string_view name)) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) return {path};
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error)) {
+    std::error_code ignored;
+    if (is_wanted(entry->path().filename().string()) && entry->is_regular_file(ignored))
+      files.push_back(entry->path());
+  }
+  if (error) throw Failure(kBadUsage, "cannot list " + printable(path.string()) + ": " + error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace nanwatch::logs

@@ -1,0 +1,44 @@
+// Events of one kind, with those that many ranks logged at the same site folded into one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "tools/nanwatch/logs/event.h"
+#include "tools/nanwatch/report/ranks.h"
+
+namespace nanwatch::logs {
+
+struct Incident {
+  Event first;
+  Ranks ranks;
+  Ranks earliest_ranks;  // those that had it in the same step as the first
+
+  const NonFinite* value() const { return std::get_if<NonFinite>(&first.body); }
+  const Fault* fault() const { return std::get_if<Fault>(&first.body); }
+};
+
+// How a rank came by a non-finite value, in the order in which that deserves blame.
+enum class Source : uint8_t {
+  own,
+  outside,  // the program copied it from the host, or nothing saw it being written
+  peer,
+};
+
+Source source_of(const NonFinite& value);
+
+class Incidents {
+ public:
+  void add(Event event);
+  // Earliest first. Under a flood of different sites, the latest have been dropped.
+  std::vector<const Incident*> in_order() const;
+  bool has_dropped_some() const { return has_dropped_some_; }
+
+ private:
+  std::unordered_map<std::string, Incident> by_site_;
+  bool has_dropped_some_ = false;
+};
+
+}  // namespace nanwatch::logs

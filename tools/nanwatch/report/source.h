@@ -1,0 +1,19 @@
+// The user's code, as it is on this machine now.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/nanwatch/logs/event.h"
+
+namespace nanwatch::logs {
+
+struct SourceLine {
+  int number = 0;
+  std::string text;
+};
+
+// The site's line and `context` lines on either side. Nothing if the file is not here.
+std::vector<SourceLine> source_around(const Site& site, int context);
+
+}  // namespace nanwatch::logs
