@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(nanwatch VERSION 0.1.0 LANGUAGES C CXX)
 
 option(NANWATCH_WERROR "Treat compiler warnings as errors" OFF)
+set(NANWATCH_SANITIZE "" CACHE STRING "Build for a sanitizer: address, thread or fuzzer")
 option(NANWATCH_TESTS "Build the tests" ON)
 
 include(cmake/Settings.cmake)

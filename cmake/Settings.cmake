@@ -16,6 +16,20 @@ if(NANWATCH_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(NANWATCH_SANITIZE STREQUAL thread)
+  set(NANWATCH_SANITIZER_FLAGS -fsanitize=thread)
+elseif(NANWATCH_SANITIZE)
+  set(NANWATCH_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+endif()
+if(NANWATCH_SANITIZE STREQUAL fuzzer)
+  list(APPEND NANWATCH_SANITIZER_FLAGS -fsanitize=fuzzer-no-link)
+endif()
+if(NANWATCH_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
+  add_compile_options(${NANWATCH_SANITIZER_FLAGS})
+  add_link_options(${NANWATCH_SANITIZER_FLAGS})
+endif()
+
 # A library that enters another program carries its own hidden C++ runtime: loading the system's
 # libstdc++ first would break programs that need a newer one.
 set(NANWATCH_SELF_CONTAINED

@@ -23,6 +23,11 @@ struct StepWindow {
   bool contains(uint64_t step) const { return first <= step && step <= last; }
 };
 
+struct Devices {
+  bool gpu = true;
+  bool cpu = false;
+};
+
 struct Config {
   bool enable = true;
   DebugMode mode = DebugMode::check_and_abort;
@@ -30,6 +35,7 @@ struct Config {
   std::vector<std::string> checked_ops;
   std::vector<std::string> skipped_ops;
   StepWindow steps;
+  Devices devices;
   uint64_t every = 1;
   int stack_height = 1;
   StopOn stop_on = StopOn::escape;

@@ -21,6 +21,7 @@ constexpr ValueForm kSteps = {Kind::other, "FIRST,LAST",
                               "one step (7) or all"};
 constexpr ValueForm kHeight = {Kind::other, "N", "a whole number, 0 or more"};
 constexpr ValueForm kPeriod = {Kind::other, "N", "a whole number, 1 or more"};
+constexpr ValueForm kDevices = {Kind::other, "WHICH", "gpu, cpu or gpu,cpu"};
 constexpr ValueForm kStopOn = {Kind::other, "WHAT", "escape, birth or any"};
 constexpr ValueForm kOnOom = {Kind::other, "WHAT", "report or stop"};
 constexpr ValueForm kSeconds = {Kind::other, "N", "a whole number of seconds, or 0 for never"};
@@ -50,6 +51,15 @@ std::optional<int> parse_height(std::string_view text) {
 std::optional<uint64_t> parse_period(std::string_view text) {
   const auto count = parse_count(text);
   return count > 0U ? count : std::nullopt;
+}
+
+std::optional<Devices> parse_devices(std::string_view text) {
+  Devices devices{false, false};
+  for (const std::string& name : parse_list(lower_case(text))) {
+    if (name != "gpu" && name != "cuda" && name != "cpu") return std::nullopt;
+    (name == "cpu" ? devices.cpu : devices.gpu) = true;
+  }
+  return devices.gpu || devices.cpu ? std::optional(devices) : std::nullopt;
 }
 
 template <auto field, auto parse>
@@ -89,6 +99,9 @@ constexpr Setting kSettings[] = {
     {"NANWATCH_STEP_MARKER", "--step-marker", kName, "none",
      "A kernel that ends a step, for programs that have no PyTorch optimizer.",
      store<&Config::step_marker, parse_name>},
+    {"NANWATCH_DEVICES", "--devices", kDevices, "gpu",
+     "Where to look: `gpu`, `cpu` (the CPU tensors of PyTorch) or `gpu,cpu`.",
+     store<&Config::devices, parse_devices>},
     {"NANWATCH_EVERY", "--every", kPeriod, "1",
      "Check every operator on each Nth step, and only the points of escape in the steps between.",
      store<&Config::every, parse_period>},

@@ -1,6 +1,7 @@
 #include "frameworks/torch.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -48,7 +49,8 @@ void on_torch_imported() noexcept {
   // Other packages have a module of that name too.
   if (!loaded_torch()) return;
   is_imported = true;
-  if (has_cuda_started) with_running_session([](Session&) { attach(); });
+  if (has_cuda_started || load_config(environ).config.devices.cpu)
+    with_session(Session::get(), [](Session&) { attach(); });
 }
 
 void on_cuda_started() {

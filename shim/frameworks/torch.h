@@ -1,5 +1,5 @@
 // Attaches to PyTorch once it has been imported and CUDA has started, whichever comes last. A process that
-// never uses CUDA keeps its full speed.
+// never uses CUDA keeps its full speed, unless it is to have its CPU tensors checked.
 #pragma once
 
 #include <cstdint>

@@ -127,6 +127,15 @@ Tensor Abi::inspect(TensorImpl* tensor) const {
           Shape::of(all_sizes, all_strides)};
 }
 
+bool Abi::has_cpu_kernel(std::string_view name, std::string_view overload) const {
+  if (!calls_.dispatcher || !calls_.find_operator || !calls_.has_kernel || !calls_.parse_key) return false;
+  const std::string operator_name[] = {std::string(name), std::string(overload)};
+  // An optional<OperatorHandle>, which begins with the address of the operator's entry.
+  std::array<const void*, 8> handle{};
+  calls_.find_operator(static_cast<void*>(handle.data()), calls_.dispatcher(), operator_name);
+  return handle.front() && calls_.has_kernel(handle.front(), calls_.parse_key("CPU"));
+}
+
 bool Abi::is_trainable_leaf(TensorImpl* tensor) const {
   return calls_.requires_grad(tensor) && !calls_.grad_fn(&tensor);
 }

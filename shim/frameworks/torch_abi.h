@@ -84,6 +84,8 @@ class Abi {
   std::span<const IValue> tensors_in(const IValue& value) const;
   // Never asks for the data pointer, which would copy a copy-on-write tensor.
   Tensor inspect(TensorImpl* tensor) const;
+  // False for an operator that only calls others, and if this PyTorch will not tell.
+  bool has_cpu_kernel(std::string_view name, std::string_view overload) const;
   bool is_trainable_leaf(TensorImpl* tensor) const;
 
  private:
@@ -107,6 +109,10 @@ class Abi {
     bool (*is_optional_tensor_list)(const IValue*);
     bool (*requires_grad)(const TensorImpl*);
     const void* (*grad_fn)(Handle);
+    void* (*dispatcher)();
+    void (*find_operator)(void* result, void* dispatcher, const void* name);
+    bool (*has_kernel)(const void* entry, uint16_t key);
+    uint16_t (*parse_key)(const std::string&);
     int32_t (*get_dim)(Handle, int64_t*);
     int32_t (*get_sizes)(Handle, int64_t**);
     int32_t (*get_strides)(Handle, int64_t**);

@@ -84,6 +84,12 @@ class Calibration {
     find(int64_code_, "aoti_torch_dtype_int64");
     find(make_record_, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE");
     find(destroy_record_, "_ZN2at14RecordFunctionD1Ev");
+    // Only --devices cpu needs these.
+    try_to_find(calls.dispatcher, "_ZN3c1010Dispatcher13realSingletonEv");
+    try_to_find(calls.find_operator, "_ZN3c1010Dispatcher6findOpERKNS_12OperatorNameE");
+    try_to_find(calls.has_kernel, "_ZNK3c104impl13OperatorEntry23hasKernelForDispatchKeyENS_11DispatchKeyE");
+    try_to_find(calls.parse_key,
+                "_ZN3c1016parseDispatchKeyERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE");
     for (size_t dtype = 0; dtype < std::size(kDTypes); ++dtype) {
       const auto code = reinterpret_cast<int32_t (*)()>(dlsym(library, dtype_query(kDTypes[dtype]).c_str()));
       abi_->dtype_codes_[dtype] = code ? code() : -1;
@@ -124,8 +130,13 @@ class Calibration {
   using OwnedTensor = std::unique_ptr<TensorImpl* const, int32_t (*)(Abi::Handle)>;
 
   template <class Pointer>
-  void find(Pointer& pointer, const char* symbol) {
+  void try_to_find(Pointer& pointer, const char* symbol) {
     pointer = reinterpret_cast<Pointer>(dlsym(library_, symbol));
+  }
+
+  template <class Pointer>
+  void find(Pointer& pointer, const char* symbol) {
+    try_to_find(pointer, symbol);
     if (!pointer) throw UnknownTorch(std::string("it lacks ") + symbol);
   }
 
@@ -203,7 +214,8 @@ class Calibration {
   // No exception may pass through PyTorch, whose C++ runtime is not ours.
   static void examine(const RecordFunction* record, void (Calibration::*step)(const RecordFunction*)) {
     const Abi& abi = *running->abi_;
-    const bool is_ours = abi.name(record) == std::string_view("aten::index_put") && abi.overload(record) == std::string_view("out");
+    const bool is_ours = abi.name(record) == std::string_view("aten::index_put") &&
+                         abi.overload(record) == std::string_view("out");
     if (!is_ours || !running->problem_.empty()) return;
     try {
       (running->*step)(record);

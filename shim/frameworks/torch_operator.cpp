@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "frameworks/torch_thread.h"
+#include "watch/host_check.h"
 #include "watch/session.h"
 
 namespace nanwatch::torch {
@@ -52,8 +53,8 @@ void visit_tensors(const IValue& value, bool has_lanes, Visitor visit) {
   }
 }
 
-std::optional<Input> as_input(const Tensor& tensor) {
-  if (tensor.kind != Tensor::Kind::floats) return std::nullopt;
+std::optional<Input> as_input(const Tensor& tensor, Tensor::Kind wanted = Tensor::Kind::floats) {
+  if (tensor.kind != wanted) return std::nullopt;
   return Input{.view = tensor.view, .shape = tensor.shape};
 }
 
@@ -61,6 +62,7 @@ std::optional<Input> as_input(const Tensor& tensor) {
 
 void Operator::begin(const Schema& schema, std::span<const IValue> arguments) {
   schema_ = &schema;
+  host_work_ = nullptr;
   operands_.clear();
   result_address_ = 0;
   for (size_t position = 0; position < std::min(arguments.size(), schema.arguments.size()); ++position) {
@@ -106,9 +108,9 @@ void Operator::note_parameters(Session& session) const {
   }
 }
 
-std::optional<Input> Operator::first_input() const {
+std::optional<Input> Operator::first_input(Tensor::Kind wanted) const {
   if (operands_.empty() || !operands_.front().tensor) return std::nullopt;
-  return as_input(Abi::get().inspect(operands_.front().tensor));
+  return as_input(Abi::get().inspect(operands_.front().tensor), wanted);
 }
 
 std::optional<Input> Operator::input_at(Range range) const {
@@ -120,12 +122,47 @@ std::optional<Input> Operator::input_at(Range range) const {
   return std::nullopt;
 }
 
+void Operator::begin_on_host(Session& session) {
+  const auto is_on_the_gpu = [](const Operand& operand) {
+    return operand.tensor && Abi::get().inspect(operand.tensor).kind == Tensor::Kind::floats;
+  };
+  if (std::ranges::any_of(operands_, is_on_the_gpu)) return;
+  const auto work = std::make_shared<Work>();
+  work->label = label_here(session, kHostDevice);
+  work->label.left_out = session.selection.match(work->label).is_left_out();
+  Thread::current().observe_outermost_on_host(session);
+  describe_operands(session, *work, Tensor::Kind::host_floats);
+  if (schema_->name == "aten::_local_scalar_dense") work->kind = Work::Kind::download;
+  start_on_host(session, *work);
+  host_work_ = work;
+}
+
+void Operator::finish_on_host(Session& session, std::span<const IValue> results) {
+  const WorkRef work = std::exchange(host_work_, nullptr);
+  results_ = results;
+  describe_results(session, *work, Tensor::Kind::host_floats);
+  // An operator that threw has no results, and may have left its outputs unwritten.
+  if (results.empty() && schema_->has_results) work->outputs.clear();
+  work->launches = !work->outputs.empty();
+  if (!work->inputs.empty() || !work->outputs.empty()) nanwatch::finish_on_host(session, work);
+}
+
 void Operator::describe_start(Session& session, Check& check) {
   Thread::current().observe_outermost(session, check.queue());
-  Work& work = check.work();
+  const Writes writes = describe_operands(session, check.work(), Tensor::Kind::floats);
+  if (writes == Writes::unreadable) check.note_gap(kUnreadable);
+  // Integers may be another view of floats that are yet to be scanned.
+  if (writes != Writes::only_floats || !schema_->is_aten) return;
+  std::vector<Range> overwritten;
+  overwritten.reserve(written_.size());
+  for (const auto& [tensor, output] : written_) overwritten.push_back(output.view.span());
+  check.allow_batching(std::move(overwritten));
+}
+
+Operator::Writes Operator::describe_operands(Session& session, Work& work, Tensor::Kind wanted) {
   work.traits = schema_->traits;
+  work.inputs.reserve(operands_.size());
   written_.clear();
-  bool writes_are_known = schema_->is_aten;
   constants_ = {};
   // The numbers come first, since they can give a tensor its role.
   for (const Operand& operand : operands_) {
@@ -135,39 +172,41 @@ void Operator::describe_start(Session& session, Check& check) {
     constants_.nan = false;
     work.traits.family = Family::undefined;
   }
+  Writes writes = Writes::only_floats;
   for (const Operand& operand : operands_) {
     if (!operand.tensor) continue;
+    const Argument& argument = *operand.argument;
     const Tensor seen = Abi::get().inspect(operand.tensor);
-    const bool is_statistic = is_running_statistic(operand);
-    // Integers may be another view of floats that are yet to be scanned.
-    writes_are_known &= !operand.argument->is_written || seen.kind == Tensor::Kind::floats;
-    if (seen.kind == Tensor::Kind::unreadable) {
-      work.inputs_unknown |= operand.argument->is_read;
-      if (operand.argument->is_written) check.note_gap(kUnreadable);
-    } else if (seen.kind == Tensor::Kind::host_floats && operand.argument->is_read) {
-      if (schema_->traits.is_copy) {
-        work.kind = Work::Kind::upload;
-      } else if (const std::optional<double> number = number_in(seen)) {
+    const bool is_unreadable = seen.kind == Tensor::Kind::unreadable;
+    work.inputs_unknown |= is_unreadable && argument.is_read;
+    if (argument.is_written && seen.kind != wanted)
+      writes = std::max(writes, is_unreadable ? Writes::unreadable : Writes::others_too);
+
+    const bool is_on_host = wanted == Tensor::Kind::host_floats;
+    const bool is_pythons_number =
+        seen.view.dtype == DType::f64 && operand.position > 0 && !argument.is_written && !work.traits.is_copy;
+    if (seen.kind == Tensor::Kind::host_floats && argument.is_read && (!is_on_host || is_pythons_number)) {
+      if (!is_on_host && work.traits.is_copy) work.kind = Work::Kind::upload;
+      if (const std::optional<double> number = work.traits.is_copy ? std::nullopt : number_in(seen))
         note_number(work, operand, *number);
-      }
-    } else if (seen.kind == Tensor::Kind::floats) {
-      if (operand.argument->is_read) {
-        const Input::Role role =
-            operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
-        work.inputs.push_back({seen.view, seen.shape, operand.argument->name, operand.lane, role});
-        work.inputs.back().is_overwritten = operand.argument->is_written || is_statistic;
-      }
-      if (operand.argument->is_written || is_statistic) {
-        written_.emplace_back(operand.tensor, output_for(session, work, operand.tensor, seen, operand.lane));
-        if (is_statistic) written_.back().second.state = Output::State::running_statistics;
-      }
     }
+    if (seen.kind == wanted) add_operand(session, work, operand, seen);
   }
-  if (!writes_are_known) return;
-  std::vector<Range> overwritten;
-  overwritten.reserve(written_.size());
-  for (const auto& [tensor, output] : written_) overwritten.push_back(output.view.span());
-  check.allow_batching(std::move(overwritten));
+  return writes;
+}
+
+void Operator::add_operand(Session& session, Work& work, const Operand& operand, const Tensor& seen) {
+  const bool is_statistic = is_running_statistic(operand);
+  const bool is_written = operand.argument->is_written || is_statistic;
+  if (operand.argument->is_read) {
+    const Input::Role role =
+        operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
+    work.inputs.push_back({seen.view, seen.shape, operand.argument->name, operand.lane, role});
+    work.inputs.back().is_overwritten = is_written;
+  }
+  if (!is_written) return;
+  written_.emplace_back(operand.tensor, output_for(session, work, operand.tensor, seen, operand.lane));
+  if (is_statistic) written_.back().second.state = Output::State::running_statistics;
 }
 
 bool Operator::is_escape_point() {
@@ -184,13 +223,17 @@ bool Operator::is_escape_point() {
 }
 
 void Operator::describe_outputs(Session& session, Check& check) {
-  Work& work = check.work();
+  if (!describe_results(session, check.work(), Tensor::Kind::floats)) check.note_gap(kUnreadable);
+}
+
+bool Operator::describe_results(Session& session, Work& work, Tensor::Kind wanted) {
+  bool are_readable = true;
   const bool returns_scratch = schema_->traits.returns_scratch && !results_.empty();
   for (const IValue& result : returns_scratch ? results_.first(1) : results_) {
     visit_tensors(result, schema_->traits.has_lanes, [&](TensorImpl* tensor, int lane) {
       const Tensor seen = Abi::get().inspect(tensor);
-      if (seen.kind == Tensor::Kind::unreadable) check.note_gap(kUnreadable);
-      if (seen.kind != Tensor::Kind::floats) return;
+      are_readable &= seen.kind != Tensor::Kind::unreadable;
+      if (seen.kind != wanted) return;
       work.outputs.push_back(output_for(session, work, tensor, seen, lane));
       if (result_address_ == 0) result_address_ = seen.view.address;
       // An out= argument may have been resized since, so the result has the better view of it.
@@ -199,6 +242,7 @@ void Operator::describe_outputs(Session& session, Check& check) {
   }
   for (const auto& [tensor, output] : written_) work.outputs.push_back(output);
   for (Output& output : work.outputs) output.constants = constants_;
+  return are_readable;
 }
 
 std::optional<CUstream> Operator::result_stream(int device) {

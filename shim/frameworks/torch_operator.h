@@ -15,13 +15,18 @@ class Operator final : public LazyOperation {
   void begin(const Schema& schema, std::span<const IValue> arguments);
   void finish(Session& session, std::span<const IValue> results);
 
+  // The same for an operator that computes on the CPU, which nothing else announces.
+  void begin_on_host(Session& session);
+  void finish_on_host(Session& session, std::span<const IValue> results);
+  bool has_begun_on_host() const { return host_work_ != nullptr; }
+
   // For an operator whose work an outer one answers for: what it wrote is no longer known.
   void disown(Session& session, const Queue& queue, const Label& owner,
               std::span<const IValue> results) const;
   // Notes the parameters among its arguments, for the day when they are written through `.data`.
   void note_parameters(Session& session) const;
   // Its first argument, or the one that lies at an address.
-  std::optional<Input> first_input() const;
+  std::optional<Input> first_input(Tensor::Kind wanted) const;
   std::optional<Input> input_at(Range range) const;
   bool is_escape_point() override;
   // Of the last result that it was scanned for.
@@ -40,6 +45,11 @@ class Operator final : public LazyOperation {
   void describe_outputs(Session& session, Check& check) override;
   std::optional<CUstream> result_stream(int device) override;
 
+  enum class Writes : uint8_t { only_floats, others_too, unreadable };
+  Writes describe_operands(Session& session, Work& work, Tensor::Kind wanted);
+  void add_operand(Session& session, Work& work, const Operand& operand, const Tensor& seen);
+  // False if one cannot be read.
+  bool describe_results(Session& session, Work& work, Tensor::Kind wanted);
   void note_number(Work& work, const Operand& operand, double number);
   Input::Role role_of(const Operand& operand) const;
   bool is_running_statistic(const Operand& operand) const;
@@ -51,6 +61,7 @@ class Operator final : public LazyOperation {
   std::span<const IValue> results_;
   // Written arguments, as they were at the first launch: they may be gone when the operator ends.
   std::vector<std::pair<TensorImpl*, Output>> written_;
+  WorkRef host_work_;
   Kinds constants_;
   uint64_t result_address_ = 0;
 };

@@ -74,6 +74,8 @@ Schema Schema::parse(std::string_view name, std::string_view overload, std::stri
   }
   if (schema.traits.ignores_first && !schema.arguments.empty()) schema.arguments.front().is_read = false;
 
+  schema.has_results = !text.ends_with("()");
+  schema.is_view = text.find("Tensor(") != npos && text.find('!') == npos;
   // Extensions often write to arguments that they do not mark, and collectives finish on another stream.
   const bool names_an_output =
       text.find("Tensor") != npos || std::ranges::any_of(schema.arguments, &Argument::is_written);

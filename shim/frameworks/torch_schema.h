@@ -23,6 +23,9 @@ struct Schema {
   bool is_aten = false;
   // Its arguments and results say all that it writes, so its kernels can be checked as one.
   bool describes_outputs = false;
+  bool has_results = false;
+  bool is_view = false;           // its result shares an argument's memory, and it writes nothing
+  bool computes_on_host = false;  // by itself, and not only through other operators
   OperatorTraits traits;
   std::vector<Argument> arguments;
 

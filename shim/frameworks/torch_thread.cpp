@@ -6,6 +6,7 @@
 #include <map>
 
 #include "frameworks/torch_forward.h"
+#include "watch/host_check.h"
 #include "watch/session.h"
 
 namespace nanwatch::torch {
@@ -29,10 +30,16 @@ const Schema& shared_schema(const RecordFunction* record, std::string_view name,
   static auto* const schemas = new std::map<std::pair<const char*, const char*>, Schema>;
   const std::lock_guard lock(*mutex);
   const auto [entry, is_new] = schemas->try_emplace({name.data(), overload.data()});
-  if (is_new)
-    entry->second =
-        Schema::parse(name, overload, scope == RecordScope::function ? Abi::get().schema(record) : "");
-  return entry->second;
+  if (!is_new) return entry->second;
+  Schema& schema = entry->second =
+      Schema::parse(name, overload, scope == RecordScope::function ? Abi::get().schema(record) : "");
+  // These have one implementation for every device, and yet do the work themselves.
+  const bool is_generic =
+      schema.traits.is_copy || name.starts_with("aten::convolution") || name.starts_with("aten::mkldnn");
+  const bool moves_no_data = schema.is_view || schema.traits.only_allocates || name == "aten::set_";
+  schema.computes_on_host = schema.describes_outputs && !moves_no_data &&
+                            (is_generic || !schema.is_aten || Abi::get().has_cpu_kernel(name, overload));
+  return schema;
 }
 
 // For a backward pass that is given its gradient, the first node is all that tells where it starts.
@@ -102,7 +109,16 @@ void Thread::leave(Session& session, const RecordFunction* record) {
 }
 
 const Schema& Thread::schema_of(const RecordFunction* record, RecordScope scope) {
-  const std::string_view name = Abi::get().name(record);
+  // The names of PyTorch's own operators stay where they are, so their addresses are enough.
+  const char* const name = Abi::get().name(record);
+  auto& [known_name, schema] = recent_schemas_[reinterpret_cast<uintptr_t>(name) * 0x9E3779B97F4A7C15 >> 56];
+  if (known_name == name) return *schema;
+  const Schema& found = schema_named(record, name, scope);
+  if (found.is_aten) std::tie(known_name, schema) = std::pair(name, &found);
+  return found;
+}
+
+const Schema& Thread::schema_named(const RecordFunction* record, std::string_view name, RecordScope scope) {
   const std::string_view overload = Abi::get().overload(record);
   const auto [first, last] = schemas_.equal_range(name);
   for (auto known = first; known != last; ++known) {
@@ -128,6 +144,13 @@ void Thread::enter_function(Session& session, Frame& frame, const RecordFunction
   // Autograd makes the first gradient of a scalar loss so.
   frame.is_loss =
       outermost == &frame && schema.name == "aten::ones_like" && innermost_python_function_is("_make_grads");
+
+  if (session.config.devices.cpu && schema.computes_on_host && session.is_checking_all() &&
+      std::ranges::none_of(frames(), [](const auto& open) {
+        return open->op.has_begun_on_host() && open->schema->is_operator;
+      })) {
+    frame.op.begin_on_host(session);
+  }
 
   frame.sequence_number = abi.sequence_number(record);
   if (frame.sequence_number < 0) return;
@@ -165,6 +188,7 @@ void Thread::enter_node(Session& session, Frame& frame, const RecordFunction* re
 void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* record) {
   if (!frame.schema->is_operator) return;
   const std::span<const IValue> results = record ? Abi::get().outputs(record) : std::span<const IValue>{};
+  if (frame.op.has_begun_on_host()) frame.op.finish_on_host(session, results);
   if (frame.op.has_begun()) {
     frame.op.finish(session, results);
     const auto differentiated = std::find_if(frames().rbegin(), frames().rend(),
@@ -222,20 +246,37 @@ bool Thread::is_at_a_loss_or_decision() {
 }
 
 void Thread::observe_outermost(Session& session, const Queue& queue) {
-  Frame* const called = outermost_operator();
-  if (!is_at_a_loss_or_decision() || std::exchange(called->is_observed, true)) return;
-  const std::optional<Input> input = called->op.first_input();
-  if (!input) return;
-
-  Label label = label_here(session, queue.device());
-  label.op = called->is_loss ? "backward" : called->schema->name;
-  if (called->is_loss) last_backward_call = label.stack;
-  Check check(session, queue, label);
-  check.work().kind = called->is_loss ? Work::Kind::backward : Work::Kind::decision;
-  check.work().inputs.push_back(*input);
+  const WorkRef observation = observation_of_outermost(session, queue.device());
+  if (!observation) return;
+  Check check(session, queue, observation->label);
+  check.work() = *observation;
   check.allow_batching();
   check.start();
   check.finish();
+}
+
+void Thread::observe_outermost_on_host(Session& session) {
+  const WorkRef observation = observation_of_outermost(session, kHostDevice);
+  if (!observation) return;
+  start_on_host(session, *observation);
+  finish_on_host(session, observation);
+}
+
+WorkRef Thread::observation_of_outermost(Session& session, int device) {
+  Frame* const called = outermost_operator();
+  if (!is_at_a_loss_or_decision() || called->is_observed) return nullptr;
+  const std::optional<Input> input =
+      called->op.first_input(device == kHostDevice ? Tensor::Kind::host_floats : Tensor::Kind::floats);
+  if (!input) return nullptr;
+  called->is_observed = true;
+
+  auto work = std::make_shared<Work>();
+  work->kind = called->is_loss ? Work::Kind::backward : Work::Kind::decision;
+  work->label = label_here(session, device);
+  work->label.op = called->is_loss ? "backward" : called->schema->name;
+  work->inputs.push_back(*input);
+  if (called->is_loss) last_backward_call = work->label.stack;
+  return work;
 }
 
 Operation* Thread::operation() {
@@ -299,9 +340,11 @@ bool Thread::is_in_optimizer() const {
   return std::ranges::any_of(ranges_, &NamedRange::is_optimizer_step);
 }
 
-void Thread::locate(Frame& frame) {
+void Thread::locate(Frame& frame) const {
   if (frame.stack) return;
-  frame.stack = capture_python_stack();
+  // Autograd's own threads run no Python, and their C++ frames say nothing that the forward line does not.
+  const Backward* const node = backward();
+  frame.stack = node && node->forward_stack != 0 && !runs_python() ? 0 : capture_python_stack();
   frame.module = current_module();
 }
 

@@ -30,6 +30,7 @@ class Thread final : public Framework {
   Origin origin();
   // Checks what the operator that the user called is given, if that is a loss or decides something.
   void observe_outermost(Session& session, const Queue& queue);
+  void observe_outermost_on_host(Session& session);
 
   Operation* operation() override;
   void annotate(Label& label) override;
@@ -64,6 +65,7 @@ class Thread final : public Framework {
   };
 
   const Schema& schema_of(const RecordFunction* record, RecordScope scope);
+  const Schema& schema_named(const RecordFunction* record, std::string_view name, RecordScope scope);
   void enter_function(Session& session, Frame& frame, const RecordFunction* record);
   void enter_node(Session& session, Frame& frame, const RecordFunction* record);
   void leave_frame(Session& session, Frame& frame, const RecordFunction* record);
@@ -74,12 +76,14 @@ class Thread final : public Framework {
   Frame* outermost_operator();
   Frame* owner();
   const Backward* backward() const;
-  static void locate(Frame& frame);
+  void locate(Frame& frame) const;
+  WorkRef observation_of_outermost(Session& session, int device);
 
   std::vector<std::unique_ptr<Frame>> frames_;  // kept beyond depth_, for their capacity
   size_t depth_ = 0;
   std::vector<NamedRange> ranges_;  // these do not nest with operators
   std::unordered_multimap<std::string_view, std::pair<std::string_view, const Schema*>> schemas_;
+  std::array<std::pair<const char*, const Schema*>, 256> recent_schemas_{};
   bool has_run_forward_ = false;
 };
 

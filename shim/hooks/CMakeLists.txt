@@ -3,6 +3,10 @@ add_library(
   api.cpp context_calls.cpp cupti.cpp dlsym.cpp driver_table.cpp graph_calls.cpp graph_nodes.cpp hook.cpp
   libraries.cpp library_table.cpp memory_calls.cpp resolver.cpp throw.cpp torch_allocator.cpp)
 target_link_libraries(shim PRIVATE nanwatch_frameworks nanwatch_libraries nanwatch_watch)
+if(NANWATCH_SANITIZE)
+  # A sanitizer calls dlsym before it is ready for instrumented code.
+  set_source_files_properties(dlsym.cpp libraries.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
+endif()
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # We export __cxa_throw, so our private C++ runtime's own goes by another name.

@@ -94,8 +94,11 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
     return invocation.forward(invocation.state);
   const Guard inside;
   Session* const session = Session::get();
-  if (!session) return invocation.forward(invocation.state);
+  if (!session || !session->config.devices.gpu) return invocation.forward(invocation.state);
 
+  // A launch is too frequent to pay for this, unless it is to wait.
+  std::optional<NoCancel> no_cancel;
+  if (!hook.about.is_launch || session->config.sync) no_cancel.emplace();
   WrappedCall call(*session, hook, invocation);
   try {
     if (hook.about.library != &kDriver || load_driver(*session)) {

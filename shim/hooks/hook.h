@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -29,6 +30,7 @@ struct Hook {
     int version = 0;               // that selects this ABI in cuGetProcAddress
     bool is_per_thread = false;
     uint32_t callback_id = 0;  // CUPTI's
+    bool is_launch = name && std::string_view(name).starts_with("cuLaunchKernel");
   };
 
   // A function to hand out in place of `real`, or `real` itself if every route is taken.

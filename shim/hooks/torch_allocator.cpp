@@ -33,7 +33,8 @@ void report_exhaustion(int64_t bytes, size_t allocated, size_t reserved, TorchDe
 void report_usage(void* address, int64_t bytes, size_t allocated, size_t reserved, TorchDevice device) {
   if (device.type == torch::kCudaDevice) {
     with_running_session([&](Session& session) {
-      on_torch_block(session, reinterpret_cast<uintptr_t>(address), bytes, device.index);
+      if (session.config.devices.gpu)
+        on_torch_block(session, reinterpret_cast<uintptr_t>(address), bytes, device.index);
     });
   }
   if (void* real = binding_for(kC10, REPORT_USAGE, __builtin_return_address(0)).function)

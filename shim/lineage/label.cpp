@@ -1,5 +1,7 @@
 #include "lineage/label.h"
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <deque>
@@ -42,6 +44,11 @@ std::string_view intern_below(size_t limit, std::string_view name) {
 
 std::string_view intern(std::string_view name) {
   return intern_below(kMaxEntries, name);
+}
+
+void guard_names_across_forks() {
+  const auto unlock = [] { tables().mutex.unlock(); };
+  pthread_atfork([] { tables().mutex.lock(); }, unlock, unlock);
 }
 
 std::string_view intern_range(std::string_view name) {

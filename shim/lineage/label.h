@@ -12,7 +12,10 @@ namespace nanwatch {
 // A lasting copy of a name. Equal names share an address. Thread-safe.
 std::string_view intern(std::string_view name);
 
-// The same for a name that the program chose. It may choose a new one on every step, so these have a smaller
+// So that a child never inherits the table of names locked.
+void guard_names_across_forks();
+
+// intern() for a name that the program chose. It may choose a new one on every step, so these have a smaller
 // allowance, and cannot crowd out the names of operators and kernels.
 std::string_view intern_range(std::string_view name);
 
@@ -26,6 +29,8 @@ struct Scope {
 };
 
 enum class Phase : uint8_t { forward, backward, optimizer, input };
+
+inline constexpr int kHostDevice = -1;
 
 struct Label {
   std::string_view op;      // aten::div, cublasSgemm or cudaMemcpy; empty for a bare kernel

@@ -106,6 +106,8 @@ Json fields_of(const Summary& summary) {
               {"outside_window", coverage.outside_window},
               {"missed_by_wrappers", coverage.missed_by_wrappers},
               {"scan_launches", summary.scan_launches},
+              {"scanned_bytes", summary.scanned_bytes},
+              {"repeats_left_out", summary.repeats_left_out},
               {"steps", summary.steps},
               {"stopped", summary.is_stopped},
               {"findings", summary.findings},

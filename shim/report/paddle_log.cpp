@@ -38,12 +38,12 @@ std::string format_paddle_line(const PaddleLine& line) {
   const std::string bad_counts =
       stats.finite() ? "" : fmt::format("num_nan={}, num_inf={}, ", stats.num_nan, stats.num_inf());
   return fmt::format(
-      "[PRECISION] {}in [device=gpu:{}, op={}, tensor={}, dtype={}], numel={}, {}num_zero={}, max={}, "
+      "[PRECISION] {}in [device={}, op={}, tensor={}, dtype={}], numel={}, {}num_zero={}, max={}, "
       "min={}, "
       "mean={}",
-      stats.finite() ? "" : "[ERROR] ", line.device, field(line.op), field(line.tensor),
-      info(line.dtype).short_name, stats.numel, bad_counts, stats.num_zero, scientific(stats.max),
-      scientific(stats.min), scientific(stats.mean));
+      stats.finite() ? "" : "[ERROR] ", line.device < 0 ? "cpu" : fmt::format("gpu:{}", line.device),
+      field(line.op), field(line.tensor), info(line.dtype).short_name, stats.numel, bad_counts,
+      stats.num_zero, scientific(stats.max), scientific(stats.min), scientific(stats.mean));
 }
 
 struct WorkerFiles::State {
@@ -76,7 +76,9 @@ void WorkerFiles::write(const PaddleLine& line) noexcept {
 void WorkerFiles::record(State& state, const PaddleLine& line) const {
   State::Device& device = state.devices[line.device];
   if (!device.file) {
-    device.file.emplace(LogFile::Place{dir_, rank_folder(), "worker_gpu.", std::to_string(line.device)},
+    const bool is_host = line.device < 0;
+    device.file.emplace(LogFile::Place{dir_, rank_folder(), is_host ? "worker_cpu" : "worker_gpu.",
+                                       is_host ? "" : std::to_string(line.device)},
                         LogFile::IfPresent::append);
   }
   const bool plain = line.stats.finite();

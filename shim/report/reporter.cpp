@@ -15,6 +15,8 @@ namespace nanwatch {
 namespace {
 
 constexpr uint64_t kMaxReportsPrinted = 100;
+// Once the weights are NaN, so is every output for the rest of the run.
+constexpr uint64_t kMaxBadLinesPerOperator = 1000;
 
 PaddleLine line_for(const Label& label, int output_number, DType dtype, const Stats& stats) {
   return {label.device, actor_of(label), fmt::format("out{}", output_number), dtype, stats};
@@ -53,6 +55,7 @@ void Reporter::publish(const Verdict& verdict) {
 
 void Reporter::close(Summary summary) {
   summary.findings = findings_;
+  summary.repeats_left_out = repeats_left_out_;
   if (!config_.output_dir.empty()) events_.write("summary", fields_of(summary));
   std::string text = text_of(summary);
   if (reports_ > kMaxReportsPrinted) {
@@ -99,6 +102,12 @@ void Reporter::tell(const Finding& finding) {
 }
 
 void Reporter::tell(const Measured& measured) {
+  const Label& label = measured.label;
+  if (!measured.stats.finite() && config_.mode != DebugMode::check_all &&
+      ++bad_lines_[label.op.empty() ? label.kernel.data() : label.op.data()] > kMaxBadLinesPerOperator) {
+    ++repeats_left_out_;
+    return;
+  }
   const PaddleLine line = line_for(measured.label, measured.output_number, measured.dtype, measured.stats);
   workers_.write(line);
   if (measured.stats.finite() || config_.mode == DebugMode::check_all) print_report(format_paddle_line(line));

@@ -1,6 +1,7 @@
 // Sends each verdict where the mode wants it: the terminal, the event log and Paddle's files.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -39,6 +40,8 @@ class Reporter {
   std::string last_headline_;
   uint64_t reports_ = 0;
   uint64_t findings_ = 0;
+  std::map<const char*, uint64_t> bad_lines_;  // by operator
+  uint64_t repeats_left_out_ = 0;
 };
 
 }  // namespace nanwatch

@@ -4,29 +4,16 @@
 #include <stdlib.h>  // NOLINT(modernize-deprecated-headers): mkdtemp
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 
+#include "memory/widen.h"
 #include "report/log.h"
 #include "report/words.h"
 
 namespace nanwatch {
 namespace {
-
-float widen_byte(uint8_t bits, DType dtype) {
-  const bool is_fnuz = dtype == DType::e4m3fnuz || dtype == DType::e5m2fnuz;
-  const int fraction_bits = dtype == DType::e4m3 || dtype == DType::e4m3fnuz ? 3 : 2;
-  const int magnitude = bits & 0x7F;
-  const float sign = bits & 0x80 ? -1 : 1;
-  if (is_fnuz ? bits == 0x80 : magnitude > (dtype == DType::e4m3 ? 0x7E : 0x7C)) return NAN;
-  if (dtype == DType::e5m2 && magnitude == 0x7C) return sign * INFINITY;
-  const int bias = (1 << (6 - fraction_bits)) - 1 + is_fnuz;
-  const int exponent = magnitude >> fraction_bits;
-  const int significand = (magnitude & ((1 << fraction_bits) - 1)) + (exponent > 0 ? 1 << fraction_bits : 0);
-  return sign * std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - bias - fraction_bits);
-}
 
 void append_element(std::string& file, const std::byte* element, DType dtype) {
   const auto append = [&](const void* bytes, size_t count) {

@@ -59,6 +59,9 @@ std::string text_of(const Summary& summary) {
   if (summary.is_stopped) return summary.first_cause;
   std::string text = lingering_births(summary.lingering) + unchecked_launches(summary.coverage);
   for (const std::string& sentence : summary.unmatched) text += "nanwatch: " + printable(sentence) + "\n";
+  if (summary.repeats_left_out > 0)
+    text += fmt::format("nanwatch: the worker files leave out {}\n",
+                        count_of(summary.repeats_left_out, "repeated line"));
   text += summary.first_cause;
   if (summary.coverage.launches == 0 || (!text.empty() && summary.findings == 0)) return text;
   const std::string launches = count_of(summary.coverage.launches, "launch", "launches");

@@ -12,7 +12,9 @@ namespace nanwatch {
 struct Summary {
   uint64_t steps = 0;
   uint64_t findings = 0;
+  uint64_t repeats_left_out = 0;  // of the worker files
   uint64_t scan_launches = 0;
+  uint64_t scanned_bytes = 0;
   uint64_t peak_host_bytes = 0;
   uint64_t peak_device_bytes = 0;
   bool is_stopped = false;

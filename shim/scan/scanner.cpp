@@ -155,6 +155,8 @@ struct Scanner::State {
         if (dealer != nullptr) dealer->deal(request.view, *region);
       }
       if (plan.regions() == 0 || !launch(kernel, stream, plan)) break;
+      for (const ScanRequest& request : requests.subspan(launched, plan.regions()))
+        bytes.fetch_add(request.view.numel() * info(request.view.dtype).bytes, std::memory_order_relaxed);
       launched += plan.regions();
       launches.fetch_add(1, std::memory_order_relaxed);
     }
@@ -177,6 +179,7 @@ struct Scanner::State {
   Kernel look_before_kernel;
   CUfunction placeholder = nullptr;
   mutable std::atomic<uint64_t> launches = 0;
+  mutable std::atomic<uint64_t> bytes = 0;
   uint32_t most_blocks = 1;
   CUdeviceptr arena = 0;  // followed by the DeviceState
   CUdeviceptr host_on_device = 0;
@@ -218,6 +221,10 @@ void Scanner::hold_place(CUstream stream) {
 
 uint64_t Scanner::launches() const {
   return state_->launches;
+}
+
+uint64_t Scanner::bytes_scanned() const {
+  return state_->bytes;
 }
 
 bool Scanner::owns(CUfunction function) const {

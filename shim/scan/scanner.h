@@ -85,6 +85,7 @@ class Scanner {
   // Launches a kernel that does nothing, where a graph needs a node to keep its shape.
   void hold_place(CUstream stream);
   uint64_t launches() const;
+  uint64_t bytes_scanned() const;
   bool owns(CUfunction function) const;
 
   // Appends new results in the order in which they were published. With `thorough`, it also looks past a

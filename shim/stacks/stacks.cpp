@@ -108,6 +108,10 @@ std::string python_stack_problem() {
   return runtime ? runtime->problem : std::string();
 }
 
+bool runs_python() {
+  return stacks::PythonFrame::innermost().has_value();
+}
+
 bool innermost_python_function_is(std::string_view name) {
   const auto frame = stacks::PythonFrame::innermost();
   return frame && frame->function().is(name);

@@ -51,6 +51,8 @@ std::string source_line(const Frame& frame);
 // Why this process's Python frames cannot be read. Empty if they can, or if there is no Python.
 std::string python_stack_problem();
 
+bool runs_python();
+
 // Whether the Python function that is running on this thread has this ASCII name. Takes no GIL.
 bool innermost_python_function_is(std::string_view name);
 

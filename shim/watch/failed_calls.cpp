@@ -21,6 +21,7 @@ thread_local Clock::time_point last_failure;
 
 // Marks the end of a failure's report, which can take seconds to write.
 struct Reporting {
+  NoCancel no_cancel;
   ~Reporting() { note_failure_on_this_thread(); }
 };
 

@@ -94,6 +94,7 @@ void* take(size_t size_class) {
     spare = spare->next_list;
   }
   --list.length;
+  __builtin_prefetch(list.first->next);
   return std::exchange(list.first, list.first->next);
 }
 

@@ -104,8 +104,11 @@ void write_summary(Session& session, std::optional<int> exit_status) {
     summary.coverage.launches += session.passed_launches;
     summary.coverage.outside_window += session.passed_launches;
     summary.operators = session.judge.operator_calls();
-    for (const auto& [handle, context] : session.contexts)
-      summary.scan_launches += context->pending ? context->scanner->launches() : 0;
+    for (const auto& [handle, context] : session.contexts) {
+      if (!context->pending) continue;
+      summary.scan_launches += context->scanner->launches();
+      summary.scanned_bytes += context->scanner->bytes_scanned();
+    }
     summary.lingering = session.judge.lingering();
     summary.peak_device_bytes = session.allocations.peak_bytes();
   }

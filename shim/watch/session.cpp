@@ -25,6 +25,7 @@ bool start() {
   for (const std::string& problem : loaded.problems) warn(problem);
 
   start_heap();
+  guard_names_across_forks();
   static Session* const session = new Session(std::move(loaded.config));
   pthread_atfork([] { session->mutex.lock(); }, [] { session->mutex.unlock(); },
                  [] { after_fork_in_child(*session); });

@@ -71,6 +71,7 @@ struct Session {
   std::mutex mutex;
   Allocations allocations;
   Ledger ledger;
+  Ledger host_ledger;
   Coverage coverage;
   Judge judge;
   Graphs graphs;

@@ -1,5 +1,5 @@
 set(programs ${PROJECT_BINARY_DIR}/tests/programs)
-foreach(name checker failures graphs outputs paths process)
+foreach(name checker failures graphs life outputs paths process threads)
   cuda_program(program_${name} ${programs}/${name} ${name}.cu -I${CUPTI_INCLUDE_DIR})
 endforeach()
 cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --default-stream per-thread -O3)
@@ -29,6 +29,15 @@ foreach(target refusals refusals_by_dlsym refusals_plugin worker_throws)
   target_compile_options(${target} PRIVATE -O0 -g -Wno-deprecated-declarations)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs} LIBRARY_OUTPUT_DIRECTORY ${programs})
 endforeach()
+
+add_library(failing_driver MODULE failing_driver.cpp)
+add_library(hide_library MODULE hide_library.c)
+target_link_libraries(failing_driver PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+target_link_libraries(hide_library PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(failing_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                                                LIBRARY_OUTPUT_DIRECTORY ${programs}/failing_driver)
+add_library(odd_torch MODULE odd_torch.c)
+set_target_properties(hide_library odd_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${programs})
 
 add_executable(real_runtime real_runtime.cpp)
 target_link_libraries(real_runtime PRIVATE cuda_headers ${CMAKE_DL_LIBS})

@@ -53,9 +53,7 @@ SCENARIO(stream_ordered) {
 
 SCENARIO(virtual_memory) {
   fill_the_device();
-  decltype(&cuMemCreate) create = nullptr;
-  CHECK(cudaGetDriverEntryPointByVersion("cuMemCreate", reinterpret_cast<void**>(&create), 12000,
-                                         cudaEnableDefault));
+  const auto create = DRIVER(cuMemCreate);
   const CUmemAllocationProp where{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                   .location = {CU_MEM_LOCATION_TYPE_DEVICE}};
   CUmemGenericAllocationHandle memory = 0;

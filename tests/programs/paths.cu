@@ -5,16 +5,6 @@
 
 #include "scenario.h"
 
-// Driver calls, reached as frameworks reach them.
-#define DRIVER(name) driver_function<decltype(&name)>(#name)
-
-template <class Function>
-Function driver_function(const char* name) {
-  void* function = nullptr;
-  CHECK(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
-  return reinterpret_cast<Function>(function);
-}
-
 struct Operands {
   float* in = one_negative();
   float* out = allocate<float>(4);
@@ -24,7 +14,8 @@ struct Operands {
 
 SCENARIO(launch_by_call) {
   Operands operands;
-  CHECK(cudaLaunchKernel(reinterpret_cast<void*>(root), 1, 32, operands.list, 0, nullptr));  // @launch_by_call
+  CHECK(
+      cudaLaunchKernel(reinterpret_cast<void*>(root), 1, 32, operands.list, 0, nullptr));  // @launch_by_call
   print(operands.out, 4);
 }
 
@@ -37,7 +28,8 @@ SCENARIO(launch_ex) {
 
 SCENARIO(launch_cooperative) {
   Operands operands;
-  CHECK(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(root), 1, 32, operands.list));  // @launch_cooperative
+  CHECK(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(root), 1, 32,
+                                    operands.list));  // @launch_cooperative
   print(operands.out, 4);
 }
 
@@ -51,7 +43,8 @@ SCENARIO(launch_with_packed_arguments) {
     int n;
   } packed{operands.out, operands.in, 4};
   size_t size = 20;
-  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+  void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                   CU_LAUNCH_PARAM_END};
   const auto launch = DRIVER(cuLaunchKernel);
   CHECK(launch(function, 1, 1, 1, 32, 1, 1, 0, nullptr, nullptr, extra));  // @launch_with_packed_arguments
   print(operands.out, 4);
@@ -89,7 +82,8 @@ SCENARIO(two_streams) {
 __global__ void root_of_rows(float* out, size_t pitch, const float* in, int width, int height) {
   const int x = threadIdx.x;
   const int y = threadIdx.y;
-  if (x < width && y < height) reinterpret_cast<float*>(reinterpret_cast<char*>(out) + y * pitch)[x] = sqrtf(in[y * width + x]);
+  if (x < width && y < height)
+    reinterpret_cast<float*>(reinterpret_cast<char*>(out) + y * pitch)[x] = sqrtf(in[y * width + x]);
 }
 
 SCENARIO(pitched) {
@@ -118,7 +112,8 @@ SCENARIO(stream_ordered) {
 }
 
 SCENARIO(own_pool) {
-  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned, .location = {cudaMemLocationTypeDevice, 0}};
+  const cudaMemPoolProps properties{.allocType = cudaMemAllocationTypePinned,
+                                    .location = {cudaMemLocationTypeDevice, 0}};
   cudaMemPool_t pool;
   CHECK(cudaMemPoolCreate(&pool, &properties));
   float* out = nullptr;
@@ -134,7 +129,8 @@ __global__ void root_at(float* out, const float* in, const int* where) {
 // The output's length is unknown and a hole follows it, so a scan that ran on would fault.
 SCENARIO(virtual_memory) {
   float* const in = one_negative();
-  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   size_t page = 0;
   CUdeviceptr base = 0;

@@ -11,20 +11,31 @@
 #include <string>
 #include <vector>
 
-#define CHECK(call)                                                          \
-  do {                                                                       \
-    if (const int status = (call); status != 0) {                            \
-      std::fprintf(stderr, "line %d: error %d\n", __LINE__, status);         \
-      std::exit(1);                                                          \
-    }                                                                        \
+#define CHECK(call)                                                  \
+  do {                                                               \
+    if (const int status = (call); status != 0) {                    \
+      std::fprintf(stderr, "line %d: error %d\n", __LINE__, status); \
+      std::exit(1);                                                  \
+    }                                                                \
   } while (false)
 
 inline std::map<std::string, void (*)()> scenarios;
+inline const char* argument = "";  // the one after the name
 
-#define SCENARIO(name)                                                         \
-  static void name();                                                          \
-  static const bool name##_is_listed = scenarios.emplace(#name, name).second;  \
+#define SCENARIO(name)                                                        \
+  static void name();                                                         \
+  static const bool name##_is_listed = scenarios.emplace(#name, name).second; \
   static void name()
+
+// Driver calls, reached as frameworks reach them.
+#define DRIVER(name) driver_function<decltype(&name)>(#name)
+
+template <class Function>
+Function driver_function(const char* name) {
+  void* function = nullptr;
+  CHECK(cudaGetDriverEntryPointByVersion(name, &function, 13000, cudaEnableDefault));
+  return reinterpret_cast<Function>(function);
+}
 
 template <class T>
 T* allocate(size_t count) {
@@ -80,6 +91,7 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "name one of the scenarios in this program\n");
     return 3;
   }
+  if (argc > 2) argument = argv[2];
   std::printf("start\n");
   scenario->second();
   CHECK(cudaGetLastError());

@@ -10,7 +10,7 @@ nanwatch_test(
 
 nanwatch_test(
   scan_kernel
-  SOURCES bookkeeping_test.cpp interpreted.cpp kernel_test.cpp
+  SOURCES bookkeeping_test.cpp host_scan_test.cpp interpreted.cpp kernel_test.cpp
   LINK nanwatch_scan scan_reference simgpu_interpreter)
 
 find_program(PTXAS ptxas HINTS ${CUDA_ROOT}/bin REQUIRED)

@@ -1,0 +1,37 @@
+"""--every N: all of each Nth step, the points of escape between, and everything once something is seen."""
+
+import pytest
+from harness import place, tagged
+
+pytestmark = pytest.mark.slow
+
+
+def sampled(script, *arguments):
+    return script("torch_process.py", "sampled", "--every", "5", arguments=arguments)
+
+
+def test_a_healthy_run_checks_a_fraction_and_says_so(script):
+    run = sampled(script, "99")
+    assert (run.status, run.events("finding"), run.events("warning")) == (0, [], [])
+    assert 0.25 < run.summary["checked"] / run.summary["launches"] < 0.5
+    assert "between the steps of --every" in run.stderr
+
+
+def test_a_fault_in_a_checked_step_has_its_line(script):
+    origin = sampled(script, "5").origin
+    assert (place(origin["site"]), origin["step"]) == (tagged("torch_process.py", "sampled"), 5)
+
+
+def test_a_fault_between_still_stops_at_its_escape(script):
+    run = sampled(script, "7")
+    assert (run.origin["cause"], run.finding["escape"]["rule"], run.finding["escape"]["step"]) == (
+        "unknown",
+        "state",
+        7,
+    )
+    assert "--steps 6- without --every" in run.stderr
+
+
+def test_a_sighting_turns_everything_on(script):
+    origin = sampled(script, "6", "scaled").origin
+    assert (place(origin["site"]), origin["step"]) == (tagged("torch_process.py", "sampled"), 8)

@@ -1,0 +1,109 @@
+"""When nanwatch itself is in trouble, the program runs on, and is told what went unchecked."""
+
+import itertools
+import shutil
+
+import pytest
+from harness import BUILD, GO_ON, LIBRARY, PROGRAMS, needs_simulator, place, tagged
+
+VARIED = "start\n4 6 8 10 \nend\n"
+
+
+@pytest.fixture
+def with_failing_driver(watch, tmp_path):
+    # Under another name, since the loader would take it for the one that is already there.
+    real = shutil.copy(BUILD / "lib/simgpu/libcuda.so.1", tmp_path / "libcuda.so.real")
+    folders = f"{PROGRAMS / 'failing_driver'}:{BUILD / 'lib/simgpu'}"
+    command = ["env", f"LD_PRELOAD={LIBRARY}", f"LD_LIBRARY_PATH={folders}", PROGRAMS / "life", "varied"]
+    return lambda **variables: watch(
+        command, "--cupti", "off", env={"TEST_REAL_DRIVER": str(real), **variables}
+    )
+
+
+@needs_simulator
+def test_each_of_our_own_cuda_calls_can_fail(with_failing_driver):
+    failed = set()
+    for number in itertools.count(1):
+        run = with_failing_driver(TEST_FAIL_CALL=str(number))
+        assert (run.status, run.stdout) == (0, VARIED), run.stderr
+        if not run.stderr.startswith("failing "):
+            break
+        failed.add(run.stderr.split()[1])
+        summary = run.summary
+        assert summary["launches"] == 2, run.stderr
+        assert summary["checked"] == 2 or "went unchecked" in run.stderr
+    assert {
+        "cuModuleLoadData",
+        "cuMemAlloc",
+        "cuMemHostRegister",
+        "cuLaunchKernel",
+        "cuStreamGetCaptureInfo",
+    } <= failed
+
+
+@needs_simulator
+@pytest.mark.parametrize("version, words", [("12000", "all checked"), ("11020", "switched off")])
+def test_an_old_driver_costs_only_what_it_lacks(with_failing_driver, version, words):
+    run = with_failing_driver(TEST_DRIVER_VERSION=version)
+    assert (run.status, run.stdout) == (0, VARIED)
+    assert words in run.stderr and len(run.stderr.splitlines()) == 1
+
+
+def without(library, *command):
+    preloads = f"{LIBRARY}:{PROGRAMS / 'libhide_library.so'}"
+    return ["env", f"LD_PRELOAD={preloads}", f"TEST_HIDDEN={library}", *command]
+
+
+def test_with_no_driver_the_program_gets_its_own_error(watch):
+    command = without("libcuda.so", PROGRAMS / "life", "varied")
+    watched, unwatched = watch(command), watch(command, env={"NANWATCH_ENABLE": "0"})
+    assert (watched.status, watched.stdout, watched.stderr) == (1, unwatched.stdout, unwatched.stderr)
+
+
+@pytest.mark.parametrize("library", ["libcupti", "libunwind"])
+def test_the_line_is_found_without(watch, library):
+    run = watch(without(library, PROGRAMS / "outputs", "passed_on"))
+    assert place(run.origin["site"]) == tagged("outputs.cu", "passed_on")
+
+
+def test_without_libdw_the_kernel_is_still_named(watch):
+    assert watch(without("libdw", PROGRAMS / "outputs", "passed_on")).origin["kernel"] == "root"
+
+
+@needs_simulator
+def test_a_full_ring_drops_scans_and_says_so(scenario):
+    run = scenario("life", "fills_the_ring", env={"SIMGPU_DELAY_MS": "600000"})
+    assert (run.status, run.summary["launches"]) == (0, 18_000)
+    assert 0 < run.summary["unchecked"] < 2000
+    assert "its output could not be scanned" in run.stderr
+
+
+@pytest.mark.parametrize("trouble", ["full", "read-only", "a file in the way"])
+def test_an_output_folder_that_cannot_be_written_costs_only_the_logs(watch, tmp_path, trouble):
+    (tmp_path / "file").touch()
+    folder = {
+        "full": tmp_path / "full",
+        "read-only": "/proc/logs",
+        "a file in the way": tmp_path / "file/logs",
+    }[trouble]
+    limit = "ulimit -f 0; " * (trouble == "full")
+    command = [
+        "sh",
+        "-c",
+        f'{limit}NANWATCH_OUTPUT_DIR="$1" exec "$0" passed_on',
+        PROGRAMS / "outputs",
+        folder,
+    ]
+    run = watch(command, *GO_ON)
+    assert run.status == 0 and run.stdout.endswith("end\n")
+    assert "reached the host" in run.stderr and 1 <= run.stderr.count(str(folder)) <= 2
+
+
+@pytest.mark.slow
+def test_an_unknown_pytorch_is_checked_kernel_by_kernel(script):
+    """A preload makes one of PyTorch's functions answer as a changed version might."""
+    preload = {"LD_PRELOAD": str(PROGRAMS / "libodd_torch.so")}
+    run = script("torch_faults.py", "into_out", env=preload)
+    assert "this PyTorch is not one that nanwatch knows" in run.stderr
+    assert place(run.origin["site"]) == tagged("torch_faults.py", "into_out")
+    assert "log" in run.origin["kernel"] and not run.origin["op"].startswith("aten::")

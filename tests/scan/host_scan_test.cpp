@@ -1,0 +1,35 @@
+#include "memory/host_scan.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/scan/reference.h"
+
+namespace nanwatch::test {
+namespace {
+
+Stats scanned(const Sample& sample) {
+  return scan_on_host(sample.at(reinterpret_cast<uintptr_t>(sample.bytes.data())));
+}
+
+TEST(HostScan, MatchesTheReferenceOverDTypesLengthsAlignmentsAndStrides) {
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): the same samples every time
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    const Sample sample = random_sample(random);
+    expect_stats(scanned(sample), sample, true);
+  }
+}
+
+TEST(HostScan, ReadsEveryNarrowPattern) {
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): the same samples every time
+  for (const DType dtype : kAllDTypes) {
+    if (info(dtype).bytes > 2) continue;
+    Sample sample = dense_sample(dtype, 1, 0, Content::ordinary, random);
+    for (uint64_t bits = 0; bits >> 8 * info(dtype).bytes == 0 && !HasFailure(); ++bits) {
+      sample.set(0, bits);
+      expect_stats(scanned(sample), sample, true);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace nanwatch::test
