@@ -15,6 +15,8 @@ add_subdirectory(tools/nanwatch)
 add_subdirectory(tools/simgpu)
 add_subdirectory(examples)
 
+include(cmake/Install.cmake)
+
 if(NANWATCH_TESTS)
   enable_testing()
   add_subdirectory(tests)

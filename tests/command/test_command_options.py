@@ -82,6 +82,7 @@ def test_help_and_the_manual_name_the_same_options_and_variables():
     assert set(re.findall(names, result.stdout)) == {"--help", *re.findall(names, manual)}
 
 
-def test_the_command_and_the_python_package_have_one_version():
-    version = re.search(r'^version = "(.*)"', (ROOT / "python/pyproject.toml").read_text(), re.MULTILINE)[1]
+def test_the_command_and_the_wheel_have_one_version():
+    pattern = re.search(r"^regex = '(.*)'", (ROOT / "pyproject.toml").read_text(), re.MULTILINE)[1]
+    version = re.search(pattern, (ROOT / "CMakeLists.txt").read_text())["value"]
     assert run(BUILT, "--version").stdout == f"nanwatch {version}\n"
