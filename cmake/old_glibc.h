@@ -35,3 +35,7 @@ static inline int pkey_mprotect(void* address, size_t bytes, int protection, int
   return mprotect(address, bytes, protection);
 }
 #endif
+
+#if !__GLIBC_PREREQ(2, 25)
+#define EM_CUDA 190
+#endif
