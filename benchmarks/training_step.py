@@ -1,11 +1,13 @@
 """The host's time for one launch-bound training step of a small transformer, on the simulated GPU.
 
-Usage: training_step.py bare|anomaly|dispatch. It prints the median in seconds. Kernels run outside the clock,
-in a wait that nanwatch does not see, and the wait in which nanwatch reads its results is inside.
+Usage: training_step.py bare|anomaly|dispatch. It prints the median in seconds, and its peak memory.
+Kernels run outside the clock, in a wait that nanwatch does not see. The wait in which nanwatch reads its
+results is inside.
 """
 
 import contextlib
 import ctypes
+import resource
 import statistics
 import sys
 import time
@@ -65,7 +67,7 @@ def main() -> None:
         finished = time.perf_counter()
         torch.cuda.synchronize()
         seconds.append(enqueued - start + time.perf_counter() - finished)
-    print(statistics.median(seconds[WARM_UP:]))
+    print(statistics.median(seconds[WARM_UP:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10)
 
 
 main()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -27,6 +28,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__, allow_abbrev=False)
     parser.add_argument("--simulate", action="store_true", help="run on the simulated GPU")
     parser.add_argument("--quick", action="store_true", help="leave out the tests that are marked slow")
+    parser.add_argument("--benchmarks", action="store_true", help="run the benchmarks instead of the tests")
     parser.add_argument("--results", type=Path, metavar="DIR", help="keep logs, XML and the table here")
     parser.add_argument(
         "--budget", type=int, default=BUDGET_SECONDS, metavar="SECONDS", help="end by then (%(default)s)"
@@ -69,6 +71,12 @@ def main() -> int:
         if pytorch
         else "No PyTorch for this device was found",
     )
+    if options.benchmarks:
+        print(*heading, sep="\n", flush=True)
+        command = [sys.executable, "-B", str(BUNDLE / "benchmarks/run.py"), "--build", str(BUNDLE)]
+        command += ["--miniature", "--repeats", "1"] if options.simulate else ["--gpu"]
+        command += ["--python", pytorch.python] if pytorch else []
+        return subprocess.call(command, env=machine.test_environment(pytorch))
     results = (options.results or Path(tempfile.mkdtemp(prefix="gpu-check-"))).absolute()
     results.mkdir(parents=True, exist_ok=True)
     print(f"gpu-check: running, with logs in {results}", file=sys.stderr)

@@ -43,7 +43,8 @@ void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
   if (has_ended && session.open_captures > 0) --session.open_captures;
   if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
     session.graphs.end_capture(capture_id, call.succeeds() ? captured : nullptr);
-  if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) session.graphs.end_failed_capture(call.stream(stream));
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE && has_ended)
+    session.graphs.end_failed_capture(call.stream(stream));
 }
 
 void on_graph_clone(Call& call, CUgraph* clone, CUgraph original) {

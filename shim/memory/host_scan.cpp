@@ -138,6 +138,7 @@ Stats scan_on_host(const View& view) {
     stats.num_zero += zeros;
     if (!std::isfinite(stats.mean)) count_non_finite(first.data(), second.data(), count, done, stats);
   }
+  if (view.dtype != DType::f32) stats.smallest = kInfinity;
   if (stats.min > stats.max) stats.min = stats.max = NAN;
   if (!std::isnan(stats.mean)) stats.mean = std::clamp(stats.mean, stats.min, stats.max);
   return stats;

@@ -56,7 +56,8 @@ std::vector<CUgraph> Graphs::unedited_graphs() const {
 ExpectedScans replay(Session& session, const GraphContents& contents, const Label& label) {
   Coverage& coverage = session.coverage;
   const bool is_checking = session.is_checking();
-  uint64_t unscanned = contents.unscanned_kernels;
+  // A graph of which nothing is known counts as one launch.
+  uint64_t unscanned = std::max<uint64_t>(contents.unscanned_kernels, contents.recordings.empty());
   uint64_t launches = unscanned;
   ExpectedScans expected;
   for (const auto& recording : contents.recordings) {
@@ -74,7 +75,7 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
   coverage.launches += launches;
   if (!is_checking) {
     coverage.outside_window += launches;
-  } else if (unscanned > 0 || contents.recordings.empty()) {
+  } else if (unscanned > 0) {
     coverage.add_gap(
         label,
         contents.is_edited ? "the graph was edited after its capture" : "the graph was built node by node",

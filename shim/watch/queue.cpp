@@ -32,6 +32,8 @@ void set_up(Session& session, Context& context) {
     warn("nothing on gpu:" + std::to_string(context.device) + " will be checked: " + error.what());
   }
   start_reading_results();
+  static std::once_flag first_context;
+  std::call_once(first_context, close_at_exit);
 }
 
 std::shared_ptr<Context> context_for(Session& session, CUcontext handle) {

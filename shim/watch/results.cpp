@@ -162,6 +162,8 @@ void look_for_faults(Session& session) {
 }
 
 void finish_at_exit(Session& session, int exit_status) {
+  static std::atomic<bool> has_run = false;
+  if (has_run.exchange(true)) return;
   settle_failed_allocation(session);
   if (!await_scans(session, any_scan, kExitPause)) look_for_faults(session);
   await_scans(session, any_scan, kExitPatience);
@@ -182,15 +184,18 @@ void finish_at_exit(Session& session, int exit_status) {
 
 }  // namespace
 
-void start_reading_results() {
-  static std::atomic<bool> has_started = false;
-  if (has_started.exchange(true)) return;
-  // Registered after the driver's own handlers, so it runs while scans can still finish.
+void close_at_exit() {
   on_exit(
       [](int status, void*) {
         with_running_session([&](Session& session) { finish_at_exit(session, status & 0xFF); });
       },
       nullptr);
+}
+
+void start_reading_results() {
+  static std::atomic<bool> has_started = false;
+  if (has_started.exchange(true)) return;
+  close_at_exit();
 
   // The program's signals are for its own threads.
   sigset_t all;

@@ -13,6 +13,9 @@ namespace nanwatch {
 // Starts the background reader and arranges for the closing summary. Does nothing the second time.
 void start_reading_results();
 
+// Arranges for it once more. Exit handlers run last to first, and it must come before the driver's own.
+void close_at_exit();
+
 // These two need the session's mutex. The first returns whether there were any.
 bool collect_results(Session& session, bool thorough);
 bool awaits_results(const Session& session);

@@ -45,8 +45,16 @@ Session* Session::if_started() {
 }
 
 void Session::switch_off(std::string_view why) {
-  if (running.exchange(nullptr))
-    warn("switched off, and nothing from here on is checked: " + std::string(why));
+  Session* const session = running.exchange(nullptr);
+  if (!session) return;
+  {
+    // Frees are no longer seen, so the scans in graphs must read nothing more.
+    const std::lock_guard lock(session->mutex);
+    for (const auto& [handle, context] : session->contexts) {
+      if (context->pending) context->pending->revoke([](const PendingScans::Scan&) { return true; });
+    }
+  }
+  warn("switched off, and nothing from here on is checked: " + std::string(why));
 }
 
 Session::Session(Config settings)

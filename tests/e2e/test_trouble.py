@@ -86,7 +86,10 @@ def test_an_output_folder_that_cannot_be_written_costs_only_the_logs(watch, tmp_
         "read-only": "/proc/logs",
         "a file in the way": tmp_path / "file/logs",
     }[trouble]
-    limit = "ulimit -f 0; " * (trouble == "full")
+    (tmp_path / "full").mkdir()
+    with (tmp_path / "full/worker_gpu.0").open("w") as at_the_limit:
+        at_the_limit.truncate(1 << 30)
+    limit = "ulimit -f 500000; " * (trouble == "full")
     command = [
         "sh",
         "-c",

@@ -1,0 +1,1 @@
+nanwatch_test(lineage SOURCES failures_test.cpp judge_test.cpp memory_test.cpp LINK nanwatch_failures)

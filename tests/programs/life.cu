@@ -140,6 +140,7 @@ SCENARIO(thread_exits) {
 }
 
 SCENARIO(launches_after_main) {
+  CHECK(cudaFree(nullptr));
   static const LaunchesAtItsEnd last;
   leave_work_pending();
 }

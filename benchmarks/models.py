@@ -1,0 +1,116 @@
+"""Seconds for a mixed-precision training step of ResNet-50 or GPT-2 small, with random weights and data.
+
+Usage: models.py resnet|gpt2 eager|compiled|anomaly STEPS [miniature], or models.py isfinite BYTES.
+"""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+MINIATURE = sys.argv[-1] == "miniature"
+WARM_UP = 1 if MINIATURE else 5
+
+
+def normed(inputs: int, outputs: int, size: int, stride: int = 1) -> list[Any]:
+    return [nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs)]
+
+
+class Bottleneck(nn.Module):  # type: ignore[misc]
+    def __init__(self, inputs: int, width: int, stride: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            *normed(inputs, width, 1),
+            nn.ReLU(True),
+            *normed(width, width, 3, stride),
+            nn.ReLU(True),
+            *normed(width, 4 * width, 1),
+        )
+        self.shortcut = nn.Sequential(*(normed(inputs, 4 * width, 1, stride) if inputs != 4 * width else []))
+
+    def forward(self, x: Any) -> Any:
+        return F.relu(self.body(x) + self.shortcut(x), inplace=True)
+
+
+def resnet() -> tuple[Any, Any, Any]:
+    base, depths, batch, side = (4, [1, 1], 2, 16) if MINIATURE else (64, [3, 4, 6, 3], 128, 224)
+    layers, inputs = [*normed(3, base, 7, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)], base
+    for stage, depth in enumerate(depths):
+        for block in range(depth):
+            layers.append(Bottleneck(inputs, base << stage, 2 if stage and not block else 1))
+            inputs = 4 * base << stage
+    model = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(inputs, 1000))
+    return model, torch.randn(batch, 3, side, side), torch.randint(1000, (batch,))
+
+
+class Gpt2(nn.Module):  # type: ignore[misc]
+    def __init__(self, words: int, length: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.words, self.places = nn.Embedding(words, width), nn.Parameter(torch.zeros(length, width))
+        nn.init.normal_(self.words.weight, std=0.02)
+        layer = nn.TransformerEncoderLayer(
+            width, max(1, width // 64), 4 * width, 0.0, "gelu", batch_first=True, norm_first=True
+        )
+        self.layers = nn.TransformerEncoder(layer, depth, nn.LayerNorm(width), enable_nested_tensor=False)
+        self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(length))
+
+    def forward(self, tokens: Any) -> Any:
+        hidden = self.layers(self.words(tokens) + self.places, self.mask, is_causal=True)
+        return F.linear(hidden, self.words.weight).flatten(0, 1)
+
+
+def gpt2() -> tuple[Any, Any, Any]:
+    words, length, width, depth, batch = (32, 4, 16, 1, 2) if MINIATURE else (50304, 1024, 768, 12, 8)
+    tokens = torch.randint(words, (batch, length))
+    return Gpt2(words, length, width, depth), tokens, tokens.roll(-1, 1).flatten()
+
+
+def seconds_each(work: Callable[[], object], times: int) -> float:
+    for _ in range(WARM_UP):
+        work()
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(times):
+        work()
+    torch.cuda.synchronize()
+    return (time.perf_counter() - start) / times
+
+
+def train(name: str, way: str, steps: int) -> float:
+    model, batch, labels = (part.cuda() for part in {"resnet": resnet, "gpt2": gpt2}[name]())
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
+    forward = torch.compile(model) if way == "compiled" else model
+    # The simulated GPU runs no fused attention.
+    backends = nn.attention.SDPBackend
+    attention = [backends.MATH] if MINIATURE else [backends.FLASH_ATTENTION, backends.MATH]
+
+    def step() -> None:
+        with torch.autograd.detect_anomaly() if way == "anomaly" else contextlib.nullcontext():
+            optimizer.zero_grad()
+            with torch.autocast("cuda", torch.bfloat16), nn.attention.sdpa_kernel(attention):
+                loss = F.cross_entropy(forward(batch), labels)
+            loss.backward()
+            optimizer.step()
+
+    return seconds_each(step, steps)
+
+
+def isfinite_bandwidth(size: int, dtype: Any) -> float:
+    data = torch.ones(size // dtype.itemsize, dtype=dtype, device="cuda")
+    return size / seconds_each(lambda: torch.isfinite(data).all(), WARM_UP) / 1e9
+
+
+if sys.argv[1] == "isfinite":
+    print(
+        *(
+            isfinite_bandwidth(int(sys.argv[2]), dtype)
+            for dtype in (torch.float64, torch.float32, torch.float16, torch.bfloat16)
+        )
+    )
+else:
+    print(train(sys.argv[1], sys.argv[2], int(sys.argv[3])), WARM_UP + int(sys.argv[3]))
