@@ -17,7 +17,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr size_t kStreamsShown = 8;
-constexpr size_t kLaunchesShown = 4;
+constexpr size_t kLaunchesShown = 8;
 constexpr size_t kThreadsShown = 8;
 
 std::string name_of(const Timeline::Stream& stream) {
