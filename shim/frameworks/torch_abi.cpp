@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <sstream>
 
 namespace nanwatch::torch {
@@ -50,6 +52,21 @@ std::string Abi::schema(const RecordFunction* record) const {
   std::string text(reinterpret_cast<const std::ostringstream*>(stream)->view());
   calls_.destroy_stream(stream);
   return text;
+}
+
+std::string_view Abi::overload(const RecordFunction* record) const {
+  if (calls_.overload_name) return calls_.overload_name(record);
+  // Older versions tell it only in the schema. Each overload keeps its name at an address of its own.
+  static auto* const mutex = new std::mutex;
+  static auto* const known = new std::map<std::pair<const char*, std::string>, std::string>;
+  const std::pair<const char*, std::string> key(name(record), name(record));
+  const std::lock_guard lock(*mutex);
+  if (const auto entry = known->find(key); entry != known->end()) return entry->second;
+  const std::string text = schema(record);
+  if (text.empty()) return "";
+  const size_t open = text.find('(');
+  const size_t start = std::min(key.second.size() + 1, open);
+  return known->emplace(key, text.substr(start, open - start)).first->second;
 }
 
 RecordScope Abi::scope(const RecordFunction* record) const {

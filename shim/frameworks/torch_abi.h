@@ -66,7 +66,7 @@ class Abi {
   void add_global_callback(StartCallback start, EndCallback end) const;
 
   const char* name(const RecordFunction* record) const { return calls_.name(record); }
-  const char* overload(const RecordFunction* record) const { return calls_.overload_name(record); }
+  std::string_view overload(const RecordFunction* record) const;
   // Empty for an event that is no operator. Slow.
   std::string schema(const RecordFunction* record) const;
   RecordScope scope(const RecordFunction* record) const;

@@ -58,7 +58,7 @@ class Calibration {
     find(calls.add_thread_local_callback, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE");
     find(calls.remove_callback, "_ZN2at14removeCallbackEm");
     find(calls.name, "_ZNK2at14RecordFunction4nameEv");
-    find(calls.overload_name, "_ZNK2at14RecordFunction13overload_nameEv");
+    try_to_find(calls.overload_name, "_ZNK2at14RecordFunction13overload_nameEv");
     find(calls.operator_schema, "_ZNK2at14RecordFunction15operator_schemaEv");
     find(calls.print_schema, "_ZN3c10lsERSoRKNS_14FunctionSchemaE");
     find(calls.make_stream, "_ZNSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEEC1Ev");
