@@ -72,6 +72,23 @@ def test_casts_and_extra_operators_are_passed_over(compare):
     assert text.startswith("The runs agree") and "0 only in A, 301 only in B" in text
 
 
+def test_a_bias_may_be_added_inside_an_operator_or_after_it(compare):
+    inside, after = (
+        [line("aten::convolution", 3)],
+        [line("aten::cudnn_convolution", 2), line("aten::add_", 3)],
+    )
+    assert "runs agree" in compare(inside, after) and "runs agree" in compare(after, inside)
+    assert "runs part" in compare([line("aten::convolution", 4)], after)
+
+
+def test_a_gradient_that_is_all_rounding_error_is_excused(compare):
+    def backward(bias):
+        return [line("aten::convolution_backward"), line("aten::convolution_backward", bias, tensor="out1")]
+
+    assert "runs agree" in compare(backward(1e-8), backward(1e-5))
+    assert "runs part" in compare(backward(1e-8), backward(0.1))
+
+
 def test_a_cast_that_overflows_is_where_they_part(compare):
     text = compare([line("aten::mm")], [line("aten::copy_", dtype="fp16", inf=1), line("aten::mm", nan=4)])
     assert text.startswith("The runs part at aten::copy_: it is not finite")

@@ -99,15 +99,48 @@ class Aligner {
     }
   }
 
+  double tolerance() const { return leeway_.tolerance.value_or(coarsest_); }
+
+  std::string difference(const Output& a, const Output& b) const {
+    return difference_between(a, b, tolerance(), leeway_.loss_scale);
+  }
+
+  // An output that should be zero, such as the gradient of a bias before batch norm, is all rounding error.
+  // It is known by being tiny beside an earlier output of the same call.
+  bool is_rounding_noise(const Output& a, const Output& b) const {
+    const bool is_same_call =
+        a.op == previous_.op && a.tensor.starts_with("out") && a.tensor > previous_.tensor;
+    return is_same_call && a.is_finite() && b.is_finite() &&
+           std::max(a.largest(), b.largest() / leeway_.loss_scale) <= tolerance() * previous_.largest();
+  }
+
+  // One device adds a bias inside the operator, and another just after it. Takes that addition if so.
+  bool agree_once_biased(const Output& a, const Output& b) {
+    const auto addition_in = [&](OutputQueue& queue) {
+      const Output* next = queue.peek(0);
+      return next && next->op == "aten::add_" && next->numel == a.numel ? next : nullptr;
+    };
+    if (const Output* sum = addition_in(a_); sum && difference(*sum, b).empty()) {
+      a_.pop();
+    } else if (sum = addition_in(b_); sum && difference(a, *sum).empty()) {
+      b_.pop();
+    } else {
+      return false;
+    }
+    return true;
+  }
+
   void judge(const Output& a, const Output& b) {
     coarsest_ = std::max({coarsest_, tolerance_of(a.dtype), tolerance_of(b.dtype)});
-    std::string why = difference_between(a, b, leeway_.tolerance.value_or(coarsest_), leeway_.loss_scale);
+    std::string why = difference(a, b);
+    if (!why.empty() && (is_rounding_noise(a, b) || agree_once_biased(a, b))) why.clear();
+    previous_ = a;
     const std::optional<Parting> suspect = std::exchange(suspect_, std::nullopt);
     if (!why.empty()) {
       ++result_.differing;
       const bool is_non_finite = differ_in_finiteness(a, b);
       const bool bears_out = is_non_finite && suspect && !(suspect->a ? a : b).is_finite();
-      record(bears_out ? *suspect : Parting{a, b, std::move(why), result_.pairs}, is_non_finite);
+      record(bears_out ? *suspect : Parting{a, b, why, result_.pairs}, is_non_finite);
     }
     ++result_.pairs;
   }
@@ -127,6 +160,7 @@ class Aligner {
   Matcher matcher_;
   Alignment result_;
   std::optional<Parting> suspect_;
+  Output previous_;  // of A
   double coarsest_ = 0;
   bool has_non_finite_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "report/log.h"
 #include "report/words.h"
@@ -98,7 +99,8 @@ std::string describe_misfits(const RunLog& a, const RunLog& b) {
     for (const auto& [name, run] : {std::pair("A", &a), std::pair("B", &b)}) {
       std::vector<const Misfit*> misfits;
       for (const auto& [op, misfit] : run->*kind) misfits.push_back(&misfit);
-      std::ranges::stable_sort(misfits, {}, [](const Misfit* misfit) { return misfit->first.number; });
+      std::ranges::sort(
+          misfits, {}, [](const Misfit* misfit) { return std::tie(misfit->first.number, misfit->first.op); });
       for (const Misfit* misfit : misfits) {
         rows.push_back({name, misfit->first.op, misfit->first.dtype, fate, place_of(misfit->first),
                         fmt::format("{:.6g}", misfit->largest), with_commas(misfit->count)});
@@ -141,8 +143,8 @@ std::vector<WorkerPair> pair_workers(const RunLog& a, const RunLog& b) {
 }
 
 std::string describe_comparison(const RunLog& a, const RunLog& b, std::vector<WorkerPair> pairs) {
-  std::ranges::stable_sort(pairs, {}, [](const WorkerPair& pair) {
-    return pair.alignment.first ? pair.alignment.first->pairs_before : UINT64_MAX;
+  std::ranges::sort(pairs, {}, [](const WorkerPair& pair) {
+    return std::pair(pair.alignment.first ? pair.alignment.first->pairs_before : UINT64_MAX, pair.b);
   });
   const auto total = [&](uint64_t Alignment::* count) {
     uint64_t sum = 0;

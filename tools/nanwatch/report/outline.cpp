@@ -105,7 +105,9 @@ auto by_weight(const Map& map, Weight weight) {
   std::vector<const typename Map::value_type*> rows;
   rows.reserve(map.size());
   for (const auto& row : map) rows.push_back(&row);
-  std::ranges::stable_sort(rows, std::greater{}, [&](const auto* row) { return weight(row->second); });
+  std::ranges::sort(rows, [&](const auto* a, const auto* b) {
+    return std::pair(weight(b->second), a->first) < std::pair(weight(a->second), b->first);
+  });
   return rows;
 }
 

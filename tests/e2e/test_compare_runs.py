@@ -42,6 +42,21 @@ def test_compare_finds_where_fp16_overflows(ours):
 
 
 @pytest.mark.long
+def test_a_healthy_model_agrees_with_itself_on_the_cpu_and_in_fp16(watch):
+    model = [PYTHON, TESTS / "programs" / "torch_small_model.py"]
+    on_cpu, on_gpu, in_half = (
+        watch(
+            [*model, *way], "--mode", "CHECK_ALL", "--devices", "gpu,cpu", env={"NVIDIA_TF32_OVERRIDE": "0"}
+        )
+        for way in (["cpu"], ["cuda"], ["cuda", "half"])
+    )
+    for other in (on_cpu, in_half):
+        text = output_of(NANWATCH, "compare", on_gpu.logs, other.logs)
+        assert int(re.search(r"(\d+) lined up, of which 0 differ", text)[1]) > 100
+    assert re.search(r"aten::addmm +6 +0 +0 +0\n", output_of(NANWATCH, "report", in_half.logs, "--all"))
+
+
+@pytest.mark.long
 @needs_paddle
 def test_our_lines_match_paddles_on_the_same_data(ours, tmp_path):
     output_of(PADDLE, PROGRAM, "paddle", "float32", tmp_path)
