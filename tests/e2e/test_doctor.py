@@ -68,3 +68,8 @@ def test_a_library_that_is_missing_or_sees_nothing_is_found_out(tmp_path):
     assert re.search(r"FAIL +nanwatch .*libnanwatch.so", doctor(command=tmp_path / "bin/nanwatch"))
     shutil.copy(BUILD / "lib/simgpu/libnvrtc.so.12", tmp_path / "lib/libnanwatch.so")
     assert re.search(r"FAIL +gpu:0 .*was missed", doctor(command=tmp_path / "bin/nanwatch"))
+
+
+@needs_pytorch
+def test_with_no_gpu_it_finds_a_nan_on_the_cpu():
+    assert re.search(r"ok +torch .*on the CPU was found", doctor(python=PYTHON, CUDA_VISIBLE_DEVICES=""))

@@ -219,7 +219,8 @@ class Doctor {
   }
 
   void check_torch(const std::string& python) {
-    const Planting planting = plant({python, "-W", "ignore", "-c", kTorchScript});
+    const Planting planting = plant({python, "-W", "ignore", "-c", kTorchScript},
+                                    {"NANWATCH_DEVICES=gpu,cpu", "NANWATCH_STOP_ON=birth"});
     const Words facts = lines_of(planting.output);
     if (facts.empty() && planting.status == 0)
       return say("note", "torch", "not installed",
@@ -228,16 +229,18 @@ class Doctor {
       return fail("torch", planting.complaint(), "See whether `import torch` works by itself.");
 
     const std::string &version = facts[0], &device = facts[1], &cuda = facts[2];
-    if (planting.blamed == "aten::div") {
-      say("ok", "torch", version + ": a planted NaN was found, and blamed on its operator");
-    } else if (device == "cpu" && cuda == "none") {
-      say("note", "torch", version + " is built without CUDA", "To check its CPU tensors: --devices cpu");
-    } else if (device == "cpu") {
-      fail("torch", version + " sees no GPU",
-           "It is built for CUDA " + cuda + ", and needs a driver for that.");
-    } else {
+    if (planting.blamed != "aten::div") {
       fail("torch", version + ": a planted NaN was not blamed on its operator: " + planting.complaint(),
            "nanwatch may not know this version of PyTorch. Try a newer nanwatch.");
+    } else if (device == "cuda") {
+      say("ok", "torch", version + ": a planted NaN was found, and blamed on its operator");
+    } else {
+      const bool should_see_gpu = has_found_planted_nan_ && cuda != "none";
+      if (should_see_gpu)
+        fail("torch", version + " sees no GPU",
+             "It is built for CUDA " + cuda + ", and needs a driver for that.");
+      say("ok", "torch", version + ": a NaN planted on the CPU was found",
+          "To check CPU tensors: --devices cpu");
     }
   }
 
