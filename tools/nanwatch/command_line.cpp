@@ -3,6 +3,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <CLI/Version.hpp>
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -39,7 +40,14 @@ std::string usage_of(std::string_view subcommand) {
 
 class Help : public CLI::Formatter {
  public:
-  Help() { column_width(kHelpIndent); }
+  Help() {
+    column_width(kHelpIndent);
+#if CLI11_VERSION_MAJOR > 2 || CLI11_VERSION_MINOR >= 5
+    // These versions would wrap our lines a second time.
+    right_column_width(kHelpWidth);
+    footer_paragraph_width(2 * kHelpWidth);
+#endif
+  }
 
   std::string make_usage(const CLI::App* app, std::string) const override {
     return usage_of(app->get_name()) + "\n";
