@@ -5,7 +5,6 @@ import os
 import pty
 import re
 import subprocess
-import time
 
 import pytest
 from installation import BUILT, run
@@ -209,7 +208,7 @@ def test_a_thousand_ranks_are_read_in_bounded_memory(tmp_path, megabytes, record
         log.write_text(flood + log.read_text())
 
     terminal, their_end = pty.openpty()
-    started = time.monotonic()
+    started = os.times()
     with subprocess.Popen([BUILT, "report", tmp_path], stdout=subprocess.PIPE, stderr=their_end) as process:
         os.close(their_end)
         shown, peak_kib = b"", 0
@@ -220,7 +219,8 @@ def test_a_thousand_ranks_are_read_in_bounded_memory(tmp_path, megabytes, record
                 peak_kib = max([peak_kib, *map(int, re.findall(r"VmHWM:\s+(\d+)", status.read()))])
         text = process.stdout.read().decode()
     os.close(terminal)
-    record_property("figure", f"{megabytes} MB in {time.monotonic() - started:.1f} s and {peak_kib} KiB")
+    seconds = sum(os.times()[2:4]) - sum(started[2:4])  # of children: user and system
+    record_property("figure", f"{megabytes} MB in {seconds:.1f} s of CPU time and {peak_kib} KiB")
     for log in tmp_path.iterdir():
         log.unlink()
 
