@@ -131,7 +131,10 @@ def start_up(bench: Bench) -> None:
     )
     if not bench.python:
         return
-    step = "import torch; m = torch.nn.Linear(8, 8).cuda(); m(torch.ones(8).cuda()).sum().backward(); torch.optim.SGD(m.parameters()).step(); torch.cuda.synchronize()"
+    step = (
+        "import torch; m = torch.nn.Linear(8, 8).cuda(); m(torch.ones(8).cuda()).sum().backward();"
+        "torch.optim.SGD(m.parameters()).step(); torch.cuda.synchronize()"
+    )
     command = [bench.python, "-c", step]
     row(
         "`import torch` and the first step, over bare",

@@ -5,6 +5,7 @@ Nothing here knows about nanwatch:  nanwatch run python train.py
 
 import torch
 
+torch.manual_seed(0)
 start, goal = torch.randn(6, 3), torch.randn(6, 3)
 goal[2] = start[2]
 points, goal = torch.nn.Parameter(start.cuda()), goal.cuda()

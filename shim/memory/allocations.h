@@ -61,6 +61,7 @@ class Allocations {
   // A framework's share of an allocation: one tensor's storage, rounded up.
   void add_block(Range range, Origin origin = {}) { blocks_.assign(range, origin); }
   void remove_block(Range range);
+  bool is_in_a_block(uint64_t address) const { return blocks_.find(address) != nullptr; }
 
   // The memory of a model's parameter, until its block is freed.
   void add_parameter(Range range);

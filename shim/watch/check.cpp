@@ -243,9 +243,12 @@ void Check::launch(const Batch& batch, bool against_snapshot) {
 }
 
 void Check::put_off(Batch& batch) {
-  if (is_batched_ && !batch.requests.empty() &&
-      session_.batch.add(queue_, batch.requests, batch.is_revocable))
-    batch.requests.clear();
+  // Memory from an allocator that does not report to us could be given out again unseen.
+  const auto is_followed = [&](const ScanRequest& request) {
+    return session_.allocations.is_in_a_block(request.view.address);
+  };
+  if (!is_batched_ || batch.requests.empty() || !std::ranges::all_of(batch.requests, is_followed)) return;
+  if (session_.batch.add(queue_, batch.requests, batch.is_revocable)) batch.requests.clear();
 }
 
 // An executable can be updated only from a graph of the same shape, whatever each capture had to scan.

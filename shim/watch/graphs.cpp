@@ -76,10 +76,10 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
   if (!is_checking) {
     coverage.outside_window += launches;
   } else if (unscanned > 0) {
-    coverage.add_gap(
-        label,
-        contents.is_edited ? "the graph was edited after its capture" : "the graph was built node by node",
-        unscanned);
+    coverage.add_gap(label,
+                     contents.is_edited ? "the graph was edited after its capture"
+                                        : "the graph was built node by node, or unseen",
+                     unscanned);
     session.ledger.distrust(label);
   }
   session.judge.run();

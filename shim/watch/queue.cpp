@@ -49,7 +49,7 @@ std::shared_ptr<Context> context_for(Session& session, CUcontext handle) {
   }
   if (context->is_set_up) return context;
 
-  const std::unique_lock setting_up(context->setting_up, kSetUpPatience);
+  const std::unique_lock setting_up(context->setting_up, deadline_in(kSetUpPatience));
   if (!setting_up) return nullptr;
   if (!context->is_set_up) set_up(session, *context);
   context->is_set_up = true;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,6 +17,11 @@ namespace nanwatch {
 
 struct Recording;
 struct Session;
+
+// By the system's clock, because ThreadSanitizer does not see a lock that is taken by the steady one.
+inline auto deadline_in(std::chrono::seconds patience) {
+  return std::chrono::system_clock::now() + patience;
+}
 
 struct Context {
   CUcontext handle = nullptr;

@@ -38,7 +38,7 @@ void ScanBatch::note_coming_write(Range range) {
 }
 
 void ScanBatch::abandon(Session& session) {
-  const std::unique_lock only_one(launching_, kPatience);
+  const std::unique_lock only_one(launching_, deadline_in(kPatience));
   const std::lock_guard lock(session.mutex);
   if (only_one && !requests_.empty()) settle(requests_.size(), 0);
 }
@@ -46,7 +46,7 @@ void ScanBatch::abandon(Session& session) {
 // The scans stay listed until they have been launched, so that other threads still know to wait.
 void ScanBatch::launch(Session& session) {
   std::unique_lock only_one(launching_, std::try_to_lock);
-  if (!only_one && !only_one.try_lock_for(kPatience)) return;
+  if (!only_one && !only_one.try_lock_until(deadline_in(kPatience))) return;
   std::unique_lock lock(session.mutex);
   if (requests_.empty()) return;
   const std::vector<ScanRequest> requests = requests_;

@@ -1,7 +1,7 @@
 """The seven fields of Paddle's checker, its four modes, and the oracles from its documents and tests."""
 
 import pytest
-from harness import GO_ON, STOPPED, fields_of, line_of, place, tagged, TESTS
+from harness import GO_ON, STOPPED, TESTS, fields_of, line_of, place, tagged
 
 
 def picked(line, *keys):

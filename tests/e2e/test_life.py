@@ -9,6 +9,8 @@ import pytest
 from harness import GO_ON, LIBRARY, PROGRAMS, PYTHON, STOPPED, TESTS, needs_pytorch, place, tagged
 
 UNWATCHED = {"NANWATCH_ENABLE": "0"}
+THROWER = """#include <stdexcept>
+int main() { try { throw std::runtime_error("CUDA error"); } catch (...) { return 7; } }"""
 
 
 @pytest.mark.parametrize(
@@ -40,8 +42,8 @@ def test_output_and_status_are_the_programs_own(scenario, name, status):
     [
         "for n in 1 2 3; do echo $n; done | sort -r | tr 1 x; exit 3",
         "git init -q . && git status --short --branch",
-        "echo '#include <stdexcept>\nint main() { try { throw std::runtime_error(\"CUDA error\"); } catch (...) { return 7; } }' | c++ -xc++ - && ./a.out",
-        f"{sys.executable} -c 'import ctypes, decimal, ssl, subprocess; print(subprocess.getoutput(\"echo hi\"))'",
+        f"echo '{THROWER}' | c++ -xc++ - && ./a.out",
+        f"{sys.executable} -c 'import ctypes, decimal, ssl, os; os.system(\"echo hi\")'",
     ],
     ids=["shell", "git", "compiler", "python"],
 )
@@ -106,7 +108,8 @@ def test_hostile_names_stay_text(watch, tmp_path):
     script = os.fsencode(tmp_path) + b'/a"b\n\x1b[31m\xff=, ].py'
     with open(script, "w") as file:
         file.write(
-            "import torch\nwith torch.profiler.record_function('x\\n\\x1b'):\n  torch.ones(1).cuda().neg().sqrt().item()"
+            "import torch\nwith torch.profiler.record_function('x\\n\\x1b'):\n"
+            "  torch.ones(1).cuda().neg().sqrt().item()"
         )
     run = watch([PYTHON, os.fsdecode(script)])
     assert run.origin["site"]["line"] == 3 and 'a"b\n\x1b[31m' in run.origin["site"]["file"]

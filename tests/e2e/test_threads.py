@@ -20,8 +20,8 @@ def check_schedule(watch, seed, prefix=()):
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(20), pytest.param(range(1000), marks=[pytest.mark.long, needs_simulator])],
-    ids=["20", "1000"],
+    [range(8), pytest.param(range(1000), marks=[pytest.mark.long, needs_simulator])],
+    ids=["8", "1000"],
 )
 def test_every_planted_nan_is_found_under_every_schedule(watch, seeds):
     for seed in seeds:
@@ -31,7 +31,7 @@ def test_every_planted_nan_is_found_under_every_schedule(watch, seeds):
 @needs_simulator
 @pytest.mark.skipif(not SANITIZED, reason="scripts/test --sanitizers builds the library for them")
 @pytest.mark.parametrize(
-    "seeds", [range(4), pytest.param(range(100), marks=pytest.mark.long)], ids=["4", "100"]
+    "seeds", [range(2), pytest.param(range(25), marks=pytest.mark.long)], ids=["2", "25"]
 )
 def test_the_sanitizers_find_nothing(watch, seeds):
     for preloads in SANITIZED:

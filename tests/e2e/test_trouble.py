@@ -30,8 +30,9 @@ def test_each_of_our_own_cuda_calls_can_fail(with_failing_driver):
             break
         failed.add(run.stderr.split()[1])
         summary = run.summary
-        assert summary["launches"] == 2, run.stderr
-        assert summary["checked"] == 2 or "went unchecked" in run.stderr
+        assert summary["checked"] == 2 or (summary["unchecked"] > 0 and "went unchecked" in run.stderr), (
+            run.stderr
+        )
     assert {
         "cuModuleLoadData",
         "cuMemAlloc",

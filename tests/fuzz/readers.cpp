@@ -9,6 +9,7 @@
 #include "config/op_filter.h"
 #include "outputs/kernel_model.h"
 #include "ptx/image.h"
+#include "tools/nanwatch/fuzz_entry.h"
 
 namespace nanwatch::test {
 namespace {
@@ -67,6 +68,10 @@ bool read_with(std::string_view reader, std::string_view input) {
     if (reader == "ptx") return read_ptx(input);
     if (reader == "signature") return read_signature(input);
     if (reader == "config") return read_config(input);
+    if (reader == "log") {
+      read_logs_from_bytes(input);
+      return true;
+    }
   } catch (const ptx::Error&) {
     return false;
   }

@@ -5,7 +5,7 @@
 
 namespace nanwatch::test {
 
-// `reader` is fatbin, elf, ptx, signature or config. Returns whether the input was accepted.
+// `reader` is fatbin, elf, ptx, signature, config or log. Returns whether the input was accepted.
 bool read_with(std::string_view reader, std::string_view input);
 
 }  // namespace nanwatch::test

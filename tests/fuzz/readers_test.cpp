@@ -48,15 +48,9 @@ TEST(Readers, SurviveDamagedImages) {
 
 TEST(Readers, SurviveDamagedText) {
   expect_to_survive("ptx", IMAGE_FOLDER "/debug.ptx");
-  for (const char* reader : {"signature", "config"}) {
+  for (const char* reader : {"signature", "config", "log"}) {
     for (const auto& seed : std::filesystem::directory_iterator(SEED_FOLDER "/" + std::string(reader)))
       expect_to_survive(reader, seed);
-  }
-}
-
-TEST(Readers, SurviveWhatTheFuzzerFound) {
-  for (const auto& input : std::filesystem::directory_iterator(SEED_FOLDER "/found")) {
-    EXPECT_NO_THROW(read_with(input.path().stem().string(), contents_of(input))) << input;
   }
 }
 

@@ -4,7 +4,6 @@ import ctypes
 import queue
 import sys
 import threading
-import time
 
 import torch
 import torch.nn.functional as F
