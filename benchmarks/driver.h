@@ -7,13 +7,19 @@
 #include <chrono>
 
 // X(base name, version)
-#define BENCHMARK_CALLS(X)                                                                                \
-  X(cuInit, 2000)                                                                                         \
-  X(cuDevicePrimaryCtxRetain, 7000)                                                                       \
-  X(cuCtxSetCurrent, 4000)                                                                                \
-  X(cuModuleLoad, 2000) X(cuModuleGetFunction, 2000) X(cuMemAlloc, 3020) X(cuMemFree, 3020)               \
-      X(cuMemsetD8, 3020) X(cuMemcpyDtoDAsync, 3020) X(cuStreamCreate, 2000) X(cuStreamSynchronize, 2000) \
-          X(cuLaunchKernel, 4000)
+#define BENCHMARK_CALLS(X)          \
+  X(cuInit, 2000)                   \
+  X(cuDevicePrimaryCtxRetain, 7000) \
+  X(cuCtxSetCurrent, 4000)          \
+  X(cuModuleLoad, 2000)             \
+  X(cuModuleGetFunction, 2000)      \
+  X(cuMemAlloc, 3020)               \
+  X(cuMemFree, 3020)                \
+  X(cuMemsetD8, 3020)               \
+  X(cuMemcpyDtoDAsync, 3020)        \
+  X(cuStreamCreate, 2000)           \
+  X(cuStreamSynchronize, 2000)      \
+  X(cuLaunchKernel, 4000)
 
 struct Api {
   PFN_cuGetProcAddress_v12000 resolve = nullptr;

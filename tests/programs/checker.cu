@@ -7,9 +7,9 @@
 
 #include "scenario.h"
 
-#define POINTWISE(name, expression)                                             \
-  __global__ void name(float* out, const float* x, const float* y, int n) {     \
-    if (const int i = thread_index(); i < n) out[i] = (expression);             \
+#define POINTWISE(name, expression)                                         \
+  __global__ void name(float* out, const float* x, const float* y, int n) { \
+    if (const int i = thread_index(); i < n) out[i] = (expression);         \
   }
 
 POINTWISE(pow_forward, powf(x[i], y[i]))

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 __attribute__((visibility("default"))) uid_t geteuid(void) {
-  uid_t (*next)(void) = (uid_t(*)(void))dlsym(RTLD_NEXT, "geteuid");
+  uid_t (*next)(void) = (uid_t (*)(void))dlsym(RTLD_NEXT, "geteuid");
   fputs(next == geteuid ? "found itself\n" : "found the next\n", stderr);
   return next == geteuid ? 0 : next();
 }

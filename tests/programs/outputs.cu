@@ -25,7 +25,8 @@ struct Arguments {
 };
 
 __global__ void root_in_struct(Arguments arguments) {
-  if (const int i = thread_index(); i < arguments.n) static_cast<float*>(arguments.out)[i] = sqrtf(arguments.in[i]);
+  if (const int i = thread_index(); i < arguments.n)
+    static_cast<float*>(arguments.out)[i] = sqrtf(arguments.in[i]);
 }
 
 SCENARIO(behind_void_in_struct) {
@@ -72,7 +73,8 @@ SCENARIO(real_nan_over_stale_ones) {
 SCENARIO(real_nan_in_poisoned_buffer) {
   float* const out = allocate<float>(4096);
   CHECK(cudaMemset(out, 0xFF, 4096 * sizeof(float)));
-  scatter_root<<<1, 32>>>(out, one_negative(), upload<int>({5, 900, 3000, 7}), 4);  // @real_nan_in_poisoned_buffer
+  int* const places = upload<int>({5, 900, 3000, 7});
+  scatter_root<<<1, 32>>>(out, one_negative(), places, 4);  // @real_nan_in_poisoned_buffer
   download(out, 4096);
 }
 

@@ -21,7 +21,8 @@ SCENARIO(profiled) {
   const auto count = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void* data) {
     const char* const kernel = static_cast<const CUpti_CallbackData*>(data)->symbolName;
     const std::string call = static_cast<const CUpti_CallbackData*>(data)->functionName;
-    if (call.starts_with("cuLaunchKernel") && kernel && std::string(kernel).find("root") != std::string::npos) ++launches_profiled;
+    if (call.starts_with("cuLaunchKernel") && kernel && std::string(kernel).find("root") != std::string::npos)
+      ++launches_profiled;
   };
   CUpti_SubscriberHandle subscriber = nullptr;
   CHECK(subscribe(&subscriber, count, nullptr));
@@ -41,8 +42,10 @@ SCENARIO(slips_past) {
   cudaFunction_t function = nullptr;
   CHECK(cudaGetFuncBySymbol(&function, reinterpret_cast<void*>(root)));
 
-  const auto libc_dlsym = reinterpret_cast<decltype(&dlsym)>(dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.2.5"));
-  const auto launch = reinterpret_cast<decltype(&cuLaunchKernel)>(libc_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
+  const auto libc_dlsym =
+      reinterpret_cast<decltype(&dlsym)>(dlvsym(dlopen("libc.so.6", RTLD_NOW), "dlsym", "GLIBC_2.2.5"));
+  const auto launch = reinterpret_cast<decltype(&cuLaunchKernel)>(
+      libc_dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel"));
   CHECK(launch(function, 1, 1, 1, 32, 1, 1, 0, nullptr, arguments, nullptr));
   print(out, 4);
 }
