@@ -15,6 +15,11 @@ namespace {
 constexpr int kBurst = 400;
 constexpr double kNanoseconds = 1e9;
 
+struct Seconds {
+  double enqueuing = 0;
+  double reading = 0;
+};
+
 class Chain {
  public:
   void launch(const Api& api) {
@@ -29,10 +34,10 @@ class Chain {
   }
   void wait(const Api& api) const { check(api.cuStreamSynchronize_fn(stream_)); }
 
-  double burst(const Api& api, int launches) {
-    const double enqueuing = seconds_of([&] { enqueue(api, launches); });
+  void burst(const Api& api, int launches, Seconds& seconds) {
+    seconds.enqueuing += seconds_of([&] { enqueue(api, launches); });
     wait(bare());
-    return enqueuing + seconds_of([&] { wait(api); });
+    seconds.reading += seconds_of([&] { wait(api); });
   }
 
  private:
@@ -45,19 +50,21 @@ class Chain {
 // The argument is how many launches the driver gets for each watched one.
 void launch(benchmark::State& state) {
   Chain chain;
-  for (int warming = 0; warming < 3; ++warming) chain.burst(watched(), kBurst);
+  Seconds warming;
+  for (int round = 0; round < 3; ++round) chain.burst(watched(), kBurst, warming);
   const uint64_t allocations = allocations_by_nanwatch();
   const double background = background_seconds();
-  double bare_seconds = 0;
-  double watched_seconds = 0;
+  Seconds without;
+  Seconds with;
   for ([[maybe_unused]] auto iteration : state) {
-    bare_seconds += chain.burst(bare(), state.range(0) * kBurst);
-    watched_seconds += chain.burst(watched(), kBurst);
+    chain.burst(bare(), state.range(0) * kBurst, without);
+    chain.burst(watched(), kBurst, with);
   }
   const auto launches = static_cast<double>(state.iterations() * kBurst);
-  state.counters["bare_ns"] = bare_seconds / launches * kNanoseconds;
-  state.counters["added_ns"] = (watched_seconds - bare_seconds) / launches * kNanoseconds;
-  state.counters["background_ns"] = (background_seconds() - background) / launches * kNanoseconds;
+  state.counters["bare_ns"] = without.enqueuing / launches * kNanoseconds;
+  state.counters["added_ns"] = (with.enqueuing - without.enqueuing) / launches * kNanoseconds;
+  state.counters["reading_ns"] =
+      (with.reading - without.reading + background_seconds() - background) / launches * kNanoseconds;
   state.counters["allocations"] = static_cast<double>(allocations_by_nanwatch() - allocations) / launches;
 
   for (int number = 0; number < kBurst; ++number) {
@@ -75,7 +82,8 @@ double seconds_together(const Api& api, int threads, int launches) {
   std::barrier together(threads);
   const auto work = [&](int number) {
     Chain chain;
-    chain.burst(api, launches);
+    Seconds warming;
+    chain.burst(api, launches, warming);
     for (int round = 0; round < kRounds; ++round) {
       together.arrive_and_wait();
       seconds[number] += seconds_of([&] { chain.enqueue(api, launches); });

@@ -90,8 +90,8 @@ class Bench:
 def launches(bench: Bench) -> None:
     checked = bench.costs("launch/2")
     row("The driver's own time for two launches", (run["bare_ns"] for run in checked), " ns")
-    row("Added for each checked launch", (run["added_ns"] for run in checked), " ns")
-    row("and on the background thread", (run["background_ns"] for run in checked), " ns")
+    row("Added to each checked launch", (run["added_ns"] for run in checked), " ns")
+    row("and later, to read and judge its result", (run["reading_ns"] for run in checked), " ns")
     row("Heap allocations for each checked launch", (run["allocations"] for run in checked))
     row(
         "System calls for each checked launch",
@@ -147,12 +147,13 @@ def training_step(bench: Bench) -> None:
     def step(way: str, **variables: str) -> float:
         return bench.script("training_step.py", way, **HELD_BACK, **variables)[0][0]
 
-    ratios: dict[str, list[float]] = {"nanwatch": [], "anomaly": [], "dispatch": []}
+    ratios: dict[str, list[float]] = {"nanwatch": [], "idle": [], "anomaly": [], "dispatch": []}
     summaries, extra_bytes = [], []
     for _ in range(bench.repeats):
         (bare, bare_bytes), _ = bench.script("training_step.py", "bare", **HELD_BACK, **UNWATCHED)
         (watched, watched_bytes), summary = bench.script("training_step.py", "bare", **HELD_BACK)
         ratios["nanwatch"].append(watched / bare)
+        ratios["idle"].append(step("bare", NANWATCH_DEBUG_STEP="999") / bare)
         summaries.append(summary)
         extra_bytes.append(watched_bytes - bare_bytes)
         # The rivals wait for the GPU all the time, so their kernels are not run at all.
@@ -160,6 +161,7 @@ def training_step(bench: Bench) -> None:
         for rival in ("anomaly", "dispatch"):
             ratios[rival].append(step(rival, SIMGPU_EXECUTE="0", **UNWATCHED) / idle)
     row("A launch-bound training step, over bare", ratios["nanwatch"], "x")
+    row("and outside the step window, where operators are only followed", ratios["idle"], "x")
     row("and under `detect_anomaly`", ratios["anomaly"], "x")
     row("and under a `TorchDispatchMode` checker", ratios["dispatch"], "x")
     row(

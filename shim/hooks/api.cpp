@@ -31,7 +31,8 @@ long long check_buffer(Session& session, const View& view, const Shape& shape, C
   const std::vector<Input>& inputs = check.work().inputs;
   if (inputs.empty() || !inputs.front().value->stats) return kCouldNotLook;
   const Stats& stats = *inputs.front().value->stats;
-  return static_cast<long long>(stats.num_nan + stats.num_inf());
+  const uint64_t count = stats.num_nan + stats.num_inf();
+  return static_cast<long long>(count);
 }
 
 }  // namespace

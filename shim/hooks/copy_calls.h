@@ -86,6 +86,7 @@ std::vector<Transfer> slices_of(const Copy& copy) {
   // No valid copy is deeper, and an invalid one must not make us allocate.
   constexpr size_t kMaxDepth = size_t{1} << 20;
   std::vector<Transfer> slices;
+  slices.reserve(std::min(copy.Depth, kMaxDepth));
   for (size_t z = 0; z < std::min(copy.Depth, kMaxDepth); ++z) {
     slices.push_back(slice_of(copy, (copy.dstZ + z) * copy.dstHeight, (copy.srcZ + z) * copy.srcHeight));
   }

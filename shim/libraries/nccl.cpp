@@ -72,11 +72,13 @@ void watch_collective(Call& call, Buffer sent, Buffer received, ncclDataType_t t
 }  // namespace
 
 void on_group_start(Call& call) {
-  if (call.succeeds() && group.depth++ == 0) group.work = new std::vector<LibraryWork>;
+  if (!call.succeeds()) return;
+  if (group.depth++ == 0) group.work = new std::vector<LibraryWork>;
 }
 
 void on_group_end(Call& call) {
-  if (group.depth == 0 || --group.depth > 0) return;
+  if (group.depth == 0) return;
+  if (--group.depth > 0) return;
   const std::unique_ptr<std::vector<LibraryWork>> work(std::exchange(group.work, nullptr));
   if (!work->empty()) watch_library_work(call, *work);
 }

@@ -110,7 +110,8 @@ Label Session::unsampled_work() const {
 
 void Session::resume() {
   const std::lock_guard lock(mutex);
-  if (pauses_ == 0 || --pauses_ > 0) return;
+  if (pauses_ == 0) return;
+  if (--pauses_ > 0) return;
   Label skipped;
   skipped.op = "work during a pause";
   skipped.left_out = true;

@@ -109,8 +109,8 @@ def test_a_dead_data_queue_shows_as_a_stall_and_as_the_first_cause(script):
 @pytest.mark.slow
 @needs_pytorch
 def test_a_prompt_that_waits_for_its_user_is_not_nagged(watch):
-    session = "import torch\nx = [torch.ones(2).cuda().sum().item() for _ in range(5)]\nprint('ran')"
-    run = watch(["sh", "-c", '(echo "$1"; sleep 8) | "$0" -iq', PYTHON, session], *STALL)
+    typed = "import torch\nx = [torch.ones(2).cuda().sum().item() for _ in range(5)]\nprint('ran')"
+    run = watch(["sh", "-c", '(echo "$1"; sleep 8) | "$0" -iq', PYTHON, typed], *STALL)
     assert (run.stdout, run.events("stall")) == ("ran\n", [])
 
 

@@ -1,4 +1,4 @@
-"""Calls that cuDNN, cuBLAS, NCCL or CUDA refuse. The cuDNN here is the real one, which needs no GPU to refuse."""
+"""Calls that cuDNN, cuBLAS, NCCL or CUDA refuse. The real cuDNN needs no GPU to refuse."""
 
 import sys
 

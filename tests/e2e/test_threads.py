@@ -1,4 +1,4 @@
-"""Many threads, streams and devices at once. The simulated GPU faults at a scan of memory that has been freed."""
+"""Many threads, streams and devices at once. The simulated GPU faults at a scan of freed memory."""
 
 import os
 

@@ -53,7 +53,7 @@ def resident_bytes():
 
 
 def makes_masks():
-    """Runs as many operators as the second argument says, and prints how memory grew after the first tenth."""
+    """Runs as many operators as the second argument says, and prints the growth after the first tenth."""
     scores, hidden = torch.randn(4, 4).cuda(), torch.eye(4, dtype=torch.bool).cuda()
     rounds = int(sys.argv[2]) // 4
     for number in range(rounds):

@@ -28,7 +28,7 @@ def profiled():
 
 
 def sampled():
-    """The fault is there from the step that the second argument names. A scaler hides it, if there is a third."""
+    """The fault starts at the step that the second argument names. With a third, a scaler hides it."""
     weight = torch.nn.Parameter(gpu([1.0, 2.0]))
     optimizer = torch.optim.SGD([weight], lr=1e-3)
     scaler = torch.amp.GradScaler(init_scale=4.0, enabled=len(sys.argv) > 3)

@@ -20,10 +20,11 @@ PLANTED = [float("nan"), float("inf"), 0.0, -float("inf"), -1.0]
 SAMPLES = 3
 # They call libraries that the simulated GPU lacks, compile code, or assert on the device at a NaN.
 LEFT_OUT = (
-    "linalg.", "fft.", "sparse.", "jiterator", "cholesky", "lu", "svd", "pca_", "qr", "geqrf", "ormqr", "pinverse",
-    "triangular_solve", "logdet", "stft", "istft", "to_sparse", "multinomial", "bernoulli", "normal", "histc",
-    "nn.functional.binary_cross_entropy", "nn.functional.ctc_loss", "nn.functional.grid_sample", "grid_sampler",
-    "nn.functional.fractional_max_pool", "nn.functional.max_unpool", "torch.", "matrix_exp",
+    "linalg.", "fft.", "sparse.", "jiterator", "cholesky", "lu", "svd", "pca_", "qr", "geqrf", "ormqr",
+    "pinverse", "triangular_solve", "logdet", "stft", "istft", "to_sparse", "multinomial", "bernoulli",
+    "normal", "histc", "nn.functional.binary_cross_entropy", "nn.functional.ctc_loss",
+    "nn.functional.grid_sample", "grid_sampler", "nn.functional.fractional_max_pool",
+    "nn.functional.max_unpool", "torch.", "matrix_exp",
 )  # fmt: skip
 UNINITIALISED = ("empty", "new_empty", "resize_")
 
