@@ -51,6 +51,7 @@ bool agrees(const Signature& signature, std::span<const Parameter> layout) {
 
 std::vector<DeclaredParameter> declare(std::span<const Parameter> layout, const Signature* signature) {
   std::vector<DeclaredParameter> declared;
+  declared.reserve(layout.size());
   for (size_t i = 0; i < layout.size(); ++i) {
     declared.push_back({layout[i], signature != nullptr ? (*signature)[i] : DeclaredType{}});
   }

@@ -87,7 +87,7 @@ void Lexer::skip_block() {
 }
 
 void Lexer::fail(std::string_view problem) const {
-  const auto line = std::count(text_.data(), token_.text.data(), '\n') + 1;
+  const auto line = std::ranges::count(text_.substr(0, token_.text.data() - text_.data()), '\n') + 1;
   const std::string place =
       token_.text.empty() ? "the end" : "'" + std::string(token_.text.substr(0, kQuotedLength)) + "'";
   throw Error("PTX line " + std::to_string(line) + ", at " + place + ": " + std::string(problem));

@@ -36,7 +36,7 @@ std::string mutated(std::string text, std::mt19937& random) {
 void expect_to_survive(std::string_view reader, const std::filesystem::path& seed) {
   const std::string original = contents_of(seed);
   ASSERT_TRUE(read_with(reader, original)) << seed;
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same inputs every time
+  std::mt19937 random(1);
   for (int round = 0; round < 1000; ++round)
     EXPECT_NO_THROW(read_with(reader, mutated(original, random))) << seed << round;
 }

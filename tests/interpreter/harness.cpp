@@ -117,7 +117,7 @@ std::vector<Inputs> combinations(const Values& edges) {
       for (const uint64_t c : edges) inputs.push_back({a, b, c});
     }
   }
-  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): failures must repeat
+  std::mt19937_64 random(1);
   for (int i = 0; i < 4000; ++i) inputs.push_back({random(), random(), random()});
   return inputs;
 }

@@ -9,7 +9,7 @@ namespace nanwatch {
 namespace {
 
 TEST(IntervalMap, AgreesWithAPlainArray) {
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same edits every time
+  std::mt19937 random(1);
   IntervalMap<int> map;
   std::array<int, 64> plain{};
   for (int edit = 1; edit < 5000; ++edit) {

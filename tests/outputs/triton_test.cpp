@@ -16,7 +16,8 @@ TEST(Triton, MaskedBlocksAreExact) {
       const LaunchShape launch = shape((n + block - 1) / block, 128);
       const std::string all = " float32 exactly 0.." + std::to_string(4 * n);
       EXPECT_EQ(spell(model(kernel), true, launch, {kA, kB, kC, n, kNull, kNull}), "C" + all) << kernel;
-      EXPECT_EQ(spell(model(kernel), false, launch, {kA, kB, kC, n, kNull, kNull}), "A" + all + "; B" + all)
+      EXPECT_EQ(spell(model(kernel), false, launch, {kA, kB, kC, n, kNull, kNull}),
+                ("A" + all).append("; B").append(all))
           << kernel;
     }
     EXPECT_EQ(model(kernel).gap(), "");

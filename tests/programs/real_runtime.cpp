@@ -49,7 +49,8 @@ std::set<void*> words_held_by(const char* path) {
         for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
           if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
           auto* const first = reinterpret_cast<void**>(object->dlpi_addr + segment.p_vaddr);
-          words.insert(first, first + segment.p_memsz / sizeof(void*));
+          const size_t count = segment.p_memsz / sizeof(void*);
+          words.insert(first, first + count);
         }
         return 1;
       },

@@ -47,7 +47,7 @@ class GpuTest : public testing::Test {
   }
 
   CUstream stream = nullptr;
-  Random random{20240229};  // NOLINT(bugprone-random-generator-seed): failures must repeat
+  Random random{20240229};
 
  private:
   CUgraphExec end_capture();

@@ -12,7 +12,7 @@ Stats scanned(const Sample& sample) {
 }
 
 TEST(HostScan, MatchesTheReferenceOverDTypesLengthsAlignmentsAndStrides) {
-  Random random(1);  // NOLINT(bugprone-random-generator-seed): the same samples every time
+  Random random(1);
   for (int round = 0; round < 300 && !HasFailure(); ++round) {
     const Sample sample = random_sample(random);
     expect_stats(scanned(sample), sample, true);
@@ -20,7 +20,7 @@ TEST(HostScan, MatchesTheReferenceOverDTypesLengthsAlignmentsAndStrides) {
 }
 
 TEST(HostScan, ReadsEveryNarrowPattern) {
-  Random random(1);  // NOLINT(bugprone-random-generator-seed): the same samples every time
+  Random random(1);
   for (const DType dtype : kAllDTypes) {
     if (info(dtype).bytes > 2) continue;
     Sample sample = dense_sample(dtype, 1, 0, Content::ordinary, random);

@@ -54,7 +54,7 @@ class Kernel : public testing::Test {
 
   InterpretedDevice device;
   std::unique_ptr<Scanner> scanner;
-  Random random{19700101};  // NOLINT(bugprone-random-generator-seed): failures must repeat
+  Random random{19700101};
 };
 
 TEST_F(Kernel, BothVariantsAreRightAndReadOnlyTheViewsElements) {
