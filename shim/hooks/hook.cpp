@@ -69,6 +69,11 @@ class WrappedCall final : public Call {
   int errno_ = errno;
 };
 
+bool is_only_counting(const Session& session) {
+  return !session.is_checking() && session.open_captures == 0 && session.config.step_marker.empty() &&
+         session.batch.is_empty();
+}
+
 }  // namespace
 
 void* Hook::wrap(void* real_function) {
@@ -96,10 +101,21 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
   Session* const session = Session::get();
   if (!session || !session->config.devices.gpu) return invocation.forward(invocation.state);
 
+  // Outside the step window a launch is only counted, unless it fails.
+  std::optional<int> refusal;
+  if (hook.about.is_launch && is_only_counting(*session)) {
+    refusal = invocation.forward(invocation.state);
+    if (refusal == 0) {
+      session->passed_launches.fetch_add(1, std::memory_order_relaxed);
+      return 0;
+    }
+  }
+
   // A launch is too frequent to pay for this, unless it is to wait.
   std::optional<NoCancel> no_cancel;
   if (!hook.about.is_launch || session->config.sync) no_cancel.emplace();
   WrappedCall call(*session, hook, invocation);
+  if (refusal) call.answer(*refusal);
   try {
     if (hook.about.library != &kDriver || load_driver(*session)) {
       invocation.run(invocation.state, call);

@@ -28,6 +28,7 @@ class ScanBatch {
     if (has_scans_ && (is_due_ || stream_ != queue.stream || context_ != queue.context.get()))
       launch(session);
   }
+  bool is_empty() const { return !has_scans_; }
   bool is_full() const { return is_full_; }
   // Where no CUDA may be called.
   void abandon(Session& session);

@@ -32,7 +32,8 @@ def logged_counts(stderr):
 def test_counts_agree_and_results_are_unchanged(watch, tmp_path, record_property, part, least):
     def sweep(name, *options, **variables):
         command = [PYTHON, "-W", "ignore", TESTS / "programs" / "torch_sweep.py", tmp_path / name, *part]
-        run = watch(command, *options, env=variables)
+        # Some samples come in the order of a set.
+        run = watch(command, *options, env={"PYTHONHASHSEED": "0", **variables})
         assert run.status == 0, run.stderr[-2000:]
         return run, [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]
 

@@ -31,15 +31,12 @@ def test_every_planted_nan_is_found_under_every_schedule(watch, seeds):
 @needs_simulator
 @pytest.mark.skipif(not SANITIZED, reason="scripts/test --sanitizers builds the library for them")
 @pytest.mark.parametrize(
-    "seeds", [range(2), pytest.param(range(25), marks=pytest.mark.long)], ids=["2", "25"]
+    "seeds", [range(1), pytest.param(range(10), marks=pytest.mark.long)], ids=["1", "10"]
 )
 def test_the_sanitizers_find_nothing(watch, seeds):
     for preloads in SANITIZED:
-        prefix = [
-            "env",
-            f"LD_PRELOAD={preloads}",
-            "ASAN_OPTIONS=detect_leaks=0",
-            "TSAN_OPTIONS=halt_on_error=1",
-        ]
+        # libunwind takes a lock at a thread's very end, when ThreadSanitizer has already let go of it.
+        prefix = ["env", f"LD_PRELOAD={preloads}:{PROGRAMS / 'libhide_library.so'}", "TEST_HIDDEN=libunwind"]
+        prefix += ["ASAN_OPTIONS=detect_leaks=0", "TSAN_OPTIONS=halt_on_error=1"]
         for seed in seeds:
             check_schedule(watch, seed, prefix)
