@@ -60,6 +60,7 @@ struct Context {
   uint32_t regions;
   bool revocable;
   bool measure_smallest;
+  bool is_in_graph;
 };
 
 template <uint32_t kRegionCapacity, uint32_t kAxisCapacity>
@@ -126,6 +127,7 @@ struct TicketState {
 struct DeviceState {
   TicketState tickets[kTickets];
   uint64_t next_position;
+  uint8_t graphs_are_off;  // scans in graphs then read nothing, as if they were revoked
 };
 
 // What a snapshot knows of one tile.

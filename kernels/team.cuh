@@ -56,7 +56,9 @@ __device__ __forceinline__ uint32_t region_of_block(const AnyBatch& batch) {
 __device__ __forceinline__ bool is_revoked(const Context& context, const Region& region, const Team& team) {
   if (!context.revocable) return false;
   const volatile HostState* host = pointer_to<HostState>(context.host_state);
-  const bool revoked = threadIdx.x == 0 && host->permits[region.ticket] != region.generation;
+  const volatile DeviceState* device = pointer_to<DeviceState>(context.device_state);
+  const bool revoked = threadIdx.x == 0 && ((context.is_in_graph && device->graphs_are_off != 0) ||
+                                            host->permits[region.ticket] != region.generation);
   return team.several_warps() ? __syncthreads_or(revoked) : __any_sync(team.lane_mask, revoked);
 }
 

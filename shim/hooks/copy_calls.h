@@ -81,10 +81,11 @@ Transfer slice_of(const Copy& copy, size_t destination_rows = 0, size_t source_r
           copy.WidthInBytes, copy.Height};
 }
 
+// No valid copy is deeper, and an invalid one must not make us allocate.
+inline constexpr size_t kMaxDepth = size_t{1} << 20;
+
 template <class Copy>
 std::vector<Transfer> slices_of(const Copy& copy) {
-  // No valid copy is deeper, and an invalid one must not make us allocate.
-  constexpr size_t kMaxDepth = size_t{1} << 20;
   std::vector<Transfer> slices;
   slices.reserve(std::min(copy.Depth, kMaxDepth));
   for (size_t z = 0; z < std::min(copy.Depth, kMaxDepth); ++z) {
@@ -109,6 +110,34 @@ void on_copy_3d(Call& call, const Copy* copy) {
 template <class Copy>
 void on_copy_3d_async(Call& call, const Copy* copy, CUstream stream) {
   if (copy) watch_copies(call, slices_of(*copy), call.stream(stream), false);
+}
+
+// A length of 0 means that the layers are packed.
+inline Area layer_of(const CUmemcpy3DOperand& operand, const CUextent3D& extent, size_t layer) {
+  const auto& [address, row_length, layer_height, hint] = operand.op.ptr;
+  const size_t pitch = row_length ? row_length : extent.width;
+  return {address + layer * pitch * (layer_height ? layer_height : extent.height), pitch};
+}
+
+inline void on_copy_3d_batch_v2(Call& call, size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long,
+                                CUstream stream) {
+  if (!copies) return;
+  std::vector<Transfer> layers;
+  for (const auto& [from, to, extent, order, flags] : std::span(copies, count)) {
+    // With an array, lengths count its elements, whose size is not given.
+    if (from.type != CU_MEMCPY_OPERAND_TYPE_POINTER || to.type != CU_MEMCPY_OPERAND_TYPE_POINTER) {
+      watch_opaque_copy(call, call.stream(stream));
+      continue;
+    }
+    for (size_t z = 0; z < extent.depth && layers.size() < kMaxDepth; ++z)
+      layers.push_back({layer_of(to, extent, z), layer_of(from, extent, z), extent.width, extent.height});
+  }
+  watch_copies(call, layers, call.stream(stream), false);
+}
+
+inline void on_copy_3d_batch(Call& call, size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, size_t*,
+                             unsigned long long flags, CUstream stream) {
+  on_copy_3d_batch_v2(call, count, copies, flags, stream);
 }
 
 template <class Element>

@@ -55,13 +55,16 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuModuleLoadData,                     ,    2000,                on_load<CUmodule>) \
   ONE(cuModuleLoadDataEx,                   ,    2010,                on_module_load_data_ex) \
   ONE(cuModuleLoadFatBinary,                ,    2000,                on_load<CUmodule>) \
-  ONE(cuModuleUnload,                       ,    2000,                on_unload<CUmodule>) \
+  ONE(cuModuleUnload,                       ,    2000,                watch_unload) \
   ONE(cuModuleGetFunction,                  ,    2000,                on_module_get_function) \
+  ONE(cuModuleGetGlobal,                    _v2, 3020,                on_get_variable<CUmodule>) \
   ONE(cuLibraryLoadData,                    ,    12000,               on_library_load_data) \
   ONE(cuLibraryLoadFromFile,                ,    12000,               on_library_load_from_file) \
-  ONE(cuLibraryUnload,                      ,    12000,               on_unload<CUlibrary>) \
+  ONE(cuLibraryUnload,                      ,    12000,               watch_unload) \
   ONE(cuLibraryGetKernel,                   ,    12000,               on_library_get_kernel) \
   ONE(cuLibraryGetModule,                   ,    12000,               on_library_get_module) \
+  ONE(cuLibraryGetGlobal,                   ,    12000,               on_get_variable<CUlibrary>) \
+  ONE(cuLibraryGetManaged,                  ,    12000,               on_get_variable<CUlibrary>) \
   ONE(cuKernelGetFunction,                  ,    12000,               on_kernel_get_function) \
   \
   TWO(cuLaunchKernel,                       ,    4000,  _ptsz, 7000,  on_launch_kernel) \
@@ -86,6 +89,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuMemUnmap,                           ,    10020,               on_unmap) \
   ONE(cuIpcOpenMemHandle,                   ,    4010,                on_ipc_open) \
   ONE(cuIpcOpenMemHandle,                   _v2, 11000,               on_ipc_open) \
+  ONE(cuMemPoolImportPointer,               ,    11020,               on_pool_import) \
   ONE(cuIpcCloseMemHandle,                  ,    4010,                on_free) \
   ONE(cuMemFree,                            _v2, 3020,                on_free) \
   TWO(cuMemFreeAsync,                       ,    11020, _ptsz, 11020, on_free_async) \
@@ -111,6 +115,8 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   TWO(cuMemcpy3DPeerAsync,                  ,    4000,  _ptsz, 7000,  on_copy_3d_async<CUDA_MEMCPY3D_PEER>) \
   TWO(cuMemcpyBatchAsync,                   ,    12080, _ptsz, 12080, on_copy_batch) \
   TWO(cuMemcpyBatchAsync,                   _v2, 13000, _ptsz, 13000, on_copy_batch_v2) \
+  TWO(cuMemcpy3DBatchAsync,                 ,    12080, _ptsz, 12080, on_copy_3d_batch) \
+  TWO(cuMemcpy3DBatchAsync,                 _v2, 13000, _ptsz, 13000, on_copy_3d_batch_v2) \
   TWO(cuMemsetD8,                           _v2, 3020,  _ptds, 7000,  on_memset<unsigned char>) \
   TWO(cuMemsetD16,                          _v2, 3020,  _ptds, 7000,  on_memset<unsigned short>) \
   TWO(cuMemsetD32,                          _v2, 3020,  _ptds, 7000,  on_memset<unsigned>) \

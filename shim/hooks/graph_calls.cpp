@@ -112,8 +112,13 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
     });
     return;
   }
+  const bool is_checking = session.is_checking();
   const ExpectedScans expected = replay(session, contents, label);
   lock.unlock();
+  if (queue.context && queue.context->can_scan && !contents.recordings.empty()) {
+    const ContextScope current(session.driver(), queue.context->handle);
+    queue.context->scanner->switch_graphs(queue.stream, is_checking);
+  }
 
   if (!call.succeeds()) {
     lock.lock();

@@ -73,6 +73,10 @@ void on_ipc_open(Call& call, CUdeviceptr* address, CUipcMemHandle, unsigned) {
   note_allocation(call, {*address, base + bytes}, Kind::imported);
 }
 
+void on_pool_import(Call& call, CUdeviceptr* address, CUmemoryPool, CUmemPoolPtrExportData*) {
+  on_ipc_open(call, address, {}, 0);
+}
+
 void on_create(Call& call, CUmemGenericAllocationHandle*, size_t bytes, const CUmemAllocationProp* properties,
                unsigned long long) {
   const bool is_on_host = properties && properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE;

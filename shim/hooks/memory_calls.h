@@ -15,6 +15,7 @@ void on_alloc_host(Call& call, void** address, size_t bytes);
 void on_host_alloc(Call& call, void** address, size_t bytes, unsigned flags);
 void on_host_register(Call& call, void* address, size_t bytes, unsigned flags);
 void on_ipc_open(Call& call, CUdeviceptr* address, CUipcMemHandle handle, unsigned flags);
+void on_pool_import(Call& call, CUdeviceptr* address, CUmemoryPool pool, CUmemPoolPtrExportData* data);
 
 void on_create(Call& call, CUmemGenericAllocationHandle* handle, size_t bytes,
                const CUmemAllocationProp* properties, unsigned long long flags);

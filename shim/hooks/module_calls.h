@@ -2,7 +2,9 @@
 #pragma once
 
 #include "watch/call.h"
+#include "watch/lifetimes.h"
 #include "watch/session.h"
+#include "watch/variables.h"
 
 namespace nanwatch {
 
@@ -16,10 +18,14 @@ void on_load_file(Call& call, Owner* owner, const char* path) {
   if (call.succeeds()) call.session.kernels.load_file(*owner, path);
 }
 
-// Before the real call: once that returns, another thread can be given the same handle.
 template <class Owner>
-void on_unload(Call& call, Owner owner) {
-  call.session.kernels.unload(owner);
+void on_get_variable(Call& call, CUdeviceptr* address, size_t* bytes, Owner owner, const char* name) {
+  if (!address || call.is_only_observed || !call.succeeds()) return;
+  // The program need not have asked for the size.
+  size_t size = bytes ? *bytes : 0;
+  using Query = CUresult (*)(CUdeviceptr*, size_t*, Owner, const char*);
+  if (!bytes) reinterpret_cast<Query>(call.real_function())(nullptr, &size, owner, name);
+  note_variable(call, owner, {*address, *address + size});
 }
 
 inline void on_module_load_data_ex(Call& call, CUmodule* module, const void* image, unsigned, CUjit_option*,

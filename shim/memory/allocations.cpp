@@ -62,6 +62,14 @@ std::vector<Range> Allocations::remove_owned_by(const void* context) {
   return removed;
 }
 
+std::vector<Range> Allocations::variables_of(const void* module) const {
+  std::vector<Range> variables;
+  driver_.visit({0, std::numeric_limits<uint64_t>::max()}, [&](Range range, const Allocation& allocation) {
+    if (allocation.module && allocation.module == module) variables.push_back(range);
+  });
+  return variables;
+}
+
 void Allocations::set_access(Range range, int device, bool readable) {
   std::vector<IntervalMap<Allocation>::Entry> changed;
   driver_.visit(range, [&](Range part, Allocation allocation) {

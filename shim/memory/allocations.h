@@ -42,6 +42,7 @@ struct Allocation {
   Reader owner;
   uint64_t readable_by = 0;  // for mapped memory, a bit per device
   Origin origin;
+  const void* module = nullptr;  // or library, if this is one of its variables
 
   // The host reads and writes such memory with no call that we could see.
   bool is_shared_with_host() const { return kind == Kind::managed || kind == Kind::pinned; }
@@ -56,6 +57,7 @@ class Allocations {
   std::vector<IntervalMap<Allocation>::Entry> remove(Range range);
   // Everything that goes away with a context. Pools and mappings outlive it.
   std::vector<Range> remove_owned_by(const void* context);
+  std::vector<Range> variables_of(const void* module) const;
   void set_access(Range range, int device, bool readable);
 
   // A framework's share of an allocation: one tensor's storage, rounded up.

@@ -13,6 +13,8 @@ namespace nanwatch {
 struct KernelModel::Plan {
   Evidence evidence = Evidence::none;
   std::vector<Parameter> parameters;
+  std::vector<DeviceVariable> variables;
+  uint32_t argument_bytes = 0;
   std::string gap;
   std::unique_ptr<outputs::Binder> binder;  // null if there are no accesses
 };
@@ -63,9 +65,18 @@ bool may_be_output(const DeclaredParameter& parameter) {
   return type.is_pointer ? !type.is_const : type.kind == DeclaredType::Kind::opaque && parameter.bytes >= 8;
 }
 
+template <class Parameters>
+uint32_t end_of(const Parameters& parameters) {
+  uint32_t end = 0;
+  for (const Parameter& parameter : parameters) end = std::max(end, parameter.offset + parameter.bytes);
+  return end;
+}
+
 // Throws Unanalysable or ptx::Error.
 AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
-                   std::vector<DeclaredParameter> declared) {
+                   std::vector<DeclaredParameter> declared, std::vector<DeviceVariable>& variables) {
+  constexpr DeclaredType kRawPointer{.kind = DeclaredType::Kind::raw, .is_pointer = true};
+  constexpr uint32_t kAddressBytes = sizeof(uint64_t);
   if (declared.size() != entry.parameters.size())
     throw outputs::Unanalysable("has other parameters than the driver's");
 
@@ -74,16 +85,25 @@ AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
     if (declared[i].bytes != entry.parameters[i].bytes)
       throw outputs::Unanalysable("has other parameters than the driver's");
     offsets.push_back(declared[i].offset);
-    if (entry.parameters[i].is_pointer && !declared[i].type.is_pointer) {
-      declared[i].type = {.kind = DeclaredType::Kind::raw, .is_pointer = true};
-    }
+    if (entry.parameters[i].is_pointer && !declared[i].type.is_pointer) declared[i].type = kRawPointer;
   }
-  outputs::Trace trace = outputs::trace_program(outputs::inline_calls(module, entry, offsets));
+  offsets.push_back((end_of(declared) + kAddressBytes - 1) / kAddressBytes * kAddressBytes);
+  const outputs::Program program = outputs::inline_calls(module, entry, offsets);
+  outputs::Trace trace = outputs::trace_program(program);
   // Beside real machine code, a fatbin may hold a stand-in for a target that the source was not meant for.
   if (trace.sites.empty() && trace.gap.empty() && std::ranges::any_of(declared, may_be_output)) {
     throw outputs::Unanalysable("touches no memory");
   }
-  return outputs::plan_from_trace(std::move(trace), declared);
+
+  for (uint32_t i = 0; i < program.variables.size(); ++i)
+    declared.push_back({{offsets.back() + i * kAddressBytes, kAddressBytes}, kRawPointer});
+  AccessPlan plan = outputs::plan_from_trace(std::move(trace), declared);
+  for (size_t argument = entry.parameters.size(); argument < declared.size(); ++argument) {
+    if (std::ranges::count(plan.channels, argument, &outputs::Channel::argument) == 0) continue;
+    variables.push_back(
+        {std::string(program.variables[argument - entry.parameters.size()]), declared[argument].offset});
+  }
+  return plan;
 }
 
 // What a signature cannot vouch for, or null.
@@ -115,7 +135,7 @@ KernelModel KernelModel::build(std::string_view mangled_name, const ptx::Module*
     const auto entry = module != nullptr ? module->parse_function(mangled_name) : std::nullopt;
     if (entry && entry->is_entry) {
       if (parameters.empty()) plan->parameters = layout_of(*entry);
-      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()));
+      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()), plan->variables);
       plan->evidence = Evidence::ptx;
       plan->gap = accesses.gap;
     }
@@ -137,11 +157,10 @@ KernelModel KernelModel::build(std::string_view mangled_name, const ptx::Module*
     if (!accesses.channels.empty() || reason == nullptr) plan->evidence = Evidence::signature;
   }
 
-  uint32_t argument_bytes = 0;
-  for (const Parameter& parameter : plan->parameters)
-    argument_bytes = std::max(argument_bytes, parameter.offset + parameter.bytes);
+  plan->argument_bytes =
+      plan->variables.empty() ? end_of(plan->parameters) : plan->variables.back().offset + sizeof(uint64_t);
   if (!accesses.channels.empty())
-    plan->binder = std::make_unique<outputs::Binder>(std::move(accesses), argument_bytes);
+    plan->binder = std::make_unique<outputs::Binder>(std::move(accesses), plan->argument_bytes);
   KernelModel model;
   model.plan_ = std::move(plan);
   return model;
@@ -153,6 +172,14 @@ KernelModel::Evidence KernelModel::evidence() const {
 
 std::span<const Parameter> KernelModel::parameters() const {
   return plan_ ? std::span<const Parameter>(plan_->parameters) : std::span<const Parameter>();
+}
+
+std::span<const DeviceVariable> KernelModel::variables() const {
+  return plan_ ? std::span<const DeviceVariable>(plan_->variables) : std::span<const DeviceVariable>();
+}
+
+uint32_t KernelModel::argument_bytes() const {
+  return plan_ ? plan_->argument_bytes : 0;
 }
 
 std::string_view KernelModel::gap() const {

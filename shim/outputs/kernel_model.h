@@ -20,6 +20,12 @@ struct Parameter {
   uint32_t bytes = 0;
 };
 
+// A __device__ variable that a kernel reads or writes. Its address counts as one more argument.
+struct DeviceVariable {
+  std::string name;
+  uint32_t offset = 0;
+};
+
 struct LaunchShape {
   std::array<uint32_t, 3> grid{1, 1, 1};
   std::array<uint32_t, 3> block{1, 1, 1};
@@ -64,12 +70,15 @@ class KernelModel {
   Evidence evidence() const;
   // The layout that bind() expects. Empty if it is unknown.
   std::span<const Parameter> parameters() const;
+  std::span<const DeviceVariable> variables() const;
+  // The length of the packed arguments, with the variables.
+  uint32_t argument_bytes() const;
   // Why some writes cannot be followed ("no PTX and no typed pointers"). Empty if all can.
   std::string_view gap() const;
 
   // Replaces `accesses`, and allocates nothing once that has grown. Null pointers and accesses that this
   // launch cannot make are left out. Accesses of one pointer, direction and type are merged.
-  // Thread-safe. Gives nothing if the arguments are shorter than parameters() says.
+  // Thread-safe. Gives nothing if the arguments are shorter than argument_bytes().
   void bind(std::span<const std::byte> packed_arguments, const LaunchShape& shape,
             std::vector<Access>& accesses) const;
 

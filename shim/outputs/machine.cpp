@@ -60,6 +60,9 @@ NodeId Machine::read(const Argument& argument, int width) {
     case Kind::symbol:
       value = nodes.shared({.op = Op::symbol, .width = static_cast<uint8_t>(width), .region = argument.id});
       break;
+    case Kind::variable:
+      value = nodes.resize(nodes.shared({.op = Op::parameter, .width = 64, .bits = argument.id}), width);
+      break;
     case Kind::reg: {
       const uint32_t cell = cells_.of_register[argument.id];
       value = cell == Cells::kNoCell ? registers_[argument.id] : get(cell);

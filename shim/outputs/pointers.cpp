@@ -109,7 +109,7 @@ void Pointers::follow(NodeId id, Origins& origins, std::vector<NodeId>& pending)
       break;
     case Op::symbol: {
       const Region::Space space = trace_.regions[node.region].space;
-      if (space == Region::Space::global) origins.gap = "it stores to a __device__ variable";
+      if (space == Region::Space::global) origins.gap = "it stores to a variable of the compiler's";
       if (space == Region::Space::frame) origins.reaches_frame = true;
       origins.reaches_variable = true;
       break;

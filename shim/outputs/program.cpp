@@ -25,6 +25,11 @@ bool is_system_call(std::string_view name) {
   return name == "vprintf" || name == "malloc" || name == "free";
 }
 
+// Strings for printf, and the tables of the math functions.
+bool is_the_compilers(std::string_view variable) {
+  return variable.starts_with('$') || variable.starts_with("__");
+}
+
 struct Names {
   std::unordered_map<std::string_view, Argument> bound;
   std::unordered_map<std::string_view, const ptx::Variable*> declared;
@@ -49,6 +54,7 @@ class Inliner {
 
   Program run(const ptx::Function& entry, std::span<const uint32_t> offsets) {
     Instance instance{entry};
+    variables_offset_ = offsets.back();
     for (size_t i = 0; i < entry.parameters.size(); ++i) {
       instance.scopes[0].bound[entry.parameters[i].name] = {
           .kind = Kind::symbol, .id = kArgumentsRegion, .bits = offsets[i]};
@@ -63,6 +69,11 @@ class Inliner {
     if (variable.space == "reg") {
       program_.register_widths.push_back(variable.type == "pred" ? 1 : 8 * ptx::type_bytes(variable.type));
       return {.kind = Kind::reg, .id = static_cast<uint32_t>(program_.register_widths.size() - 1)};
+    }
+    if (variable.space == "global" && !is_the_compilers(variable.name)) {
+      const uint32_t offset = variables_offset_ + program_.variables.size() * sizeof(uint64_t);
+      program_.variables.push_back(variable.name);
+      return {.kind = Kind::variable, .id = offset};
     }
     Space space = Space::frame;
     if (variable.space == "shared") space = Space::shared;
@@ -234,6 +245,7 @@ class Inliner {
   Names module_names_;
   std::vector<std::string_view> calls_;
   size_t names_ = 0;
+  uint32_t variables_offset_ = 0;
 };
 
 }  // namespace

@@ -27,10 +27,10 @@ inline constexpr uint32_t kArgumentsRegion = 1;
 inline constexpr uint32_t kDynamicSharedRegion = 2;  // also shared memory whose variable is not known
 
 struct Argument {
-  enum class Kind : uint8_t { other, reg, integer, f32, f64, symbol, special, group };
+  enum class Kind : uint8_t { other, reg, integer, f32, f64, symbol, variable, special, group };
   Kind kind = Kind::other;
   bool negated = false;
-  uint32_t id = 0;    // of the register, region or Special
+  uint32_t id = 0;    // of the register, region or Special, or where a variable's address is
   uint64_t bits = 0;  // the literal, or an offset
   std::vector<Argument> items;
 };
@@ -49,9 +49,12 @@ struct Program {
   std::vector<Step> steps;                              // the last is an exit
   std::vector<uint8_t> register_widths;
   std::vector<Region> regions;
+  // The program's own __device__ variables. Their addresses count as further arguments.
+  std::vector<std::string_view> variables;
 };
 
-// Throws Unanalysable or ptx::Error. `entry` must outlive the result.
+// Throws Unanalysable or ptx::Error. `entry` must outlive the result. `offsets` say where each parameter is
+// among the arguments, and then where the variables start.
 Program inline_calls(const ptx::Module& module, const ptx::Function& entry,
                      std::span<const uint32_t> offsets);
 

@@ -48,7 +48,7 @@ Variable Parser::parse_specifiers() {
     } else if (word == "ptr") {
       variable.is_pointer = true;
     } else if (word == "attribute") {
-      skip_parentheses();
+      variable.is_managed = skip_attribute() == ".managed";
     } else if (word == "v2" || word == "v4" || word == "v8") {
       lanes = word[1] - '0';
     } else if (type_bytes(word) != 0) {
@@ -126,13 +126,16 @@ void Parser::parse_variables(bool is_extern, std::vector<Variable>& variables) {
   lexer_.expect(";");
 }
 
-void Parser::skip_parentheses() {
+// Returns its first word.
+std::string_view Parser::skip_attribute() {
   lexer_.expect("(");
+  const std::string_view name = lexer_.peek().text;
   for (size_t depth = 1; depth > 0; lexer_.next()) {
     if (lexer_.at(Kind::end)) lexer_.fail("expected ')'");
     if (lexer_.at("(")) ++depth;
     if (lexer_.at(")")) --depth;
   }
+  return name;
 }
 
 void Parser::parse_parameters(std::vector<Variable>& parameters) {
@@ -149,7 +152,7 @@ void Parser::parse_parameters(std::vector<Variable>& parameters) {
 
 bool Parser::parse_header(Function& function) {
   function.is_entry = lexer_.next().text == ".entry";
-  if (lexer_.accept(".attribute")) skip_parentheses();
+  if (lexer_.accept(".attribute")) skip_attribute();
   parse_parameters(function.results);
   function.name = lexer_.expect(Kind::name, "a function's name");
   parse_parameters(function.parameters);

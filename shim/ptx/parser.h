@@ -28,7 +28,7 @@ class Parser {
   void parse_initializer(const std::vector<uint64_t>& dimensions, size_t level, std::vector<Operand>& values);
   void add_initial_value(Operand value, std::vector<Operand>& values);
   void parse_parameters(std::vector<Variable>& parameters);
-  void skip_parentheses();
+  std::string_view skip_attribute();
   void parse_block(Function& function, uint32_t scope, int depth);
   void parse_directive(Scope& scope);
   void parse_label(std::string_view name, Function& function, uint32_t scope);

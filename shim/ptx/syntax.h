@@ -46,6 +46,7 @@ struct Variable {
   // as a pair of the mask and the name.
   std::vector<Operand> initializer;
   bool is_pointer = false;  // a parameter marked .ptr
+  bool is_managed = false;
 };
 
 struct Label {

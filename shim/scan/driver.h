@@ -19,6 +19,9 @@
   X(cuThreadExchangeStreamCaptureMode, 10010) \
   X(cuModuleLoadData, 2000)                   \
   X(cuModuleGetFunction, 2000)                \
+  X(cuModuleGetGlobal, 3020)                  \
+  X(cuLibraryGetGlobal, 12000)                \
+  X(cuLibraryGetManaged, 12000)               \
   X(cuFuncGetAttribute, 2020)                 \
   X(cuFuncGetName, 12030)                     \
   X(cuFuncGetParamInfo, 12040)                \

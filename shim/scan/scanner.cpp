@@ -122,13 +122,18 @@ class ScratchDealer {
 
 struct Scanner::State {
   State(const Driver& driver, kernels::HostState& host)
-      : launch_kernel(driver.cuLaunchKernel_fn), host(host), tickets(host), ring(host, tickets) {}
+      : launch_kernel(driver.cuLaunchKernel_fn),
+        fill(driver.cuMemsetD8Async_fn),
+        host(host),
+        tickets(host),
+        ring(host, tickets) {}
 
   kernels::Context context(ScanOptions options) const {
     return {.device_state = arena + Scratch::kArenaBytes,
             .host_state = host_on_device,
             .revocable = options.revocable,
-            .measure_smallest = options.measure_smallest};
+            .measure_smallest = options.measure_smallest,
+            .is_in_graph = options.is_in_graph};
   }
 
   bool launch(const Kernel& kernel, CUstream stream, LaunchPlan& plan) const {
@@ -175,6 +180,8 @@ struct Scanner::State {
   }
 
   PFN_cuLaunchKernel_v4000 launch_kernel;
+  PFN_cuMemsetD8Async_v3020 fill;
+  std::atomic<bool> graphs_have_been_off = false;
   Kernel scan_kernel;
   Kernel look_before_kernel;
   CUfunction placeholder = nullptr;
@@ -213,6 +220,15 @@ Scanner::Scanner(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Scanner::~Scanner() {
   munmap(&state_->host, kHostBytes);
+}
+
+// Another stream may have switched them since, so the last setting cannot be relied on.
+void Scanner::switch_graphs(CUstream stream, bool are_on) {
+  if (!are_on) state_->graphs_have_been_off = true;
+  if (!state_->graphs_have_been_off) return;
+  const CUdeviceptr flag =
+      state_->arena + Scratch::kArenaBytes + offsetof(kernels::DeviceState, graphs_are_off);
+  state_->fill(flag, !are_on, 1, stream);
 }
 
 void Scanner::hold_place(CUstream stream) {

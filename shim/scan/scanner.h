@@ -1,7 +1,7 @@
 // Launches scans in one CUDA context and collects their results. Nothing here waits for the device.
 //
-// Every method may be called from any thread, and none holds a lock across a driver call. After create(),
-// the only driver call is cuLaunchKernel, so scans can be captured into graphs. The caller makes the
+// Every method may be called from any thread, and none holds a lock across a driver call. A scan's
+// only driver call is cuLaunchKernel, so it can be captured into a graph. The caller makes the
 // context current. Results arrive in memory that we own, so poll() stays safe after the context has gone.
 #pragma once
 
@@ -38,6 +38,7 @@ struct ScanResult {
 struct ScanOptions {
   bool revocable = false;  // the kernel asks the host first whether revoke() was called
   bool measure_smallest = false;
+  bool is_in_graph = false;  // it is revocable, and obeys switch_graphs()
 };
 
 // Device scratch in which look_before() notes the non-finite elements of some dense views.
@@ -81,6 +82,10 @@ class Scanner {
                     ScanOptions options);
   // Once the results of look_after() have been read, or if it will never be called.
   void release(Snapshot snapshot);
+
+  // Call before each launch of a graph, on its stream. While they are off, its scans report as revoked.
+  // First looks always run, since a second look must find its notes.
+  void switch_graphs(CUstream stream, bool are_on);
 
   // Launches a kernel that does nothing, where a graph needs a node to keep its shape.
   void hold_place(CUstream stream);

@@ -230,7 +230,8 @@ void Check::launch(const Batch& batch, bool against_snapshot) {
   if (batch.requests.empty()) return hold_place();
   Context& context = *queue_.context;
   const ScanOptions options{.revocable = batch.is_revocable,
-                            .measure_smallest = session_.config.mode == DebugMode::check_all_for_overflow};
+                            .measure_smallest = session_.config.mode == DebugMode::check_all_for_overflow,
+                            .is_in_graph = queue_.capture != nullptr};
   const ContextScope current(session_.driver(), context.handle);
   const size_t launched =
       against_snapshot ? context.scanner->look_after(queue_.stream, *snapshot_, batch.requests, options)

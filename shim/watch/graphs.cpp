@@ -65,7 +65,7 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
     if (is_checking && !contents.is_edited) {
       for (const Recording::Action& action : recording->actions) action(session, expected);
     } else {
-      // The scans run all the same, and their results must not be taken for those of a later replay.
+      // The scans report all the same, and their results must not be taken for those of a later replay.
       for (const auto& [context, ticket] : recording->tickets) context->pending->ignore_next(ticket);
       unscanned += recording->launches;
     }

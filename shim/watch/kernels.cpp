@@ -68,6 +68,7 @@ Identity identify(const Driver& driver, CUfunction handle) {
 }  // namespace
 
 struct Kernels::Image {
+  Owner owner;
   ptx::Bytes bytes;
   std::vector<std::byte> copy;
 
@@ -85,7 +86,7 @@ struct Kernels::Image {
   }
 };
 
-void Kernels::load(const void* owner, const void* source) {
+void Kernels::load(Owner owner, const void* source) {
   auto image = std::make_shared<Image>();
   try {
     const ptx::Bytes bytes = reads_ptx_ ? ptx::measure_image(source) : ptx::Bytes{};
@@ -101,7 +102,7 @@ void Kernels::load(const void* owner, const void* source) {
   keep(owner, std::move(image));
 }
 
-void Kernels::load_file(const void* owner, const char* path) {
+void Kernels::load_file(Owner owner, const char* path) {
   auto image = std::make_shared<Image>();
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (const std::streamsize size = file.tellg(); reads_ptx_ && size > 0 && image->reserve(size)) {
@@ -110,11 +111,22 @@ void Kernels::load_file(const void* owner, const char* path) {
   keep(owner, std::move(image));
 }
 
-void Kernels::keep(const void* owner, std::shared_ptr<Image> image) {
+void Kernels::keep(Owner owner, std::shared_ptr<Image> image) {
   // A module that went with its context was never unloaded, and its handle has come round again.
-  unload(owner);
+  unload(owner.handle);
+  image->owner = owner;
   const std::lock_guard lock(mutex_);
-  images_[owner] = std::move(image);
+  images_[owner.handle] = std::move(image);
+}
+
+Kernels::Owner Kernels::owner_of(const void* module_or_library) {
+  const std::lock_guard lock(mutex_);
+  const auto found = images_.find(module_or_library);
+  return found == images_.end() ? Owner{} : found->second->owner;
+}
+
+Kernels::Owner Kernels::owner_of(const Kernel& kernel) {
+  return kernel.image ? kernel.image->owner : Owner{};
 }
 
 void Kernels::unload(const void* owner) {

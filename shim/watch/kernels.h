@@ -21,6 +21,15 @@ namespace nanwatch {
 
 class Kernels {
  public:
+  // What an image was loaded as.
+  struct Owner {
+    void* handle = nullptr;
+    bool is_library = false;
+
+    Owner() = default;
+    Owner(CUmodule module) : handle(module) {}
+    Owner(CUlibrary library) : handle(library), is_library(true) {}
+  };
   struct Image;
   struct Kernel {
     std::string_view name;  // mangled and interned
@@ -32,9 +41,11 @@ class Kernels {
 
   explicit Kernels(bool reads_ptx) : reads_ptx_(reads_ptx) {}
 
-  // `owner` is a CUmodule or a CUlibrary.
-  void load(const void* owner, const void* image);
-  void load_file(const void* owner, const char* path);
+  void load(Owner owner, const void* image);
+  void load_file(Owner owner, const char* path);
+  // Empty if its loading was not seen. A library's module gives the library.
+  Owner owner_of(const void* module_or_library);
+  static Owner owner_of(const Kernel& kernel);
   void unload(const void* owner);
   // A library's module, or a kernel's function.
   void alias(const void* handle, const void* original);
@@ -52,7 +63,7 @@ class Kernels {
   };
 
   std::shared_ptr<Kernel> look_up(const Driver* driver, CUfunction handle);
-  void keep(const void* owner, std::shared_ptr<Image> image);
+  void keep(Owner owner, std::shared_ptr<Image> image);
   const ptx::Module* module_defining(const Kernel& kernel, int capability);
 
   bool reads_ptx_;

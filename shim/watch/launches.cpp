@@ -9,13 +9,14 @@
 #include "watch/operation.h"
 #include "watch/regions.h"
 #include "watch/session.h"
+#include "watch/variables.h"
 
 namespace nanwatch {
 namespace {
 
 // The arguments as the kernel receives them. False if they are not all there.
-bool pack_arguments(const Launch& launch, std::span<const Parameter> layout, std::vector<std::byte>& packed) {
-  packed.assign(layout.empty() ? 0 : layout.back().offset + layout.back().bytes, std::byte{0});
+bool pack_arguments(const Launch& launch, std::span<const Parameter> layout, std::span<std::byte> packed) {
+  if (layout.empty()) return true;
   if (launch.parameters) {
     for (size_t number = 0; number < layout.size(); ++number) {
       if (!launch.parameters[number]) return false;
@@ -29,8 +30,9 @@ bool pack_arguments(const Launch& launch, std::span<const Parameter> layout, std
     if (option[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = option[1];
     if (option[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = static_cast<const size_t*>(option[1]);
   }
-  if (!buffer || !size || *size < packed.size()) return packed.empty();
-  std::memcpy(packed.data(), buffer, packed.size());
+  const size_t bytes = layout.back().offset + layout.back().bytes;
+  if (!buffer || !size || *size < bytes) return false;
+  std::memcpy(packed.data(), buffer, bytes);
   return true;
 }
 
@@ -66,10 +68,11 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
   if (model.evidence() == KernelModel::Evidence::none) {
     return pass_unchecked(call, queue, kernel.name, intern(model.gap()));
   }
-  std::vector<std::byte> arguments;
+  std::vector<std::byte> arguments(model.argument_bytes());
   if (!pack_arguments(launch, model.parameters(), arguments)) {
     return pass_unchecked(call, queue, kernel.name, "its arguments could not be read");
   }
+  pack_variables(call, queue, kernel, arguments);
   std::vector<Access> accesses;
   model.bind(arguments, launch.shape, accesses);
 

@@ -35,20 +35,22 @@ void revoke(Session& session, const PendingScans::Filter& filter) {
   }
 }
 
-void retire(Call& call, Range range, CUstream stream) {
+void retire(Call& call, const std::vector<Range>& ranges, CUstream stream = nullptr) {
   Session& session = call.session;
-  std::unique_lock lock(session.mutex);
-  const std::vector<IntervalMap<Allocation>::Entry> retired = session.allocations.remove(range);
-  lock.unlock();
-  end_scans_of(call, range, stream);
+  std::vector<IntervalMap<Allocation>::Entry> retired;
+  for (const Range& range : ranges) {
+    std::unique_lock lock(session.mutex);
+    std::ranges::move(session.allocations.remove(range), std::back_inserter(retired));
+    lock.unlock();
+    end_scans_of(call, range, stream);
 
-  // Before the real call: once that returns, another thread can be given the same address.
-  lock.lock();
-  session.ledger.forget(range);
-  lock.unlock();
+    // Before the real call: once that returns, another thread can be given the same address.
+    lock.lock();
+    session.ledger.forget(range);
+  }
   if (call.succeeds()) return;
 
-  lock.lock();
+  const std::lock_guard lock(session.mutex);
   for (const auto& [part, allocation] : retired) session.allocations.add(part, allocation);
 }
 
@@ -94,11 +96,20 @@ void watch_free(Call& call, uint64_t address, CUstream stream) {
   if (!allocation || allocation->range.begin != address) return;
   const Range range = allocation->range;
   lock.unlock();
-  retire(call, range, stream);
+  retire(call, {range}, stream);
 }
 
 void watch_unmap(Call& call, Range range) {
-  retire(call, range, nullptr);
+  retire(call, {range});
+}
+
+void watch_unload(Call& call, const void* module) {
+  // Before the real call: once that returns, another thread can be given the same handle.
+  call.session.kernels.unload(module);
+  std::unique_lock lock(call.session.mutex);
+  const std::vector<Range> variables = call.session.allocations.variables_of(module);
+  lock.unlock();
+  retire(call, variables);
 }
 
 void watch_context_end(Call& call, CUcontext handle, const std::function<bool()>& is_gone) {

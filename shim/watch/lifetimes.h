@@ -20,9 +20,10 @@ void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream st
 // `stream` is that of a stream-ordered free.
 void end_scans_of(Call& call, Range range, CUstream stream = nullptr);
 
-// Makes the call that frees the allocation at an address, or unmaps a range.
+// Makes the call that frees the allocation at an address, unmaps a range, or unloads a module or library.
 void watch_free(Call& call, uint64_t address, CUstream stream = nullptr);
 void watch_unmap(Call& call, Range range);
+void watch_unload(Call& call, const void* module);
 
 // Makes a call that may destroy a context. `is_gone` is asked afterwards.
 void watch_context_end(Call& call, CUcontext context, const std::function<bool()>& is_gone);

@@ -204,6 +204,13 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
   on_work_done(call);
 }
 
+void watch_opaque_copy(Call& call, CUstream stream) {
+  const Destination work(call, stream);
+  if (work.is_claimed(call.session)) return;
+  const Label label = label_of(call, work.queue);
+  book(call.session, work.queue, [label](Ledger& ledger) { ledger.distrust(label); });
+}
+
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
   const Destination work(call, stream);
   if (transfer.width == 0 || transfer.height == 0) return;

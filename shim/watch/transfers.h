@@ -29,4 +29,7 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
 // `pattern` is the value, repeated to fill 32 bits.
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream);
 
+// Before a copy of which it is not known what it writes.
+void watch_opaque_copy(Call& call, CUstream stream);
+
 }  // namespace nanwatch

@@ -23,6 +23,9 @@ builds = pytest.mark.parametrize(
         "own_pool",
         "virtual_memory",
         "managed_and_copied",
+        "variables",
+        "address_of_a_variable",
+        "batched_copies",
         "after_a_device_reset",
     ],
 )
@@ -41,9 +44,16 @@ def test_the_order_in_which_streams_run_does_not_matter(scenario, seed):
     assert place(run.origin["site"]) == tagged("paths.cu", "two_streams")
 
 
-def test_a_result_left_in_managed_memory_has_reached_the_host(scenario):
-    run = scenario("paths", "managed_and_read_in_place")
-    assert place(run.origin["site"]) == tagged("paths.cu", "managed_and_read_in_place")
+@pytest.mark.parametrize("name", ["managed_and_read_in_place", "managed_variable"])
+def test_a_result_left_in_managed_memory_has_reached_the_host(scenario, name):
+    assert place(scenario("paths", name).origin["site"]) == tagged("paths.cu", name)
+
+
+def test_a_nan_that_is_copied_to_a_variable_has_arrived(scenario):
+    run = scenario("paths", "nan_sent_to_a_variable")
+    (birth,) = run.events("birth")
+    assert (run.status, birth["cause"]) == (0, "input")
+    assert place(birth["site"]) == tagged("paths.cu", "nan_sent_to_a_variable")
 
 
 @builds

@@ -60,6 +60,9 @@ std::vector<std::byte> pack(const KernelModel& model, const std::vector<Value>& 
     packed.resize(parameters[i].offset + parameters[i].bytes);
     std::memcpy(&packed[parameters[i].offset], arguments[i].bytes.data(), parameters[i].bytes);
   }
+  packed.resize(model.argument_bytes());
+  for (const DeviceVariable& variable : model.variables())
+    std::memcpy(&packed[variable.offset], &kD, sizeof kD);
   return packed;
 }
 

@@ -34,6 +34,7 @@ struct Value {
   std::string bytes;
 };
 
+// Variables are at kD.
 std::vector<std::byte> pack(const KernelModel& model, const std::vector<Value>& arguments);
 
 // As in "A float32 exactly 0..400; B integers within 0..8; C moved from 0 with -inf".

@@ -63,10 +63,14 @@ TEST_P(Pointers, SharedAndLocalStoresAreNoGap) {
   EXPECT_EQ(gap("with_scratch"), "");
 }
 
+TEST_P(Pointers, AVariableIsOneMoreArgument) {
+  EXPECT_EQ(writes("to_variable", kWarp, {kA}), "D float32 exactly 0..128");
+  EXPECT_EQ(gap("to_variable"), "");
+}
+
 TEST_P(Pointers, StoresThatCannotBeTracedAreAGap) {
   EXPECT_THAT(gap("through_memory"), HasSubstr("loaded from device memory"));
   EXPECT_EQ(writes("through_memory", kWarp, {kA, kB}), "B float32 exactly 0..128");
-  EXPECT_THAT(gap("to_variable"), HasSubstr("__device__ variable"));
   EXPECT_THAT(gap("to_surface"), HasSubstr("surface"));
   EXPECT_THAT(gap("indirect"), HasSubstr("calls a function"));
 }

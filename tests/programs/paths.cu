@@ -164,6 +164,68 @@ SCENARIO(managed_and_read_in_place) {
   std::printf("%g\n", out[2]);
 }
 
+__device__ float kept_in[4];
+__device__ float kept_out[4];
+__managed__ float shared_out[4];
+
+__global__ void root_of_variable() {
+  kept_out[threadIdx.x] = sqrtf(kept_in[threadIdx.x]);
+}
+
+SCENARIO(variables) {
+  float host[4] = {1, 4, -9, 16};
+  CHECK(cudaMemcpyToSymbol(kept_in, host, sizeof host));
+  root_of_variable<<<1, 4>>>();  // @variables
+  CHECK(cudaMemcpyFromSymbol(host, kept_out, sizeof host));
+}
+
+SCENARIO(address_of_a_variable) {
+  void* out = nullptr;
+  CHECK(cudaGetSymbolAddress(&out, kept_out));
+  root<<<1, 32>>>(static_cast<float*>(out), one_negative(), 4);  // @address_of_a_variable
+  print(static_cast<float*>(out), 4);
+}
+
+SCENARIO(nan_sent_to_a_variable) {
+  float host[4] = {1, NAN, 9, 16};
+  CHECK(cudaMemcpyToSymbol(kept_in, host, sizeof host));  // @nan_sent_to_a_variable
+  root_of_variable<<<1, 4>>>();
+  CHECK(cudaMemcpyFromSymbol(host, kept_out, sizeof host));
+}
+
+__global__ void root_into_managed(const float* in) {
+  shared_out[threadIdx.x] = sqrtf(in[threadIdx.x]);
+}
+
+SCENARIO(managed_variable) {
+  root_into_managed<<<1, 4>>>(one_negative());  // @managed_variable
+  CHECK(cudaDeviceSynchronize());
+  std::printf("%g\n", shared_out[2]);
+}
+
+// The second layer of a 3-D copy, and then a copy in a plain batch, carry the NaN.
+SCENARIO(batched_copies) {
+  const Operands operands;
+  cudaStream_t stream;
+  CHECK(cudaStreamCreate(&stream));
+  root<<<1, 32, 0, stream>>>(operands.out, operands.in, 4);  // @batched_copies
+  float* const spread = upload(std::vector<float>(8));
+  const auto address = [](const float* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); };
+  CUDA_MEMCPY3D_BATCH_OP copy{.src = {CU_MEMCPY_OPERAND_TYPE_POINTER, {{address(operands.out)}}},
+                              .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, {{address(spread), 16, 1}}},
+                              .extent = {8, 1, 2},
+                              .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  CHECK(DRIVER(cuMemcpy3DBatchAsync)(1, &copy, 0, stream));
+  CUdeviceptr to = address(operands.in);
+  CUdeviceptr from = address(spread + 4);
+  size_t bytes = sizeof(float);
+  size_t first = 0;
+  CUmemcpyAttributes attributes{.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  CHECK(DRIVER(cuMemcpyBatchAsync)(&to, &from, &bytes, 1, &attributes, &first, 1, stream));
+  CHECK(cudaStreamSynchronize(stream));
+  print(operands.in, 1);
+}
+
 SCENARIO(after_a_device_reset) {
   const Operands before;
   root<<<1, 32>>>(before.out, before.in, 2);

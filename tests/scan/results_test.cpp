@@ -55,6 +55,20 @@ TEST_F(Results, ARevokedScanReadsNothingAndReportsOnce) {
   }
 }
 
+TEST_F(Results, ScansInGraphsCanBeSwitchedOffAndOn) {
+  const ScanRequest request = upload(small);
+  CUgraphExec graph = capture(
+      [&] { EXPECT_EQ(scanner().scan(stream, {&request, 1}, {.revocable = true, .is_in_graph = true}), 1); });
+  for (const bool are_on : {true, false, true, false}) {
+    scanner().switch_graphs(stream, are_on);
+    CU(cuGraphLaunch, graph, stream);
+  }
+  ASSERT_EQ(scanner().scan(stream, {&request, 1}, {.revocable = true}), 1);
+  std::vector<bool> revoked;
+  for (const ScanResult& result : results()) revoked.push_back(result.revoked);
+  EXPECT_EQ(revoked, (std::vector{false, true, false, true, false}));
+}
+
 TEST_F(Results, AReusedTicketOwesNothingToItsPast) {
   const ScanRequest request = upload(small);
   scan(request);

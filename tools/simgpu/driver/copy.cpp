@@ -73,6 +73,13 @@ Copy from_3d(const Description& c) {
           c.WidthInBytes, c.Height, c.Depth};
 }
 
+Side batch_side(const CUmemcpy3DOperand& operand, const CUextent3D& extent) {
+  if (operand.type != CU_MEMCPY_OPERAND_TYPE_POINTER) fail(refuse("a CUDA array", CUDA_ERROR_NOT_SUPPORTED));
+  const auto& side = operand.op.ptr;
+  return strided(CU_MEMORYTYPE_UNIFIED, nullptr, side.ptr, side.rowLength ? side.rowLength : extent.width,
+                 side.layerHeight ? side.layerHeight : extent.height, {});
+}
+
 void classify(Copy& copy) {
   for (Side* side : {&copy.to, &copy.from}) {
     require_valid(side->address != 0 && (copy.height == 1 || side->row_pitch >= copy.width));
@@ -216,6 +223,23 @@ void cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D* copy, CUstream stream) {
 }
 void cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) {
   copy_later(from_3d(deref(copy)), stream);
+}
+
+void cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, size_t* bytes, size_t count,
+                           CUmemcpyAttributes* attributes, size_t*, size_t, CUstream stream) {
+  require_valid(to && from && bytes && attributes && !get_stream(stream)->is_legacy());
+  for (size_t i = 0; i < count; ++i) copy_later({{to[i]}, {from[i]}, bytes[i]}, stream);
+}
+
+void cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, unsigned long long flags,
+                             CUstream stream) {
+  require_valid(copies && flags == 0 && !get_stream(stream)->is_legacy());
+  for (const CUDA_MEMCPY3D_BATCH_OP& copy : std::span(copies, count)) {
+    const CUextent3D& extent = copy.extent;
+    copy_later({batch_side(copy.dst, extent), batch_side(copy.src, extent), extent.width, extent.height,
+                extent.depth},
+               stream);
+  }
 }
 
 }  // namespace api

@@ -65,8 +65,8 @@ std::pair<uint64_t, size_t> Module::variable(std::string_view name, const nanwat
   const nanwatch::ptx::Variable* declaration = found.second;
   if (!declaration) return {};
   if (!variables.contains(declaration)) {
-    const uint64_t address =
-        allocate(Allocation::Kind::variable, std::max<uint64_t>(declaration->bytes, 1), *context);
+    const auto kind = declaration->is_managed ? Allocation::Kind::managed : Allocation::Kind::variable;
+    const uint64_t address = allocate(kind, std::max<uint64_t>(declaration->bytes, 1), *context);
     variables[declaration] = address;
     initialise_variable(*declaration, reinterpret_cast<std::byte*>(address),
                         [&](std::string_view other) { return variable(other, found.first).first; });
@@ -181,7 +181,6 @@ void cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library, 
   get_global(*Handles<Library>::get(library)->module_in(current_context()), name, address, bytes);
 }
 
-// Variables are not hidden from the host, so a managed one needs nothing more.
 void cuLibraryGetManaged(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
   api::cuLibraryGetGlobal(address, bytes, library, name);
 }

@@ -1,0 +1,20 @@
+// __device__ and __managed__ variables. Each counts as an allocation, from its first use until its module
+// goes.
+#pragma once
+
+#include <span>
+
+#include "watch/call.h"
+#include "watch/kernels.h"
+#include "watch/queue.h"
+
+namespace nanwatch {
+
+// The program has asked where a variable is.
+void note_variable(Call& call, const void* module_or_library, Range range);
+
+// Puts the addresses of a kernel's variables among its packed arguments.
+void pack_variables(Call& call, const Queue& queue, const Kernels::Kernel& kernel,
+                    std::span<std::byte> arguments);
+
+}  // namespace nanwatch
