@@ -87,6 +87,7 @@ class Abi {
   // False for an operator that only calls others, and if this PyTorch will not tell.
   bool has_cpu_kernel(std::string_view name, std::string_view overload) const;
   bool is_trainable_leaf(TensorImpl* tensor) const;
+  bool is_view(TensorImpl* tensor) const { return calls_.is_view(&tensor); }
 
  private:
   friend class Calibration;
@@ -109,6 +110,7 @@ class Abi {
     bool (*is_optional_tensor_list)(const IValue*);
     bool (*requires_grad)(const TensorImpl*);
     const void* (*grad_fn)(Handle);
+    bool (*is_view)(Handle);
     void* (*dispatcher)();
     void (*find_operator)(void* result, void* dispatcher, const void* name);
     bool (*has_kernel)(const void* entry, uint16_t key);

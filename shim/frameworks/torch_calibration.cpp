@@ -69,6 +69,7 @@ class Calibration {
     find(calls.is_tensor_list, "_ZNK3c106IValue12isTensorListEv");
     find(calls.is_optional_tensor_list, "_ZNK3c106IValue20isOptionalTensorListEv");
     find(calls.requires_grad, "_ZNK3c1010TensorImpl13requires_gradEv");
+    find(calls.is_view, "_ZNK2at10TensorBase7is_viewEv");
     find(calls.grad_fn, "_ZN5torch8autograd4impl14grad_fn_unsafeERKN2at6TensorE");
     find(calls.get_dim, "aoti_torch_get_dim");
     find(calls.get_sizes, "aoti_torch_get_sizes");

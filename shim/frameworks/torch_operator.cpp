@@ -149,6 +149,8 @@ void Operator::finish_on_host(Session& session, std::span<const IValue> results)
 
 void Operator::describe_start(Session& session, Check& check) {
   Thread::current().observe_outermost(session, check.queue());
+  // No scan runs after a fault, and those that do run clear the launches before them of suspicion.
+  if (schema_->traits.may_assert) session.batch.flush(session);
   const Writes writes = describe_operands(session, check.work(), Tensor::Kind::floats);
   if (writes == Writes::unreadable) check.note_gap(kUnreadable);
   // Integers may be another view of floats that are yet to be scanned.
@@ -272,8 +274,9 @@ bool Operator::is_running_statistic(const Operand& operand) const {
 
 Output Operator::output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen,
                             int lane) {
-  // Elsewhere, a view of an activation that is made under no_grad looks like a trainable leaf too.
-  bool is_parameter = work.label.phase == Phase::optimizer && Abi::get().is_trainable_leaf(tensor);
+  // A view of an activation that is made under no_grad looks like a trainable leaf too.
+  bool is_parameter = Abi::get().is_trainable_leaf(tensor) &&
+                      (work.label.phase == Phase::optimizer || !Abi::get().is_view(tensor));
   if (!is_parameter) {
     const std::lock_guard lock(session.mutex);
     is_parameter = session.allocations.is_parameter(seen.view.address);

@@ -242,7 +242,7 @@ Origin Thread::origin() {
 
 bool Thread::is_at_a_loss_or_decision() {
   const Frame* const called = outermost_operator();
-  return called && (called->is_loss || called->schema->traits.decides);
+  return called && (called->is_loss || called->schema->traits.decides || called->schema->traits.refuses_nan);
 }
 
 void Thread::observe_outermost(Session& session, const Queue& queue) {
@@ -250,7 +250,8 @@ void Thread::observe_outermost(Session& session, const Queue& queue) {
   if (!observation) return;
   Check check(session, queue, observation->label);
   check.work() = *observation;
-  check.allow_batching();
+  // The operators that this one calls may assert, and then no later scan runs.
+  if (!observation->traits.may_assert) check.allow_batching();
   check.start();
   check.finish();
 }
@@ -272,6 +273,7 @@ WorkRef Thread::observation_of_outermost(Session& session, int device) {
 
   auto work = std::make_shared<Work>();
   work->kind = called->is_loss ? Work::Kind::backward : Work::Kind::decision;
+  work->traits = called->schema->traits;
   work->label = label_here(session, device);
   work->label.op = called->is_loss ? "backward" : called->schema->name;
   work->inputs.push_back(*input);
@@ -290,8 +292,10 @@ void Thread::annotate(Label& label) {
     locate(*called);
     label.stack = *called->stack;
     label.module = called->module;
-    label.op =
-        frames().back()->schema->describes_outputs ? frames().back()->schema->name : std::string_view{};
+    const Frame* const working = owner();
+    const Schema& named =
+        *(working && working->schema->traits.is_whole ? working : frames().back().get())->schema;
+    label.op = named.describes_outputs ? named.name : std::string_view{};
   } else {
     label.stack = capture_python_stack();
     label.module = current_module();
@@ -325,7 +329,7 @@ Thread::Frame* Thread::outermost_operator() {
 
 Thread::Frame* Thread::owner() {
   for (const auto& frame : frames()) {
-    if (frame->op.has_begun()) return frame.get();
+    if (frame->op.has_begun() || frame->schema->traits.is_whole) return frame.get();
   }
   return depth_ > 0 && frames().back()->schema->describes_outputs ? frames().back().get() : nullptr;
 }

@@ -7,6 +7,7 @@
 #include "watch/failed_calls.h"
 #include "watch/guard.h"
 #include "watch/operation.h"
+#include "watch/results.h"
 #include "watch/session.h"
 
 namespace nanwatch {
@@ -47,8 +48,7 @@ class WrappedCall final : public Call {
     const Library& library = *hook_.about.library;
     if (succeeds() || is_reported || (&library == &kNccl && forward() == kNcclInProgress)) return;
     if (library.calls_the_driver) report_library_failure(*this);
-    if (&library == &kDriver && is_fatal(result()))
-      report_device_fault(session, name_as_called(*this), result());
+    if (&library == &kDriver && is_fatal(result())) on_work_done(*this);
   }
 
  private:

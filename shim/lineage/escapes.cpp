@@ -9,13 +9,26 @@ namespace {
 
 using Family = OperatorTraits::Family;
 
+bool is_born_apart(const Birth& birth, const Birth& guilty) {
+  const auto is_finite = [](const TensorFacts& input) { return input.stats && input.stats->finite(); };
+  return birth.cause == Cause::computed && std::ranges::all_of(birth.inputs, is_finite) &&
+         (birth.label.stack != guilty.label.stack || birth.label.forward_stack != guilty.label.forward_stack);
+}
+
 // Adds a finding for the most suspect mark that breaks the rule, if there is one.
 template <class Predicate>
 Finding* blame(const std::vector<Mark>& marks, const Escape& escape, std::vector<Finding>& findings,
                Predicate breaks_rule) {
-  const auto guilty = std::ranges::find_if(
-      marks, [&](const Mark& mark) { return !mark.birth->label.left_out && breaks_rule(mark); });
-  return guilty == marks.end() ? nullptr : &findings.emplace_back(Finding{*guilty, escape});
+  Finding* finding = nullptr;
+  for (const Mark& mark : marks) {
+    if (mark.birth->label.left_out || !breaks_rule(mark)) continue;
+    if (!finding) {
+      finding = &findings.emplace_back(Finding{mark, escape});
+    } else if (is_born_apart(*mark.birth, *finding->mark.birth)) {
+      finding->others.push_back(mark.birth);
+    }
+  }
+  return finding;
 }
 
 void check_download(const Work& work, const Input& input, std::vector<Finding>& findings) {
@@ -49,10 +62,15 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
   }
 }
 
-void check_operands(const Work& work, const Input& input, std::vector<Finding>& findings) {
+void check_operands(const Work& work, const Input& input, bool scaler_in_use,
+                    std::vector<Finding>& findings) {
   if (work.kind == Work::Kind::decision) {
-    blame(marks_of(input), {Rule::decision, work.label}, findings,
-          [](const Mark& mark) { return mark.kinds.nan; });
+    const bool is_refused = work.traits.refuses_nan;
+    const Escape escape{is_refused ? Rule::loss : Rule::decision, work.label, false, is_refused};
+    // Gradients that GradScaler is about to discard may still be ranked, for a log.
+    blame(marks_of(input), escape, findings, [&](const Mark& mark) {
+      return mark.kinds.nan && !(scaler_in_use && mark.birth->label.phase == Phase::backward);
+    });
   }
   if (input.role == Input::Role::divisor) {
     // Scaled gradients overflow as a matter of course, and clipping divides by their norm.
@@ -71,7 +89,9 @@ void check_state(const Work& work, const Output& output, std::vector<Finding>& f
   blame(output.value->marks, {Rule::state, work.label, is_statistics}, findings, [&](const Mark& mark) {
     const bool is_initialiser = mark.birth->reason == Reason::outside_domain && !mark.kinds.nan &&
                                 work.label.phase == Phase::forward && !is_statistics;
-    return !is_initialiser && (mark.kinds.nan || !mark.birth->is_mask());
+    // A parameter may hold a mask, but an optimizer does not make one.
+    const bool is_mask = mark.birth->is_mask() && mark.birth->label.phase != Phase::optimizer;
+    return !is_initialiser && (mark.kinds.nan || !is_mask);
   });
 }
 
@@ -91,7 +111,7 @@ std::vector<Finding> EscapeRules::apply(const Work& work) {
     if (work.kind == Work::Kind::inspection) {
       blame(marks_of(input), {Rule::check, work.label}, findings, [](const Mark&) { return true; });
     }
-    check_operands(work, input, findings);
+    check_operands(work, input, scaler_in_use_, findings);
   }
   for (const Output& output : work.outputs) {
     if (output.state != Output::State::none) check_state(work, output, findings);

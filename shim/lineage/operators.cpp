@@ -56,6 +56,12 @@ bool is_pointwise(std::string_view name, Family family) {
   }
 }
 
+bool checks_indices(std::string_view name) {
+  return name.starts_with("index") || name.starts_with("scatter") ||
+         is_one_of(name, {"_index_put_impl", "gather", "take", "put", "_embedding_bag",
+                          "_embedding_bag_forward_only", "nll_loss_forward", "nll_loss2d_forward"});
+}
+
 }  // namespace
 
 OperatorTraits traits_of(std::string_view name, std::string_view overload) {
@@ -81,6 +87,10 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
       (is_one_of(name, {"normal", "bernoulli"}) && is_one_of(overload, {"", "float", "Tensor"}));
   traits.decides = is_one_of(name, {"argmax", "argmin", "topk", "sort", "argsort", "multinomial"}) ||
                    (is_one_of(name, {"max", "min"}) && overload.starts_with("dim"));
+  traits.refuses_nan = name == "binary_cross_entropy";
+  traits.may_assert = traits.refuses_nan || checks_indices(name) ||
+                      is_one_of(name, {"multinomial", "_assert_async", "poisson"});
+  traits.is_whole = name == "logsumexp";
   traits.returns_scratch = name == "_ctc_loss" || (name.find("attention") != std::string_view::npos &&
                                                    name.find("backward") == std::string_view::npos &&
                                                    name != "_native_multi_head_attention");

@@ -24,11 +24,14 @@ struct OperatorTraits {
   };
 
   Family family = Family::other;
-  int8_t divisor = -1;              // the argument that it divides by
-  bool is_pointwise = false;        // each output element depends on one element of each input
-  bool has_lanes = false;           // it treats lists of tensors, one by one
-  bool ignores_first = false;       // its first argument gives only a shape, or is overwritten unread
-  bool decides = false;             // it turns values into positions
+  int8_t divisor = -1;         // the argument that it divides by
+  bool is_pointwise = false;   // each output element depends on one element of each input
+  bool has_lanes = false;      // it treats lists of tensors, one by one
+  bool ignores_first = false;  // its first argument gives only a shape, or is overwritten unread
+  bool decides = false;        // it turns values into positions
+  bool refuses_nan = false;    // a NaN in its first argument trips an assertion on the device
+  bool may_assert = false;
+  bool is_whole = false;            // the operators that it calls pass through non-finite values on purpose
   bool returns_scratch = false;     // after its first result
   bool updates_statistics = false;  // of batch norm, without saying so in its schema
   bool is_statistic = false;        // it has no answer for too few elements

@@ -60,6 +60,15 @@ bool was_overwritten(const Input& input, const Work& work) {
   });
 }
 
+// A pointwise operator keeps elements in their places, so one that is finite there has dropped these.
+bool was_dropped(const Input& input, const Output& output, const Work& work) {
+  const std::optional<Stats>& before = input.value->stats;
+  const Stats& after = *output.value->stats;
+  return work.traits.is_pointwise && before && !before->finite() && input.shape.known &&
+         input.shape == output.shape && input.view.is_dense() &&
+         (before->last_bad < after.first_bad || before->first_bad > after.last_bad);
+}
+
 class Propagation {
  public:
   Propagation(const Work& work, int output_number, const std::vector<Magnitude>& history)
@@ -73,6 +82,7 @@ class Propagation {
       if (input.lane != kNoLane && output_.lane != kNoLane && input.lane != output_.lane) continue;
       if (was_overwritten(input, work)) continue;
       inputs_.push_back(&input);
+      if (was_dropped(input, output_, work)) continue;
       for (const Mark& mark : marks_of(input)) add_mark(inherited_, mark);
     }
   }

@@ -15,6 +15,7 @@ struct Escape {
   Rule rule = Rule::host;
   Label label;
   bool into_statistics = false;  // for the state rule: batch norm's, not a parameter
+  bool is_refused = false;       // for the loss rule: by a loss function that asserts
 };
 
 // The first birth at a site.
@@ -26,6 +27,7 @@ struct Finding {
   Mark mark;
   std::optional<Escape> escape;
   bool is_warning = false;  // it reached the host in a program that may have asked in order to skip a step
+  std::vector<BirthRef> others;  // born apart, and merged with it on the way
 };
 
 // One of Paddle's lines.

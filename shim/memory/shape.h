@@ -19,6 +19,8 @@ struct Shape {
   // Unknown beyond kMaxRank.
   static Shape of(std::span<const int64_t> sizes, std::span<const int64_t> strides);
 
+  bool operator==(const Shape&) const = default;
+
   // The index of the element that lies `offset` elements after the first.
   std::vector<int64_t> index_at(uint64_t offset) const;
 };

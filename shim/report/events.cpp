@@ -95,6 +95,7 @@ Json fields_of(const Finding& finding) {
   if (mark.path) {
     for (const Label& hop : mark.path->first) fields["path"].push_back(op_and_site(hop));
   }
+  for (const BirthRef& other : finding.others) fields["also"].push_back(op_and_site(other->label));
   return fields;
 }
 

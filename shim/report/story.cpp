@@ -75,7 +75,8 @@ std::string how_it_escaped(const Escape& escape) {
   std::string text;
   switch (escape.rule) {
     case Rule::loss:
-      text = "in the tensor that backward starts from";
+      text = escape.is_refused ? fmt::format("a NaN entered {}, which asserts on one", actor)
+                               : "in the tensor that backward starts from";
       break;
     case Rule::state:
       text = fmt::format("written to {} by {}", escape.into_statistics ? "running statistics" : "a parameter",
@@ -187,6 +188,12 @@ std::string story_of(const Finding& finding, const Config& config) {
   add_birth(page, *finding.mark.birth, config);
   add_path(page, finding.mark);
   if (finding.escape) page.section("escaped", how_it_escaped(*finding.escape));
+  std::string_view title = "also";
+  for (const BirthRef& other : finding.others) {
+    page.section(std::exchange(title, ""),
+                 fmt::format("{} born in {} may have come the same way", article_and_kind(other->kinds),
+                             brief_place_of(other->label)));
+  }
   return page.text();
 }
 

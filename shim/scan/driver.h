@@ -15,6 +15,7 @@
   X(cuCtxPopCurrent, 4000)                    \
   X(cuStreamGetCtx, 9020)                     \
   X(cuStreamGetCaptureInfo, 11030)            \
+  X(cuStreamQuery, 2000)                      \
   X(cuStreamSynchronize, 2000)                \
   X(cuThreadExchangeStreamCaptureMode, 10010) \
   X(cuModuleLoadData, 2000)                   \

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <set>
 #include <thread>
 
 #include "report/log.h"
@@ -29,6 +30,7 @@ constexpr auto kIdlePause = 50ms;
 constexpr auto kStopGrace = 10s;
 constexpr auto kExitPause = 200ms;
 constexpr auto kExitPatience = 5s;
+constexpr auto kLastKernelPatience = 1000ms;
 
 // Held while verdicts are written, so that they keep their order and a stop cannot cut a report short.
 std::mutex reporting;
@@ -147,16 +149,26 @@ void read_in_background(Session& session) {
   }
 }
 
+// The last kernels may have no scan after them. Any other stream than this one may have been destroyed.
+void await_legacy_stream(Session& session, std::chrono::milliseconds patience) {
+  if (session.open_captures > 0) return;
+  const Clock::time_point deadline = Clock::now() + patience;
+  while (Clock::now() < deadline &&
+         session.driver().cuStreamQuery_fn(CU_STREAM_LEGACY) == CUDA_ERROR_NOT_READY)
+    std::this_thread::sleep_for(1ms);
+}
+
 // A program that checks nothing may leave without any call having told it of a fault.
-void look_for_faults(Session& session) {
-  std::vector<CUcontext> busy;
+void look_for_faults(Session& session, std::chrono::milliseconds patience) {
+  std::set<CUcontext> busy;
   {
     const std::lock_guard lock(session.mutex);
     for (const Timeline::Unfinished& open : session.timeline.unfinished(nullptr))
-      busy.push_back(static_cast<CUcontext>(const_cast<void*>(open.stream.context)));
+      busy.insert(static_cast<CUcontext>(const_cast<void*>(open.stream.context)));
   }
   for (const CUcontext context : busy) {
     const ContextScope current(session.driver(), context);
+    await_legacy_stream(session, patience);
     probe_for_fault(session, "exit");
   }
 }
@@ -165,9 +177,9 @@ void finish_at_exit(Session& session, int exit_status) {
   static std::atomic<bool> has_run = false;
   if (has_run.exchange(true)) return;
   settle_failed_allocation(session);
-  if (!await_scans(session, any_scan, kExitPause)) look_for_faults(session);
-  await_scans(session, any_scan, kExitPatience);
-  look_for_faults(session);
+  if (!await_scans(session, any_scan, kExitPause)) look_for_faults(session, 0ms);
+  const bool is_moving = await_scans(session, any_scan, kExitPatience);
+  look_for_faults(session, is_moving ? kLastKernelPatience : 0ms);
   {
     const std::lock_guard lock(session.mutex);
     for (const auto& [handle, context] : session.contexts) {
@@ -257,6 +269,7 @@ void watch_wait(Call& call, CUcontext context, CUstream stream) {
 }
 
 void on_work_done(Call& call) {
+  const NoCancel no_cancel;
   if (is_fatal(call.result())) report_device_fault(call.session, name_as_called(call), call.result());
   on_work_done(call.session);
 }

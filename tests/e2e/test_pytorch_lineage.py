@@ -42,6 +42,13 @@ FAULTS = {
     "negative_running_variance": ("host", "running_var"),
     "running_statistics_without_cudnn": ("state", "running statistics"),
     "forward_overflow_under_a_scaler": ("loss", "fp16 overflow"),
+    "refused_by_binary_cross_entropy": ("loss", "which asserts on one"),
+    "averaged_weights": ("state", "written to a parameter by aten::copy_"),
+    "infinite_learning_rate": ("state", "written as a constant"),
+    "beside_a_guarded_nan": ("loss", "through aten::where"),
+    "padded_throughout": ("loss", "aten::_softmax"),
+    "weight_of_an_absent_class": ("loss", "division by zero"),
+    "spoilt_checkpoint": ("loss", "arrived from the host"),
 }
 HEALTHY = re.findall(r"^def (\w+)\(\):", (TESTS / "programs" / "torch_healthy.py").read_text(), re.MULTILINE)
 
@@ -56,6 +63,15 @@ def assert_traced(run, name):
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_traced_to_its_line(script, name):
     assert_traced(script("torch_faults.py", name, "--ptx", "0"), name)
+
+
+def test_of_two_births_that_merge_the_later_is_named_too(script):
+    run = script("torch_faults.py", "two_at_once")
+    assert place(run.origin["site"]) == tagged("torch_faults.py", "two_at_once")
+    assert [place(other["site"]) for other in run.finding["also"]] == [
+        tagged("torch_faults.py", "the_second_of_two")
+    ]
+    assert "a NaN born in aten::log (" in run.stderr
 
 
 def test_reentrant_checkpointing_keeps_the_forward_line(script):

@@ -10,12 +10,12 @@ struct Operands {
   float* out = allocate<float>(4);
   int n = 4;
   void* list[3] = {&out, &in, &n};
+  const void* kernel = reinterpret_cast<void*>(root);
 };
 
 SCENARIO(launch_by_call) {
   Operands operands;
-  CHECK(
-      cudaLaunchKernel(reinterpret_cast<void*>(root), 1, 32, operands.list, 0, nullptr));  // @launch_by_call
+  CHECK(cudaLaunchKernel(operands.kernel, 1, 32, operands.list, 0, nullptr));  // @launch_by_call
   print(operands.out, 4);
 }
 
@@ -28,8 +28,7 @@ SCENARIO(launch_ex) {
 
 SCENARIO(launch_cooperative) {
   Operands operands;
-  CHECK(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(root), 1, 32,
-                                    operands.list));  // @launch_cooperative
+  CHECK(cudaLaunchCooperativeKernel(operands.kernel, 1, 32, operands.list));  // @launch_cooperative
   print(operands.out, 4);
 }
 

@@ -270,4 +270,54 @@ def forward_overflow_under_a_scaler():
     scaler.update()
 
 
+def refused_by_binary_cross_entropy():
+    chance = nn.Parameter(gpu([-1.0, 1.0])).sqrt().sigmoid()  # @refused_by_binary_cross_entropy
+    F.binary_cross_entropy(chance, gpu([0.0, 1.0])).backward()
+
+
+def averaged_weights():
+    weight, average = nn.Parameter(gpu([1.0, 2.0])), nn.Parameter(gpu([1.0, 2.0]))
+    train([weight], weight.sum)
+    with torch.no_grad():
+        average.copy_(weight / (1 - 0.9**0))  # @averaged_weights
+
+
+def infinite_learning_rate():
+    weight = nn.Parameter(gpu([1.0, 2.0]))
+    weight.sum().backward()
+    torch.optim.SGD([weight], lr=float("inf")).step()  # @infinite_learning_rate
+
+
+def beside_a_guarded_nan():
+    counts = gpu([0.0, 1.0, 1.0])
+    guarded = counts / counts
+    logarithm = nn.Parameter(gpu([1.0, 1.0, -1.0])).log()  # @beside_a_guarded_nan
+    torch.where(gpu([False, True, False]), guarded, logarithm).sum().backward()
+
+
+def two_at_once():
+    weight = nn.Parameter(gpu([1.0, -1.0]))
+    first = weight.sqrt()  # @two_at_once
+    second = weight.log()  # @the_second_of_two
+    (first + second).sum().backward()
+
+
+def padded_throughout():
+    attention, tokens = nn.MultiheadAttention(8, 2, batch_first=True).cuda(), torch.randn(2, 3, 8).cuda()
+    padding = gpu([[False, False, True], [True, True, True]])
+    attention(tokens, tokens, tokens, key_padding_mask=padding)[0].mean().backward()  # @padded_throughout
+
+
+def weight_of_an_absent_class():
+    weight = 1.0 / torch.bincount(gpu([0, 0, 2]))  # @weight_of_an_absent_class
+    logits = nn.Parameter(torch.randn(3, 3).cuda())
+    F.cross_entropy(logits, gpu([0, 1, 2]), weight=weight / weight.sum()).backward()
+
+
+def spoilt_checkpoint():
+    model = nn.Linear(2, 1, bias=False).cuda()
+    model.load_state_dict({"weight": torch.tensor([[1.0, float("nan")]])})  # @spoilt_checkpoint
+    model(torch.ones(1, 2).cuda()).sum().backward()
+
+
 main(globals())

@@ -157,6 +157,31 @@ def gumbel_noise():
     assert (logits + noise).argmax().item() != 0
 
 
+def unreachable_states():
+    scores = gpu([[0.0, -INF], [-INF, -INF]])
+    assert scores.logsumexp(1).tolist() == [0, -INF]
+
+
+def parameter_with_a_mask():
+    moves = nn.Parameter(torch.randn(3, 3).cuda())
+    moves.data[0, 1] = -INF
+    moves.logsumexp(1).sum().backward()
+    torch.optim.Adam([moves]).step()
+    assert moves.isinf().sum().item() == 1
+
+
+def gradients_ranked_for_a_log():
+    model = nn.Linear(4, 4).cuda()
+    optimizer, scaler = torch.optim.Adam(model.parameters()), torch.amp.GradScaler(init_scale=2.0**22)
+    with torch.autocast("cuda", torch.float16):
+        loss = model(torch.randn(4, 4).cuda()).square().mean()
+    scaler.scale(loss).backward()
+    scaler.unscale_(optimizer)
+    assert model.weight.grad.flatten().topk(2).values.isnan().any()
+    scaler.step(optimizer)
+    assert model.weight.isfinite().all()
+
+
 def tensors_without_plain_storage():
     from torch._subclasses import FakeTensorMode
 
