@@ -1,6 +1,7 @@
 // Launches scans in one CUDA context and collects their results. Nothing here waits for the device.
 //
-// Every method may be called from any thread, and none holds a lock across a driver call. A scan's
+// Any thread may call any method, though only one at a time reserves or releases tickets. No method holds a
+// lock across a driver call. A scan's
 // only driver call is cuLaunchKernel, so it can be captured into a graph. The caller makes the
 // context current. Results arrive in memory that we own, so poll() stays safe after the context has gone.
 #pragma once

@@ -9,7 +9,6 @@ Tickets::Tickets(kernels::HostState& host) : host_(host) {
 }
 
 std::optional<uint32_t> Tickets::reserve() {
-  const std::lock_guard lock(mutex_);
   if (taken_ == returned_) return std::nullopt;
   const uint32_t ticket = free_[taken_++ % free_.size()];
   const uint32_t next = generation(ticket) + 1;
@@ -19,7 +18,6 @@ std::optional<uint32_t> Tickets::reserve() {
 }
 
 void Tickets::release(uint32_t ticket) {
-  const std::lock_guard lock(mutex_);
   if (generation(ticket) % 2 == 0) return;
   std::atomic_ref(host_.permits[ticket]).store(0, std::memory_order_release);
   generations_[ticket].store(generation(ticket) + 1, std::memory_order_relaxed);

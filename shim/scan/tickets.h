@@ -5,7 +5,6 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 
 #include "kernels/layout.h"
@@ -16,6 +15,7 @@ class Tickets {
  public:
   explicit Tickets(kernels::HostState& host);
 
+  // Only one thread at a time may call these two.
   std::optional<uint32_t> reserve();
   void release(uint32_t ticket);
   void revoke(uint32_t ticket);
@@ -28,7 +28,6 @@ class Tickets {
 
   // A queue, so that a ticket rests as long as possible: the first look of an abandoned snapshot reports
   // nothing, and may still be using the ticket's device state when it is released.
-  std::mutex mutex_;
   std::array<uint16_t, kernels::kTickets> free_;
   uint64_t taken_ = 0;
   uint64_t returned_ = kernels::kTickets;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "report/log.h"
+#include "stacks/of_this_thread.h"
 #include "watch/results.h"
 #include "watch/session.h"
 
@@ -37,7 +38,9 @@ void set_up(Session& session, Context& context) {
 }
 
 std::shared_ptr<Context> context_for(Session& session, CUcontext handle) {
-  std::shared_ptr<Context> context;
+  // A context that has gone can scan no more, so a handle that comes round again is looked up afresh.
+  auto& context = of_this_thread<std::shared_ptr<Context>>();
+  if (context && context->handle == handle && context->can_scan) return context;
   {
     const std::lock_guard lock(session.mutex);
     std::shared_ptr<Context>& known = session.contexts[handle];

@@ -1,6 +1,7 @@
 #include "watch/regions.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "watch/session.h"
 
@@ -18,9 +19,10 @@ constexpr size_t kMaxPiecesPerInput = 16;
 std::optional<View> elements_in(Range range, DType dtype) {
   const uint64_t size = info(dtype).bytes;
   const bool is_complex = dtype >= DType::c128;
-  if (range.empty() || range.bytes() < size || range.begin % (is_complex ? size / 2 : size) != 0)
-    return std::nullopt;
-  return View::dense(range.begin, dtype, range.bytes() / size);
+  // Sizes are powers of two, and a division would be a tenth of a launch's cost.
+  const uint64_t alignment = is_complex ? size / 2 : size;
+  if (range.empty() || range.bytes() < size || (range.begin & (alignment - 1)) != 0) return std::nullopt;
+  return View::dense(range.begin, dtype, range.bytes() >> std::countr_zero(size));
 }
 
 // Leaves out the padding of a pitched copy.

@@ -63,7 +63,10 @@ Session::Session(Config settings)
       kernels(config.ptx),
       reporter(config),
       failures(config, reporter.events()),
-      judge(config, coverage) {}
+      judge(config, coverage) {
+  // It is held for less time than a sleep takes, so a thread that wants it spins first.
+  *mutex.native_handle() = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+}
 
 void Session::end_step() {
   batch.flush(*this);

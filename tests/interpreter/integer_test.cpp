@@ -30,6 +30,17 @@ TEST(Integer, ArithmeticWraps) {
   });
 }
 
+TEST(Integer, PairsAreTakenHalfByHalf) {
+  const auto pair = [](uint16_t low, uint16_t high) { return U32{high} << 16 | low; };
+  check<U32>("add.s16x2 d, a, b;", [=](U32 a, U32 b, U32) { return pair(a + b, (a >> 16) + (b >> 16)); });
+  check<U32>("max.s16x2 d, a, b;", [=](U32 a, U32 b, U32) {
+    return pair(std::max<int16_t>(a, b), std::max<int16_t>(a >> 16, b >> 16));
+  });
+  check<U32>("min.u16x2 d, a, b;", [=](U32 a, U32 b, U32) {
+    return pair(std::min<uint16_t>(a, b), std::min<uint16_t>(a >> 16, b >> 16));
+  });
+}
+
 TEST(Integer, WideAndHighProductsFollowTheSign) {
   check<S32>("mul.wide.s32 xd, a, b;", [](S64 a, S64 b, S32) { return a * b; });
   check<U32>("mul.wide.u32 xd, a, b;", [](U64 a, U64 b, U32) { return a * b; });

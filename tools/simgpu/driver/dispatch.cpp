@@ -41,7 +41,12 @@ int run(const EntryPoint& entry, CallBody body) {
 }  // namespace
 
 std::mutex& driver_mutex() {
-  return leaked<std::mutex>();
+  static std::mutex* const mutex = [] {
+    auto* const spinning = new std::mutex;
+    *spinning->native_handle() = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    return spinning;
+  }();
+  return *mutex;
 }
 
 ThreadState& this_thread() {

@@ -1,5 +1,6 @@
 // Integer arithmetic.
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "interpreter/instructions/lanewise.h"
@@ -86,6 +87,26 @@ uint64_t sum_absolute_difference(T a, T b, uint64_t c) {
   return c + subtract(std::max(a, b), std::min(a, b));
 }
 
+// For s16x2 and u16x2: the operation on each half.
+template <class Function>
+uint64_t on_halves(const Op& op, uint64_t a, uint64_t b) {
+  const auto half = [&](unsigned index) -> uint64_t {
+    const int64_t result = Function{}(element(op.type, a, index), element(op.type, b, index));
+    return static_cast<uint16_t>(op.flags.relu ? std::max<int64_t>(result, 0) : result);
+  };
+  return half(0) | half(1) << 16;
+}
+
+template <class Function>
+bool bind_if_paired(Decoder& decoder) {
+  const bool is_signed = decoder.take("s16x2");
+  if (!is_signed && !decoder.take("u16x2")) return false;
+  decoder.op.type = {is_signed ? Type::Kind::signed_integer : Type::Kind::unsigned_integer, 16};
+  decoder.op.flags.relu = decoder.take("relu");
+  decoder.bind(lanewise<on_halves<Function>>);
+  return true;
+}
+
 // op.variant is 1 for .hi.
 uint64_t multiply24(const Op& op, uint64_t a, uint64_t b) {
   const Type narrow{op.type.kind, 24};
@@ -148,6 +169,7 @@ Chain take_product_half(Decoder& decoder) {
 template <Chain kChain, auto Wrapping, auto Saturating>
 void decode_sum(Decoder& decoder) {
   if (decoder.take("cc")) return bind_chain(decoder, kChain, false, true);
+  if (kChain == kAdd && bind_if_paired<std::plus<int64_t>>(decoder)) return;
   const bool saturating = take_integer_type(decoder).bits == 32 && decoder.take("sat");
   decoder.bind(saturating ? lanewise<Saturating> : lanewise<Wrapping>);
 }
@@ -175,6 +197,8 @@ void decode_24_bit(Decoder& decoder) {
 
 template <bool kMaximum>
 void decode_extreme(Decoder& decoder) {
+  const auto extreme = [](int64_t a, int64_t b) { return kMaximum ? std::max(a, b) : std::min(a, b); };
+  if (bind_if_paired<decltype(extreme)>(decoder)) return;
   const Type type = take_integer_type(decoder);
   decoder.op.flags.relu = decoder.take("relu");
   decoder.bind(kMaximum ? SIMGPU_FOR_TYPE(type, maximum) : SIMGPU_FOR_TYPE(type, minimum));
