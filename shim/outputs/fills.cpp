@@ -107,9 +107,17 @@ class Search {
     return tests_only_arguments;
   }
 
+  // No math function gives -Inf for a whole side of zero, but `x > 0 ? log(x) : -INFINITY` does.
+  bool tests_the_sign(NodeId test) const {
+    while (graph_[test].op == Op::bit_xor && graph_.constant_of(graph_[test].b)) test = graph_[test].a;
+    const Node node = graph_[test];
+    return node.op == Op::compute && node.bits == 1 && graph_.constant_of(unhinted(node.b)) == 0;
+  }
+
   void add(const Path& path, Fill fill) {
     const Node choice = graph_[path.choice];
-    if (path.choice != kNoNode &&
+    const bool is_guard = fill.literal == FloatClass::negative_infinity && tests_the_sign(choice.a);
+    if (path.choice != kNoNode && !is_guard &&
         is_special_case(choice.a, path.when, unhinted(path.when ? choice.c : choice.b), 0)) {
       return;
     }

@@ -59,7 +59,7 @@ enum class Op : uint8_t {
   shuffle,       // some bytes of a and b
   convert,       // the float a, as `type`
   negate,        // the float a, with the other sign
-  compute,       // anything else that yields `type`, from a, b and c
+  compute,       // anything else that yields `type`, from a, b and c. bits is 1 if it orders floats
   approximate,   // the same, by an approximating instruction
   multiply_add,  // the same, by an fma
 

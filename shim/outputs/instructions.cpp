@@ -254,7 +254,11 @@ class Execution {
     if (type_.floats != 0) {
       machine_.use(a, type_.floats);
       machine_.use(b, type_.floats);
-      return graph_.unique({.op = Op::compute, .width = 1, .type = kInteger, .a = a, .b = b});
+      const bool is_ordering =
+          std::ranges::any_of(std::array{"lt", "le", "gt", "ge", "ltu", "leu", "gtu", "geu"},
+                              [&](const char* test) { return has(test); });
+      return graph_.unique(
+          {.op = Op::compute, .width = 1, .type = kInteger, .a = a, .b = b, .bits = is_ordering});
     }
     if (has("eq")) return graph_.binary(Op::equal, a, b);
     if (has("ne")) return graph_.negation(graph_.binary(Op::equal, a, b));

@@ -67,10 +67,16 @@ bool is_registered_kernel(const NativeFrame& frame) {
 // On the host, nvcc gives a kernel's own name and line to a stub, which calls __device_stub_<mangled name>.
 // An optimised stub may have left no frame, and without -g the function that it calls may leave none.
 void disown_kernel_stub(std::span<NativeFrame> frames) {
+  // A template's stub goes through this. Its arguments may be named otherwise on the device, as lambdas are.
+  constexpr std::string_view kWrapper = "__wrapper__device_stub_";
   std::string kernel;
+  std::string kernel_template;
   for (NativeFrame& frame : frames) {
-    if (frame.frame.is_user) {
-      const bool names_kernel = !kernel.empty() && is_function(frame, kernel);
+    if (const size_t at = frame.frame.function.find(kWrapper); at != std::string::npos) {
+      kernel_template = std::string(frame.frame.function).erase(at, kWrapper.size());
+    } else if (frame.frame.is_user) {
+      const bool names_kernel =
+          frame.frame.function == kernel_template || (!kernel.empty() && is_function(frame, kernel));
       if (names_kernel || (frame.frame.line == 0 && is_registered_kernel(frame))) frame.frame.is_user = false;
       return;
     }

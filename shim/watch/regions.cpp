@@ -73,8 +73,9 @@ class Regions {
 
  private:
   std::optional<Range> bound_of(const Access& access) const {
-    const std::optional<Range> reach =
-        session_.allocations.reach(access.pointer, check_.queue().context->reader());
+    // A pointer that is only counted back from may lie just past its allocation.
+    const uint64_t inside = access.exact ? access.begin : access.pointer;
+    const std::optional<Range> reach = session_.allocations.reach(inside, check_.queue().context->reader());
     if (!reach) return std::nullopt;
     const bool is_bounded = access.bytes > 0 && access.begin + access.bytes > access.begin;
     const Range bound =

@@ -57,6 +57,11 @@ def test_a_pointer_behind_void_in_a_struct_is_found(scenario):
     assert (origin["numel"], origin["num_nan"], origin["first_bad"]) == (4, 1, 2)
 
 
+def test_a_pointer_past_the_end_of_its_buffer_is_followed(scenario):
+    origin = scenario("outputs", "counted_from_the_end").origin
+    assert place(origin["site"]) == tagged("outputs.cu", "counted_from_the_end")
+
+
 def test_without_ptx_such_a_kernel_is_named_as_unchecked(scenario):
     run = scenario("outputs", "behind_void_in_struct", "--ptx", "0")
     assert run.status == 0

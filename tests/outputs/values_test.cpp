@@ -80,7 +80,7 @@ TEST_P(Values, ATypeChosenByAnArgumentIsResolved) {
 
 TEST_P(Values, WhatMathFunctionsReturnIsComputed) {
   for (const char* kernel : {"logarithm", "power", "exponential", "hyperbolic", "tangent", "ratio", "modulo",
-                             "log_one_plus", "log_gamma", "logarithm_or_zero"}) {
+                             "log_one_plus", "log_gamma", "negated", "logarithm_or_zero"}) {
     EXPECT_EQ(stored(kernel), "A float32 exactly 0..128") << kernel;
   }
   EXPECT_EQ(stored("double_logarithm"), "A float64 exactly 0..256");
@@ -88,7 +88,8 @@ TEST_P(Values, WhatMathFunctionsReturnIsComputed) {
 }
 
 TEST_P(Values, MasksAreDeliberate) {
-  for (const char* kernel : {"masked", "masked_in_a_branch", "thresholded", "causal", "masked_logarithm"}) {
+  for (const char* kernel :
+       {"masked", "masked_in_a_branch", "thresholded", "causal", "masked_logarithm", "guarded_logarithm"}) {
     EXPECT_EQ(stored(kernel), "A float32 exactly 0..128 with -inf") << kernel;
   }
   EXPECT_EQ(stored("masked_half"), "A float16 exactly 0..64 with -inf");

@@ -64,6 +64,16 @@ SCENARIO(double_in_place) {
   download(values, host.size());
 }
 
+__global__ void root_backwards(float* end, const float* in) {
+  end[-1 - static_cast<int>(threadIdx.x)] = sqrtf(in[threadIdx.x]);
+}
+
+SCENARIO(counted_from_the_end) {
+  float* const out = allocate<float>(4);
+  root_backwards<<<1, 4>>>(out + 4, one_negative());  // @counted_from_the_end
+  print(out, 4);
+}
+
 SCENARIO(real_nan_over_stale_ones) {
   float* const out = upload({NAN, NAN, NAN, 1});
   scatter_root<<<1, 32>>>(out, one_negative(), upload<int>({0, 1, 2, 3}), 4);  // @real_nan_over_stale_ones

@@ -23,7 +23,7 @@ target_compile_options(stacks_stand_in_runtime PRIVATE -g0 -fno-optimize-sibling
 
 foreach(level O0 O3)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/launches_${level}.o)
-  cuda_file(${object} launches.cu -c -g -${level} -arch=compute_75 -code=compute_75)
+  cuda_file(${object} launches.cu --extended-lambda -c -g -${level} -arch=compute_75 -code=compute_75)
   add_custom_target(stacks_launches_${level}_object DEPENDS ${object})
   foreach(name stacks_launches_${level} stacks_launches_${level}_no_lines)
     add_executable(${name} ${object})

@@ -24,6 +24,11 @@ __global__ void anonymous(float* x) {
 }
 }  // namespace
 
+template <typename Function>
+__global__ void apply(Function function, float* x) {
+  function(x);
+}
+
 namespace kernels {
 __global__ void scale(float* x) {
   *x *= 2;
@@ -33,12 +38,13 @@ __global__ void scale(float* x) {
 volatile int launches = 0;
 
 __attribute__((noinline)) void each_kind(float* x) {
-  plain<<<1, 1>>>(x);              // site each_kind
-  internal<<<1, 1>>>(x);           // site each_kind
-  unmangled<<<1, 1>>>(x);          // site each_kind
-  generic<float, 5><<<1, 1>>>(x);  // site each_kind
-  anonymous<<<1, 1>>>(x);          // site each_kind
-  cudaMalloc(&x, 4);               // site each_kind
+  plain<<<1, 1>>>(x);                                        // site each_kind
+  internal<<<1, 1>>>(x);                                     // site each_kind
+  unmangled<<<1, 1>>>(x);                                    // site each_kind
+  generic<float, 5><<<1, 1>>>(x);                            // site each_kind
+  anonymous<<<1, 1>>>(x);                                    // site each_kind
+  apply<<<1, 1>>>([] __device__(float* y) { *y += 5; }, x);  // site each_kind
+  cudaMalloc(&x, 4);                                         // site each_kind
   launches = 1;
 }
 
