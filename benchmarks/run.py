@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -17,6 +18,8 @@ HERE = Path(__file__).resolve().parent
 UNWATCHED = {"NANWATCH_ENABLE": "0"}
 # The simulated GPU then runs nothing until it is waited for.
 HELD_BACK = {"SIMGPU_DELAY_MS": "86400000"}
+WARM_UP = 5
+STEPS = 20  # of training, in each repeat
 
 
 def row(what: str, figures: Iterable[float], unit: str = "") -> None:
@@ -31,6 +34,45 @@ def row(what: str, figures: Iterable[float], unit: str = "") -> None:
     print(f"| {what} | {median}{unit} ({least} to {most}) |", flush=True)
 
 
+class Program:
+    """A command that is running under nanwatch."""
+
+    def __init__(
+        self, launcher: Sequence[object], command: Sequence[object], variables: dict[str, str]
+    ) -> None:
+        self.logs = Path(tempfile.mkdtemp())
+        self.words = [str(word) for word in (*launcher, "--output-dir", self.logs, "--", *command)]
+        with (self.logs / "stderr").open("w") as stderr:
+            self.process = subprocess.Popen(
+                self.words,
+                env={**os.environ, **variables},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stderr,
+                text=True,
+            )
+
+    def next_figures(self) -> list[float]:
+        """Sends it a line, and reads one back."""
+        assert self.process.stdout
+        print(file=self.process.stdin, flush=True)
+        return [float(word) for word in (self.process.stdout.readline() or self.finish()[0]).split()]
+
+    def finish(self) -> tuple[str, dict[str, Any]]:
+        """What it printed, and nanwatch's summary of it."""
+        printed = self.process.communicate()[0]
+        complaint = (self.logs / "stderr").read_text()[-2000:]
+        events = [
+            json.loads(line) for log in self.logs.glob("*.jsonl") for line in log.read_text().splitlines()
+        ]
+        shutil.rmtree(self.logs)
+        if self.process.returncode != 0:
+            raise SystemExit(
+                f"{' '.join(self.words)} ended with status {self.process.returncode}:\n{complaint}"
+            )
+        return printed, next((event for event in events if event["event"] == "summary"), {})
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.build: Path = options.build
@@ -38,32 +80,14 @@ class Bench:
         self.repeats: int = options.repeats
         self.simulate: bool = not options.gpu
 
+    def start(self, command: Sequence[object], *options: object, **variables: str) -> Program:
+        launcher = [self.build / "bin/nanwatch", "run", *["--simulate"] * self.simulate, *options]
+        return Program(launcher, command, variables)
+
     def run(
         self, command: Sequence[object], *options: object, **variables: str
     ) -> tuple[str, dict[str, Any]]:
-        """What the command printed, and nanwatch's summary of it."""
-        with tempfile.TemporaryDirectory() as logs:
-            launcher = [
-                self.build / "bin/nanwatch",
-                "run",
-                "--output-dir",
-                logs,
-                *["--simulate"] * self.simulate,
-                *options,
-                "--",
-            ]
-            words = [str(word) for word in (*launcher, *command)]
-            done = subprocess.run(words, env={**os.environ, **variables}, capture_output=True, text=True)
-            if done.returncode != 0:
-                raise SystemExit(
-                    f"{' '.join(words)} ended with status {done.returncode}:\n{done.stderr[-2000:]}"
-                )
-            events = [
-                json.loads(line)
-                for log in Path(logs).glob("*.jsonl")
-                for line in log.read_text().splitlines()
-            ]
-        return done.stdout, next((event for event in events if event["event"] == "summary"), {})
+        return self.start(command, *options, **variables).finish()
 
     def costs(self, name: str, *options: object, **variables: str) -> list[dict[str, Any]]:
         command = [
@@ -144,31 +168,37 @@ def start_up(bench: Bench) -> None:
 
 
 def training_step(bench: Bench) -> None:
-    def step(way: str, **variables: str) -> float:
-        return bench.script("training_step.py", way, **HELD_BACK, **variables)[0][0]
+    # The rivals wait for the GPU all the time, so their kernels are not run at all.
+    no_kernels = {"SIMGPU_EXECUTE": "0", **UNWATCHED}
+    ways = {
+        "bare": ("bare", UNWATCHED),
+        "watched": ("bare", {}),
+        "outside": ("bare", {"NANWATCH_DEBUG_STEP": "99999"}),
+        "no kernels": ("bare", no_kernels),
+        "anomaly": ("anomaly", no_kernels),
+        "dispatch": ("dispatch", no_kernels),
+    }
+    script = [bench.python, "-W", "ignore", HERE / "training_step.py"]
+    programs = {
+        name: bench.start([*script, way], **HELD_BACK, **variables) for name, (way, variables) in ways.items()
+    }
+    # They take turns, step by step, so that the machine's drift hits all alike.
+    steps = [
+        {name: program.next_figures() for name, program in programs.items()}
+        for _ in range(WARM_UP + STEPS * bench.repeats)
+    ][WARM_UP:]
+    summary = {name: program.finish()[1] for name, program in programs.items()}["watched"]
 
-    ratios: dict[str, list[float]] = {"nanwatch": [], "idle": [], "anomaly": [], "dispatch": []}
-    summaries, extra_bytes = [], []
-    for _ in range(bench.repeats):
-        (bare, bare_bytes), _ = bench.script("training_step.py", "bare", **HELD_BACK, **UNWATCHED)
-        (watched, watched_bytes), summary = bench.script("training_step.py", "bare", **HELD_BACK)
-        ratios["nanwatch"].append(watched / bare)
-        ratios["idle"].append(step("bare", NANWATCH_DEBUG_STEP="999") / bare)
-        summaries.append(summary)
-        extra_bytes.append(watched_bytes - bare_bytes)
-        # The rivals wait for the GPU all the time, so their kernels are not run at all.
-        idle = step("bare", SIMGPU_EXECUTE="0", **UNWATCHED)
-        for rival in ("anomaly", "dispatch"):
-            ratios[rival].append(step(rival, SIMGPU_EXECUTE="0", **UNWATCHED) / idle)
-    row("A launch-bound training step, over bare", ratios["nanwatch"], "x")
-    row("and outside the step window, where operators are only followed", ratios["idle"], "x")
-    row("and under `detect_anomaly`", ratios["anomaly"], "x")
-    row("and under a `TorchDispatchMode` checker", ratios["dispatch"], "x")
-    row(
-        "Scan launches for each launch of that step",
-        (summary["scan_launches"] / summary["launches"] for summary in summaries),
-    )
-    row("Host memory added to that run", (size / 2**20 for size in extra_bytes), " MiB")
+    def ratios(way: str, base: str) -> Iterable[float]:
+        each = [step[way][0] / step[base][0] for step in steps]
+        return (statistics.median(each[first : first + STEPS]) for first in range(0, len(each), STEPS))
+
+    row("A launch-bound training step, over bare", ratios("watched", "bare"), "x")
+    row("and outside the step window, where operators are only followed", ratios("outside", "bare"), "x")
+    row("and under `detect_anomaly`", ratios("anomaly", "no kernels"), "x")
+    row("and under a `TorchDispatchMode` checker", ratios("dispatch", "no kernels"), "x")
+    row("Scan launches for each launch of that step", [summary["scan_launches"] / summary["launches"]])
+    row("Host memory added to that run", [(steps[-1]["watched"][1] - steps[-1]["bare"][1]) / 2**20], " MiB")
 
 
 def on_the_gpu(bench: Bench) -> None:

@@ -1,6 +1,7 @@
 """The host's time for one launch-bound training step of a small transformer, on the simulated GPU.
 
-Usage: training_step.py bare|anomaly|dispatch. It prints the median in seconds, and its peak memory.
+Usage: training_step.py bare|anomaly|dispatch. For each line that it reads it makes a step, and prints the
+seconds and its peak memory, so that several processes can take turns.
 Kernels run outside the clock, in a wait that nanwatch does not see. The wait in which nanwatch reads its
 results is inside.
 """
@@ -8,7 +9,6 @@ results is inside.
 import contextlib
 import ctypes
 import resource
-import statistics
 import sys
 import time
 from typing import Any
@@ -16,9 +16,6 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-
-STEPS = 25
-WARM_UP = 5
 
 
 class DispatchChecker(TorchDispatchMode):  # type: ignore[misc]
@@ -55,8 +52,7 @@ def main() -> None:
     }[sys.argv[1]]
     run_kernels = unseen_wait()
 
-    seconds = []
-    for _ in range(WARM_UP + STEPS):
+    for _ in sys.stdin:
         start = time.perf_counter()
         with checker(), torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
             optimizer.zero_grad()
@@ -66,8 +62,8 @@ def main() -> None:
         run_kernels()
         finished = time.perf_counter()
         torch.cuda.synchronize()
-        seconds.append(enqueued - start + time.perf_counter() - finished)
-    print(statistics.median(seconds[WARM_UP:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10)
+        seconds = enqueued - start + time.perf_counter() - finished
+        print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10, flush=True)
 
 
 main()
