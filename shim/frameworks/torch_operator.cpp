@@ -211,6 +211,11 @@ void Operator::add_operand(Session& session, Work& work, const Operand& operand,
   if (is_statistic) written_.back().second.state = Output::State::running_statistics;
 }
 
+// So torch.load fills a storage.
+bool Operator::copies_untyped_bytes() {
+  return schema_->traits.is_copy && !has_begun() && !first_input(Tensor::Kind::floats);
+}
+
 bool Operator::is_escape_point() {
   const Family family = schema_->traits.family;
   if (family == Family::unscale || family == Family::update_scale ||

@@ -28,6 +28,7 @@ class Operator final : public LazyOperation {
   // Its first argument, or the one that lies at an address.
   std::optional<Input> first_input(Tensor::Kind wanted) const;
   std::optional<Input> input_at(Range range) const;
+  bool copies_untyped_bytes() override;
   bool is_escape_point() override;
   // Of the last result that it was scanned for.
   uint64_t result_address() const { return result_address_; }

@@ -69,7 +69,8 @@ void check_operands(const Work& work, const Input& input, bool scaler_in_use,
     const Escape escape{is_refused ? Rule::loss : Rule::decision, work.label, false, is_refused};
     // Gradients that GradScaler is about to discard may still be ranked, for a log.
     blame(marks_of(input), escape, findings, [&](const Mark& mark) {
-      return mark.kinds.nan && !(scaler_in_use && mark.birth->label.phase == Phase::backward);
+      const bool will_be_discarded = scaler_in_use && mark.birth->label.phase == Phase::backward;
+      return mark.kinds.nan && !will_be_discarded;
     });
   }
   if (input.role == Input::Role::divisor) {

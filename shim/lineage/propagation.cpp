@@ -60,6 +60,10 @@ bool was_overwritten(const Input& input, const Work& work) {
   });
 }
 
+bool share_a_lane(const Input& input, const Output& output) {
+  return input.lane == kNoLane || output.lane == kNoLane || input.lane == output.lane;
+}
+
 // A pointwise operator keeps elements in their places, so one that is finite there has dropped these.
 bool was_dropped(const Input& input, const Output& output, const Work& work) {
   const std::optional<Stats>& before = input.value->stats;
@@ -67,6 +71,18 @@ bool was_dropped(const Input& input, const Output& output, const Work& work) {
   return work.traits.is_pointwise && before && !before->finite() && input.shape.known &&
          input.shape == output.shape && input.view.is_dense() &&
          (before->last_bad < after.first_bad || before->first_bad > after.last_bad);
+}
+
+// For an output that could not be scanned. Its next reader's scan shows which of these got through.
+void pass_on_unseen(const Work& work, const Output& output) {
+  for (const Input& input : work.inputs) {
+    if (!share_a_lane(input, output)) continue;
+    for (Mark mark : marks_of(input)) {
+      mark.range = output.view.span();
+      ++mark.hops;
+      add_mark(output.value->older, mark);
+    }
+  }
 }
 
 class Propagation {
@@ -79,8 +95,7 @@ class Propagation {
         stats_(*output_.value->stats),
         present_(Kinds::of(stats_)) {
     for (const Input& input : work.inputs) {
-      if (input.lane != kNoLane && output_.lane != kNoLane && input.lane != output_.lane) continue;
-      if (was_overwritten(input, work)) continue;
+      if (!share_a_lane(input, output_) || was_overwritten(input, work)) continue;
       inputs_.push_back(&input);
       if (was_dropped(input, output_, work)) continue;
       for (const Mark& mark : marks_of(input)) add_mark(inherited_, mark);
@@ -242,7 +257,8 @@ void mark_output(const Work& work, int output_number, const std::vector<Magnitud
   const Output& output = work.outputs[output_number];
   Value& value = *output.value;
   if (!output.beneath.empty()) value.older = surviving_marks(output);
-  if (value.stats && !value.stats->finite()) Propagation(work, output_number, history).run();
+  if (!value.stats) return pass_on_unseen(work, output);
+  if (!value.stats->finite()) Propagation(work, output_number, history).run();
 }
 
 void mark_look(const Work& look) {

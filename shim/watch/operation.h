@@ -19,6 +19,8 @@ class Operation {
   virtual void on_device_work(Session& session, const Queue& queue) = 0;
   // After each launch.
   virtual void on_launched(Session& session, const Queue& queue, std::string_view kernel) = 0;
+  // Whether it only copies bytes, which may be floats to their next reader.
+  virtual bool copies_untyped_bytes() { return false; }
   // Whether an escape rule looks at it, so that it is checked even between the steps of --every.
   virtual bool is_escape_point() { return false; }
 };

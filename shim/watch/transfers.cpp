@@ -153,11 +153,18 @@ struct Destination {
     is_scanned = queue.context && queue.context->can_scan && (call.session.is_checking() || queue.capture);
   }
 
+  // A copy to another device cannot be scanned from here, and is followed in the ledger instead.
+  bool is_in_reach(Session& session, Range written) const {
+    const std::lock_guard lock(session.mutex);
+    return session.allocations.is_readable(written, queue.context->reader());
+  }
+
   // Whether an operation answers for a write that is about to be enqueued.
-  bool is_claimed(Session& session) const {
-    Operation* const operation = is_scanned ? ThreadActivity::current().operation() : nullptr;
-    const bool claims =
-        operation && (session.is_checking_all() || queue.capture || operation->is_escape_point());
+  bool is_claimed(Session& session, Range written) const {
+    Operation* const operation =
+        is_scanned && is_in_reach(session, written) ? ThreadActivity::current().operation() : nullptr;
+    const bool claims = operation && !operation->copies_untyped_bytes() &&
+                        (session.is_checking_all() || queue.capture || operation->is_escape_point());
     if (claims) {
       operation->on_device_work(session, queue);
     } else if (queue.context) {
@@ -181,7 +188,7 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
     const Place destination = place_of(session, transfer.destination);
     if (destination == Place::device) {
       if (place_of(session, transfer.source) != Place::device) note_upload(session, transfer);
-      if (!work.is_claimed(session)) writes.push_back(transfer);
+      if (!work.is_claimed(session, span_of(transfer, transfer.destination))) writes.push_back(transfer);
     } else if (transfer.destination.address) {
       if (work.is_scanned && place_of(session, transfer.source) == Place::device)
         check_download(call, work.queue, transfer);
@@ -206,7 +213,7 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
 
 void watch_opaque_copy(Call& call, CUstream stream) {
   const Destination work(call, stream);
-  if (work.is_claimed(call.session)) return;
+  if (work.queue.context) call.session.batch.flush(call.session);
   const Label label = label_of(call, work.queue);
   book(call.session, work.queue, [label](Ledger& ledger) { ledger.distrust(label); });
 }
@@ -214,10 +221,10 @@ void watch_opaque_copy(Call& call, CUstream stream) {
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
   const Destination work(call, stream);
   if (transfer.width == 0 || transfer.height == 0) return;
-  const bool is_claimed = work.is_claimed(call.session);
+  const Range range = span_of(transfer, transfer.destination);
+  const bool is_claimed = work.is_claimed(call.session, range);
   report_if_rejected(call, {}, [&] { return diagnose(call.session, transfer); });
   if (is_claimed || !call.succeeds()) return;
-  const Range range = span_of(transfer, transfer.destination);
   if (pattern == 0 && !has_gaps(transfer, transfer.destination)) {
     return book(call.session, work.queue, [range](Ledger& ledger) { ledger.clear(range); });
   }

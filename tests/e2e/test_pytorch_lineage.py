@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import TESTS, place, tagged
+from harness import TESTS, needs_simulator, place, tagged
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +48,7 @@ FAULTS = {
     "beside_a_guarded_nan": ("loss", "through aten::where"),
     "padded_throughout": ("loss", "aten::_softmax"),
     "weight_of_an_absent_class": ("loss", "division by zero"),
+    "loaded_onto_the_gpu": ("loss", "arrived from the host"),
     "spoilt_checkpoint": ("loss", "arrived from the host"),
 }
 HEALTHY = re.findall(r"^def (\w+)\(\):", (TESTS / "programs" / "torch_healthy.py").read_text(), re.MULTILINE)
@@ -72,6 +73,15 @@ def test_of_two_births_that_merge_the_later_is_named_too(script):
         tagged("torch_faults.py", "the_second_of_two")
     ]
     assert "a NaN born in aten::log (" in run.stderr
+
+
+@needs_simulator
+def test_a_nan_is_followed_from_device_to_device(script):
+    origin = script("torch_faults.py", "across_devices", env={"SIMGPU_DEVICES": "2"}).origin
+    assert (place(origin["site"]), origin["cause"]) == (
+        tagged("torch_faults.py", "across_devices"),
+        "computed",
+    )
 
 
 def test_reentrant_checkpointing_keeps_the_forward_line(script):

@@ -1,5 +1,7 @@
 """Faults from bug reports and common idioms, beyond those in tests/cases."""
 
+import io
+
 import torch
 import torch.nn.functional as F
 from scenario import gpu, main
@@ -318,6 +320,19 @@ def spoilt_checkpoint():
     model = nn.Linear(2, 1, bias=False).cuda()
     model.load_state_dict({"weight": torch.tensor([[1.0, float("nan")]])})  # @spoilt_checkpoint
     model(torch.ones(1, 2).cuda()).sum().backward()
+
+
+def loaded_onto_the_gpu():
+    file = io.BytesIO()
+    torch.save(torch.tensor([1.0, float("nan")]), file)
+    loaded = torch.load(io.BytesIO(file.getvalue()), map_location="cuda")  # @loaded_onto_the_gpu
+    (nn.Parameter(gpu([1.0, 2.0])) * loaded).sum().backward()
+
+
+def across_devices():
+    root = nn.Parameter(gpu([[1.0, -1.0], [4.0, 9.0]])).sqrt()  # @across_devices
+    moved = root.to("cuda:1")
+    moved[:, 1].to("cuda:0", torch.float64).sum().backward()
 
 
 main(globals())
