@@ -81,7 +81,7 @@ Local* enlist_thread() {
   return local = new (memory) Local;
 }
 
-void* take(size_t size_class) {
+[[maybe_unused]] void* take(size_t size_class) {
   Local* const mine = local ? local : enlist_thread();
   if (!mine) return nullptr;
   List& list = mine->lists[size_class];
@@ -98,7 +98,7 @@ void* take(size_t size_class) {
   return std::exchange(list.first, list.first->next);
 }
 
-void give_back(void* memory, size_t size_class) {
+[[maybe_unused]] void give_back(void* memory, size_t size_class) {
   Local* const mine = local ? local : enlist_thread();
   if (!mine) return;
   List& list = mine->lists[size_class];
