@@ -110,10 +110,12 @@ TEST_F(Results, ThreadsOnTheirOwnStreamsEachGetTheirs) {
   {
     std::vector<std::jthread> threads;
     for (std::vector<ScanResult>& own : seen) {
-      threads.emplace_back([&own, view, queue = make_stream()] {
+      std::vector<Ticket> tickets(kScans);
+      for (Ticket& ticket : tickets) ticket = reserve();
+      threads.emplace_back([&own, view, tickets, queue = make_stream()] {
         CU(cuCtxSetCurrent, context());
         for (int i = 0; i < kScans; ++i) {
-          const ScanRequest request{view, scanner().reserve().value()};
+          const ScanRequest request{view, tickets[i]};
           EXPECT_EQ(scanner().scan(queue, {&request, 1}, {}), 1);
           EXPECT_TRUE(scanner().poll(own, i % 2 == 0));
         }
@@ -127,7 +129,6 @@ TEST_F(Results, ThreadsOnTheirOwnStreamsEachGetTheirs) {
     for (const ScanResult& result : own) {
       EXPECT_EQ(++counts[result.ticket], 1);
       expect_stats(result.stats, sample);
-      scanner().release(result.ticket);
     }
   }
   EXPECT_EQ(counts.size(), std::size(seen) * kScans);
