@@ -28,8 +28,12 @@ def test_each_of_our_own_cuda_calls_can_fail(with_failing_driver):
         assert (run.status, run.stdout) == (0, VARIED), run.stderr
         if not run.stderr.startswith("failing "):
             break
-        failed.add(run.stderr.split()[1])
-        summary = run.summary
+        call, summary = run.stderr.split()[1], run.summary
+        failed.add(call)
+        # A launch that cannot be seen to be captured is counted then, and again when its graph runs.
+        hides_capture = call in ("cuCtxGetCurrent", "cuStreamGetCaptureInfo")
+        assert summary["launches"] in ((2, 3) if hides_capture else (2,)), run.stderr
+        assert summary["checked"] + summary["unchecked"] == summary["launches"], run.stderr
         assert summary["checked"] == 2 or (summary["unchecked"] > 0 and "went unchecked" in run.stderr), (
             run.stderr
         )
