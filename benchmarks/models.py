@@ -1,6 +1,7 @@
 """Seconds for a mixed-precision training step of ResNet-50 or GPT-2 small, with random weights and data.
 
-Usage: models.py resnet|gpt2 eager|compiled|anomaly STEPS [miniature], or models.py isfinite BYTES.
+Usage: models.py resnet|gpt2 eager|compiled|anomaly|turns STEPS [miniature], or models.py isfinite BYTES.
+`turns` is eager, and measures once for each line that it reads, so that several processes can take turns.
 """
 
 import contextlib
@@ -81,7 +82,7 @@ def seconds_each(work: Callable[[], object], times: int) -> float:
     return (time.perf_counter() - start) / times
 
 
-def train(name: str, way: str, steps: int) -> float:
+def training_step(name: str, way: str) -> Callable[[], None]:
     model, batch, labels = (part.cuda() for part in {"resnet": resnet, "gpt2": gpt2}[name]())
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
     forward = torch.compile(model) if way == "compiled" else model
@@ -97,7 +98,7 @@ def train(name: str, way: str, steps: int) -> float:
             loss.backward()
             optimizer.step()
 
-    return seconds_each(step, steps)
+    return step
 
 
 def isfinite_bandwidth(size: int, dtype: Any) -> float:
@@ -113,4 +114,8 @@ if sys.argv[1] == "isfinite":
         )
     )
 else:
-    print(train(sys.argv[1], sys.argv[2], int(sys.argv[3])), WARM_UP + int(sys.argv[3]))
+    step, steps = training_step(sys.argv[1], sys.argv[2]), int(sys.argv[3])
+    for _ in sys.stdin if sys.argv[2] == "turns" else ["once"]:
+        seconds = seconds_each(step, steps)
+        torch.cuda.empty_cache()  # for the process whose turn is next
+        print(seconds, WARM_UP + steps, flush=True)

@@ -1,0 +1,120 @@
+"""What nanwatch costs the host, measured over the simulated GPU."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import time
+from collections.abc import Iterable
+
+from bench import HELD_BACK, HERE, UNWATCHED, Bench, Measurement
+
+WARM_UP = 5
+STEPS = 20  # of training, in each repeat
+
+
+def launches(bench: Bench) -> None:
+    checked = bench.costs("launch/2")
+    bench.table.row("The driver's own time for two launches", (run["bare_ns"] for run in checked), " ns")
+    bench.table.row("Added to each checked launch", (run["added_ns"] for run in checked), " ns")
+    bench.table.row("and later, to read and judge its result", (run["reading_ns"] for run in checked), " ns")
+    bench.table.row("Heap allocations for each checked launch", (run["allocations"] for run in checked))
+    bench.table.row(
+        "System calls for each checked launch",
+        (run["system_calls"] for run in checked if "system_calls" in run),
+    )
+    bench.table.row(
+        "Added outside the step window",
+        (run["added_ns"] for run in bench.costs("launch/1", "--steps", "9")),
+        " ns",
+    )
+    preloaded = {"LD_PRELOAD": str(bench.build / "lib/libnanwatch.so"), **UNWATCHED}
+    bench.table.row(
+        "Added with `NANWATCH_ENABLE=0`",
+        (run["added_ns"] for run in bench.costs("launch/1", **preloaded)),
+        " ns",
+    )
+    threads = bench.costs("two_threads")
+    bench.table.row("Launch rate of two threads over one", (run["speedup"] for run in threads), "x")
+    bench.table.row("and of the driver alone", (run["bare_speedup"] for run in threads), "x")
+    lookups = bench.costs("lookup")
+    bench.table.row(
+        "Lookup, 10^5 live buffers over 10^4, with 1,000 in use", (run["ratio"] for run in lookups), "x"
+    )
+    bench.table.row("and with all in use, at random", (run["ratio_over_all"] for run in lookups), "x")
+
+
+def start_up(bench: Bench) -> None:
+    def seconds(**variables: str) -> float:
+        start = time.perf_counter()
+        for _ in range(50):
+            subprocess.run(["/bin/true"], env=variables, check=True)
+        return (time.perf_counter() - start) / 50
+
+    library = str(bench.build / "lib/libnanwatch.so")
+    bench.table.row(
+        "Added to `/bin/true`",
+        (1e3 * (seconds(LD_PRELOAD=library) - seconds()) for _ in range(bench.repeats)),
+        " ms",
+    )
+
+
+def first_step(bench: Bench) -> None:
+    step = (
+        "import torch; m = torch.nn.Linear(8, 8).cuda(); m(torch.ones(8).cuda()).sum().backward();"
+        "torch.optim.SGD(m.parameters()).step(); torch.cuda.synchronize()"
+    )
+    command = [bench.python, "-c", step]
+    bench.table.row(
+        "`import torch` and the first step, over bare",
+        (bench.seconds(command) / bench.seconds(command, **UNWATCHED) for _ in range(bench.repeats)),
+        "x",
+    )
+
+
+def training_step(bench: Bench) -> None:
+    # The rivals wait for the GPU all the time, so their kernels are not run at all.
+    no_kernels = {"SIMGPU_EXECUTE": "0", **UNWATCHED}
+    ways = {
+        "bare": ("bare", UNWATCHED),
+        "watched": ("bare", {}),
+        "outside": ("bare", {"NANWATCH_DEBUG_STEP": "99999"}),
+        "no kernels": ("bare", no_kernels),
+        "anomaly": ("anomaly", no_kernels),
+        "dispatch": ("dispatch", no_kernels),
+    }
+    script = [bench.python, "-W", "ignore", HERE / "training_step.py"]
+    programs = {
+        name: bench.start([*script, way], **HELD_BACK, **variables) for name, (way, variables) in ways.items()
+    }
+    # They take turns, step by step, so that the machine's drift hits all alike.
+    steps = [
+        {name: program.next_figures() for name, program in programs.items()}
+        for _ in range(WARM_UP + STEPS * bench.repeats)
+    ][WARM_UP:]
+    summary = {name: program.finish()[1] for name, program in programs.items()}["watched"]
+
+    def ratios(way: str, base: str) -> Iterable[float]:
+        each = [step[way][0] / step[base][0] for step in steps]
+        return (statistics.median(each[first : first + STEPS]) for first in range(0, len(each), STEPS))
+
+    bench.table.row("A launch-bound training step, over bare", ratios("watched", "bare"), "x")
+    bench.table.row(
+        "and outside the step window, where operators are only followed", ratios("outside", "bare"), "x"
+    )
+    bench.table.row("and under `detect_anomaly`", ratios("anomaly", "no kernels"), "x")
+    bench.table.row("and under a `TorchDispatchMode` checker", ratios("dispatch", "no kernels"), "x")
+    bench.table.row(
+        "Scan launches for each launch of that step", [summary["scan_launches"] / summary["launches"]]
+    )
+    bench.table.row(
+        "Host memory added to that run", [(steps[-1]["watched"][1] - steps[-1]["bare"][1]) / 2**20], " MiB"
+    )
+
+
+HOST_COSTS = [
+    Measurement("launches", launches),
+    Measurement("start-up", start_up),
+    Measurement("first step", first_step, needs_pytorch=True),
+    Measurement("training step", training_step, needs_pytorch=True),
+]
