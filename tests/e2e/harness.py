@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +16,12 @@ BUILD = Path(NANWATCH).parent.parent
 LIBRARY = BUILD / "lib" / "libnanwatch.so"
 PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = os.environ.get("TEST_PYTORCH_PYTHON", "")
+JAX_PYTHON = os.environ.get("TEST_JAX_PYTHON", "")
+CUPY_PYTHON = os.environ.get("TEST_CUPY_PYTHON", "")
 SIMULATED = os.environ.get("TEST_SIMULATE") == "1"
 STOPPED = 65
 GO_ON = ("--mode", "CHECK_NAN_INF")
+LONGEST_ECHO = 20_000
 
 needs_pytorch = pytest.mark.skipif(not PYTHON, reason="no CUDA PyTorch: TEST_PYTORCH_PYTHON is not set")
 needs_gpu = pytest.mark.skipif(SIMULATED, reason="needs a real GPU")
@@ -68,18 +72,43 @@ class Run:
         assert self.status == 0 and self.is_quiet, self.stderr
         assert self.summary["unchecked"] == 0 < self.summary["launches"]
 
+    def assert_all_checked_and_clean(self):
+        """As assert_quiet, for a program whose libraries may write to stderr too."""
+        assert self.status == 0, self.stderr
+        assert self.events("finding") == self.events("warning") == [], self.stderr
+        assert self.summary["unchecked"] == 0 < self.summary["checked"], self.summary["commonest_unchecked"]
+
+    @property
+    def coverage(self):
+        """A figure for the table of scripts/gpu-check. It never fails, so that it cannot hide a failure."""
+        counts = [
+            "{checked} of {launches} launches checked".format(**each) for each in self.events("summary")
+        ]
+        return ", ".join([f"status {self.status}", *counts])
+
 
 def run(command, options, logs, env=None, cwd=None, simulate=SIMULATED):
     prefix = [NANWATCH, "run", "--output-dir", logs, *(["--simulate"] if simulate else []), *options, "--"]
+    words = [str(word) for word in [*prefix, *command]]
+    echo("$ " + shlex.join(["env", *(f"{name}={value}" for name, value in (env or {}).items()), *words]))
     done = subprocess.run(
-        [str(word) for word in [*prefix, *command]],
+        words,
         env={**os.environ, **(env or {})},
         cwd=cwd,
         capture_output=True,
         text=True,
         timeout=3600 if os.environ.get("TEST_LONG") else 600,
     )
+    echo(f"status {done.returncode}\n-- stdout\n{done.stdout}")
+    echo(f"-- stderr\n{done.stderr}")
     return Run(done.returncode, done.stdout, done.stderr, logs)
+
+
+def echo(text):
+    """pytest shows this only if the test fails. On a borrowed GPU there may be no second try."""
+    if len(text) > LONGEST_ECHO:
+        text = f"{text[: LONGEST_ECHO // 2]}\n[...]\n{text[-LONGEST_ECHO // 2 :]}"
+    print(text.encode("ascii", "backslashreplace").decode())
 
 
 def line_of(source, tag):

@@ -3,6 +3,7 @@
 import pytest
 from harness import PROGRAMS, PYTHON, needs_pytorch, place, tagged
 
+# A busy machine can hold a healthy program up for that long, so these tests are serial.
 STALL = ("--stall-seconds", "1")
 
 
@@ -66,6 +67,7 @@ def test_a_throw_on_a_worker_shows_the_main_threads_line(script):
     assert run.event("first_cause")["cause"] == "exception"
 
 
+@pytest.mark.serial
 def test_a_stall_on_the_host_is_reported_once_with_the_odd_batch(scenario):
     run = scenario("failures", "starved", *STALL)
     stall = run.event("stall")
@@ -78,17 +80,20 @@ def test_a_stall_on_the_host_is_reported_once_with_the_odd_batch(scenario):
     )
 
 
+@pytest.mark.serial
 def test_a_stall_on_the_device_names_what_is_waiting(scenario):
     stall = scenario("failures", "stuck", *STALL).event("stall")
     assert stall["kind"] == "nothing_finished"
     assert place(stall["unfinished"][0]["launches"][0]["site"]) == tagged("failures.cu", "stuck")
 
 
+@pytest.mark.serial
 @pytest.mark.parametrize("name", ["steady_to_the_end", "idle_from_the_start"])
 def test_an_odd_batch_or_an_idle_process_alone_is_not_news(scenario, name):
     scenario("failures", name, *STALL).assert_quiet()
 
 
+@pytest.mark.serial
 @pytest.mark.slow
 def test_a_dead_data_queue_shows_as_a_stall_and_as_the_first_cause(script):
     run = script("torch_failures.py", "dead_queue", *STALL)
@@ -106,6 +111,7 @@ def test_a_dead_data_queue_shows_as_a_stall_and_as_the_first_cause(script):
     )
 
 
+@pytest.mark.serial
 @pytest.mark.slow
 @needs_pytorch
 def test_a_prompt_that_waits_for_its_user_is_not_nagged(watch):

@@ -1,10 +1,15 @@
 """An allocation that fails is reported at its call, with the figures and the cause."""
 
 import pytest
-from harness import STOPPED, needs_simulator, place, tagged
+from harness import SIMULATED, STOPPED, needs_simulator, place, tagged
 
 MIB = 1 << 20
 SMALL_DEVICE = {"SIMGPU_MEMORY": "1G"}
+# A real driver takes and returns memory of its own between the program's question and ours.
+DRIFT = 0 if SIMULATED else 48 * MIB
+
+# They fill the GPU. Only the simulated one is each process's own.
+pytestmark = pytest.mark.serial
 
 
 @pytest.mark.parametrize(
@@ -21,7 +26,7 @@ def test_every_path_is_reported_before_its_call_returns(scenario, name, function
     failure = run.event("alloc_failure")
     assert (failure["function"], place(failure["site"])) == (function, tagged("failures.cu", name))
     assert (failure["bytes"], failure["recovered"]) == (512 * MIB, False)
-    assert failure["free_bytes"] == int(run.stdout.split()[1])
+    assert failure["free_bytes"] == pytest.approx(int(run.stdout.split()[1]), abs=DRIFT)
     assert [place(holder["site"]) for holder in failure["largest"][:2]] == [
         tagged("failures.cu", "largest"),
         tagged("failures.cu", "second_largest"),
@@ -69,7 +74,7 @@ def test_pytorch_is_reported_at_the_operator(script, allocator):
     run = script("torch_failures.py", "padded", env={**SMALL_DEVICE, "PYTORCH_ALLOC_CONF": allocator})
     failure = run.event("alloc_failure")
     assert (failure["op"], place(failure["site"])) == ("aten::pad", tagged("torch_failures.py", "padded"))
-    assert failure["bytes"] == 512 * MIB > failure["free_bytes"] >= int(run.stdout.split()[0])
+    assert failure["bytes"] == 512 * MIB > failure["free_bytes"] >= int(run.stdout.split()[0]) - DRIFT
     assert place(failure["largest"][0]["site"]) == tagged("torch_failures.py", "taken")
     assert run.stderr.index("nanwatch: out of memory") < run.stderr.index("torch.OutOfMemoryError")
     assert "was thrown" not in run.stderr.partition("Traceback")[0]

@@ -1,12 +1,13 @@
 """Over PyTorch's own operator database, nanwatch counts what is really there, and changes nothing."""
 
 import json
+import subprocess
 from collections import defaultdict
 
 import pytest
 from harness import PYTHON, TESTS, fields_of, needs_pytorch
 
-pytestmark = [needs_pytorch, pytest.mark.slow]
+pytestmark = [needs_pytorch, pytest.mark.slow, pytest.mark.time_limit(150)]
 
 # These write their result piece by piece, so no one line describes it. The script checks it whole.
 ASSEMBLED = {
@@ -30,6 +31,9 @@ def logged_counts(stderr):
     "part, least", [(("7", "40"), 20), pytest.param((), 200, marks=pytest.mark.long)], ids=["slice", "all"]
 )
 def test_counts_agree_and_results_are_unchanged(watch, tmp_path, record_property, part, least):
+    if subprocess.run([PYTHON, "-c", "import expecttest"], capture_output=True).returncode != 0:
+        pytest.skip("PyTorch's operator database needs the package expecttest")
+
     def sweep(name, *options, **variables):
         command = [PYTHON, "-W", "ignore", TESTS / "programs" / "torch_sweep.py", tmp_path / name, *part]
         # Some samples come in the order of a set.

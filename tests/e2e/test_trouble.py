@@ -2,9 +2,10 @@
 
 import itertools
 import shutil
+import subprocess
 
 import pytest
-from harness import BUILD, GO_ON, LIBRARY, PROGRAMS, needs_simulator, place, tagged
+from harness import BUILD, GO_ON, LIBRARY, PROGRAMS, PYTHON, needs_simulator, place, tagged
 
 VARIED = "start\n4 6 8 10 \nend\n"
 
@@ -107,11 +108,30 @@ def test_an_output_folder_that_cannot_be_written_costs_only_the_logs(watch, tmp_
     assert "reached the host" in run.stderr and 1 <= run.stderr.count(str(folder)) <= 2
 
 
+def in_an_unknown_pytorch(script, file, name, *options):
+    """A preload makes one of PyTorch's functions answer as a changed version might."""
+    run = script(file, name, *options, env={"LD_PRELOAD": str(PROGRAMS / "libodd_torch.so")})
+    assert "this PyTorch is not one that nanwatch knows" in run.stderr
+    return run
+
+
 @pytest.mark.slow
 def test_an_unknown_pytorch_is_checked_kernel_by_kernel(script):
-    """A preload makes one of PyTorch's functions answer as a changed version might."""
-    preload = {"LD_PRELOAD": str(PROGRAMS / "libodd_torch.so")}
-    run = script("torch_faults.py", "into_out", env=preload)
-    assert "this PyTorch is not one that nanwatch knows" in run.stderr
+    architectures = "import torch; print(torch._C._cuda_getArchFlags())"
+    if b"compute_" not in subprocess.check_output([PYTHON, "-c", architectures]):
+        pytest.skip("this PyTorch carries no PTX")
+    run = in_an_unknown_pytorch(script, "torch_faults.py", "into_out")
     assert place(run.origin["site"]) == tagged("torch_faults.py", "into_out")
     assert "log" in run.origin["kernel"] and not run.origin["op"].startswith("aten::")
+
+
+@pytest.mark.slow
+def test_an_unknown_pytorch_without_ptx_is_said_to_be_unchecked(script):
+    run = in_an_unknown_pytorch(script, "torch_faults.py", "into_out", "--ptx", "0")
+    assert run.summary["unchecked"] > 0 and "unchecked" in run.stderr and "all checked" not in run.stderr
+
+
+@pytest.mark.slow
+def test_tritons_kernels_are_still_checked_in_an_unknown_pytorch(script):
+    run = in_an_unknown_pytorch(script, "torch_kernels.py", "by_triton", "--stop-on", "birth")
+    assert place(run.origin["site"]) == tagged("torch_kernels.py", "by_triton")

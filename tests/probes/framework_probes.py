@@ -81,29 +81,20 @@ def two_devices():
     print(f"sum={all_reduce(2)[1][0].item()}")
 
 
-def observe(library, work):
+def handles(library):
     need("torch").cuda.init()
     observer = ctypes.CDLL(library)
     observer.observe()
-    work()
+    matmul()
     observer.describe_kernels()
-    work()
-    observer.describe_tensor_maps()
 
 
-def handles(library):
-    observe(library, matmul)
-
-
-def tensor_maps(library, user):
+def tensor_maps():
     torch = need("torch")
     if torch.cuda.get_device_capability()[0] < 9:
         skip("tensor maps need compute capability 9.0")
-    if user == "cublas":
-        observe(library, lambda: matmul(2048, "bfloat16"))
-    else:
-        x = torch.ones(64, 64, dtype=torch.float16).cuda()
-        observe(library, lambda: need("triton_work").square(x))
+    squared = need("triton_work").square(torch.full((64, 64), 100, dtype=torch.float16).cuda())
+    print(f"infinities={squared.cpu().isinf().sum()}")
 
 
 PROBES = [

@@ -1,5 +1,5 @@
-// Watches the driver's launches and tensor maps through CUPTI. A callback may not ask the driver anything,
-// so run the work once, call describe_kernels(), and run it again if its parameters are wanted.
+// Watches the driver's launches through CUPTI. A callback may not ask the driver anything, so run the work
+// first, and then call describe_kernels().
 #pragma once
 
 #pragma GCC visibility push(default)
@@ -8,7 +8,5 @@ extern "C" {
 void observe();
 // Prints how the handles seen so far answer the driver's queries.
 void describe_kernels();
-// Prints how many tensor maps were encoded, and how many launches held one in their parameters.
-void describe_tensor_maps();
 }
 #pragma GCC visibility pop

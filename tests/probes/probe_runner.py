@@ -12,11 +12,12 @@ from pathlib import Path
 import pytest
 
 SOURCES = Path(__file__).parent
-NANWATCH = Path(os.environ.get("TEST_NANWATCH", SOURCES.parents[1] / "build/bin/nanwatch"))
+NANWATCH = Path(os.environ.get("TEST_NANWATCH", SOURCES.parents[1] / "build/bin/nanwatch")).absolute()
 PROGRAMS = NANWATCH.parents[1] / "tests/probes"
 PYTORCH_PYTHON = os.environ.get("TEST_PYTORCH_PYTHON")
 SIMULATED = os.environ.get("TEST_SIMULATE") == "1"
-WATCHDOG_SECONDS = 120 if SIMULATED else 40
+# scripts/gpu-check has a shorter limit of its own, at which it takes the stacks.
+WATCHDOG_SECONDS = 600
 
 
 @dataclass
@@ -41,12 +42,13 @@ def bare(*command, **environment):
 
 
 def watched(*command, options=(), under=(), **environment):
-    with tempfile.TemporaryDirectory() as folder:
-        simulate = ["--simulate"] if SIMULATED else []
-        words = [*under, NANWATCH, "run", *simulate, "--output-dir", folder, *options, "--", *command]
-        output = _run([str(word) for word in words], environment)
-        logs = Path(folder).glob("nanwatch.*.jsonl")
-        events = [json.loads(line) for log in logs for line in log.read_text().splitlines()]
+    """The logs are kept, in a new folder under the current one."""
+    folder = Path(tempfile.mkdtemp(prefix="logs", dir=Path.cwd()))
+    simulate = ["--simulate"] if SIMULATED else []
+    words = [*under, NANWATCH, "run", *simulate, "--output-dir", folder, *options, "--", *command]
+    output = _run([str(word) for word in words], environment)
+    logs = folder.glob("nanwatch.*.jsonl")
+    events = [json.loads(line) for log in logs for line in log.read_text().splitlines()]
 
     values = {}
     for name, _, value in (line.partition("=") for line in output.splitlines()):
@@ -58,20 +60,25 @@ def watched(*command, options=(), under=(), **environment):
 
 
 def _run(words, environment):
+    # pytest shows what is printed here if the test fails.
+    print("$", *map("=".join, environment.items()), *words)
     process = subprocess.Popen(
         words,
         env={**os.environ, **environment},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        text=True,
+        errors="replace",
         start_new_session=True,
     )
     try:
-        output, errors = process.communicate(timeout=WATCHDOG_SECONDS)
-    except subprocess.TimeoutExpired:
-        pytest.fail(f"still running after {WATCHDOG_SECONDS} s: {' '.join(words)}")
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=WATCHDOG_SECONDS)
     finally:
+        has_ended = process.poll() is not None
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+    output, errors = process.communicate()
+    print(f"status {process.returncode}\n-- stdout\n{output}\n-- stderr\n{errors}")
+    assert has_ended, f"still running after {WATCHDOG_SECONDS} s"
     assert process.returncode == 0, f"status {process.returncode}: {errors[-2000:]}"
     return output

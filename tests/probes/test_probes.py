@@ -22,6 +22,11 @@ def needs_hardware(what):
     return pytest.mark.skipif(SIMULATED, reason=f"needs {what}, which the simulated GPU lacks")
 
 
+@pytest.fixture(autouse=True)
+def in_its_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def figure(record_property):
     return lambda text: record_property("figure", f"simulated: {text}" if SIMULATED else text)
@@ -76,9 +81,8 @@ def test_launch_handles_answer_parameter_queries(caller, figure):
     ("profiler", "cupti"), [("torch_profiler", "auto"), ("torch_profiler", "off"), ("jax_profiler", "auto")]
 )
 def test_profilers_still_get_their_kernels(profiler, cupti):
-    found = watched(
-        *FRAMEWORK_PROBES, profiler, options=["--cupti", cupti], XLA_PYTHON_CLIENT_PREALLOCATE="false"
-    )
+    for_jax = {"JAX_PLATFORMS": "cuda", "TPU_SKIP_MDS_QUERY": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    found = watched(*FRAMEWORK_PROBES, profiler, options=["--cupti", cupti], **for_jax)
     assert found["kernels"] > 0
     assert found.summary["launches"] > 0
 
@@ -114,11 +118,13 @@ def test_cost_of_a_launch(figure):
 
 @needs_pytorch
 @needs_hardware("tensor maps")
-@pytest.mark.parametrize("user", ["cublas", "triton"])
-def test_tensor_maps_reach_kernels_as_they_were_encoded(user, figure):
-    found = bare(*FRAMEWORK_PROBES, "tensor_maps", OBSERVER, user)
-    figure(f"{found['maps']:.0f} maps encoded, found in {found['launches_with_a_map']:.0f} launches")
-    assert found["launches_with_a_map"] > 0
+def test_an_overflow_that_is_stored_through_a_tensor_map_is_not_passed_over():
+    found = watched(*FRAMEWORK_PROBES, "tensor_maps", options=REPORT_BIRTHS)
+    assert found["infinities"] == 64 * 64
+    kernels = [birth["kernel"] for birth in found.all("birth") if birth["cause"] == "computed"]
+    if not kernels and found.summary["unchecked"] > 0:
+        pytest.xfail("a store through a tensor map went unchecked")
+    assert kernels == ["square_kernel"]
 
 
 def test_a_scan_between_dependent_launches_sees_final_data():

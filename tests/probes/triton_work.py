@@ -23,5 +23,6 @@ def double(x):
 
 def square(x):
     """A matrix product whose operands are tensor maps, encoded on the host."""
-    maps = [TensorDescriptor.from_tensor(tensor, list(x.shape)) for tensor in (x, x.clone())]
-    square_kernel[(1,)](*maps)
+    out = x.clone()
+    square_kernel[(1,)](*(TensorDescriptor.from_tensor(tensor, list(x.shape)) for tensor in (x, out)))
+    return out
