@@ -1,106 +1,112 @@
-"""Finds what the tests borrow from the machine: a device, PyTorch, and NVIDIA's large libraries."""
+"""Finds what the tests borrow from the machine: a device, the frameworks, and NVIDIA's large libraries."""
 
 from __future__ import annotations
 
-import json
 import os
-import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from .device import NoDeviceError
+from .frameworks import MODULES, Framework, find_framework
+from .options import Options
 
-QUESTION_SECONDS = 60
-ASK_TORCH = """
-import json, sys, torch
-assert torch.cuda.is_available()
-print(json.dumps([torch.__version__, sys.path]))
-"""
+# The first import of PyTorch on a fresh machine reads gigabytes.
+QUESTION_SECONDS = 150
+PYTHON_PATH = ("vendor", "vendor/pygments.zip", "scripts")
 
 
-@dataclass
-class PyTorch:
-    python: str
-    version: str
-    module_folders: list[str]
+def _join(*entries: str | Path | None) -> str:
+    return ":".join(str(entry) for entry in entries if entry)
 
 
 @dataclass
 class Machine:
     bundle: Path
-    simulate: bool
+    options: Options
     deadline: float  # on the clock of time.monotonic()
 
-    def on_device(self, *command: str | Path) -> list[str]:
-        """A command line that reaches the device without the library under test."""
-        simulator = ["env", "NANWATCH_ENABLE=0", self.bundle / "bin/nanwatch", "run", "--simulate", "--"]
-        return [str(word) for word in (*(simulator if self.simulate else ()), *command)]
-
-    def ask(self, *command: str | Path) -> tuple[bool, str]:
-        """Whether the command succeeded, and the last line that it printed."""
-        seconds = min(QUESTION_SECONDS, self.deadline - time.monotonic())
-        try:
-            answer = subprocess.run(self.on_device(*command), capture_output=True, text=True, timeout=seconds)
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return False, str(error)
-        text = answer.stdout.strip() or answer.stderr.strip() or f"status {answer.returncode}"
-        return answer.returncode == 0, text.splitlines()[-1]
-
-    def describe_device(self) -> str:
-        found, text = self.ask(sys.executable, Path(__file__).with_name("device.py"))
-        if not found:
-            raise NoDeviceError(text)
-        return text
-
-    def find_pytorch(self) -> PyTorch | None:
-        for python in self._pythons():
-            found, text = self.ask(python, "-c", ASK_TORCH)
-            if found:
-                return PyTorch(python, *json.loads(text))
-        return None
-
-    def _pythons(self) -> list[str]:
-        chosen = os.environ.get("TEST_PYTORCH_PYTHON")
-        # An ordinary PyTorch has no PTX, so the simulated GPU cannot run it.
-        if chosen or self.simulate:
-            return [chosen] if chosen else []
-        prefixes = [os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")]
-        names = [f"{prefix}/bin/python" for prefix in prefixes if prefix] + ["python3", "python"]
-        return list(dict.fromkeys(filter(None, map(shutil.which, names))))
-
-    def library_folders(self, pytorch: PyTorch | None) -> list[Path]:
-        """The bundle's come last, so that PyTorch keeps the libraries that it was installed with."""
-        folders: list[Path] = []
-        if not self.simulate:
-            for modules in pytorch.module_folders if pytorch else sys.path:
-                folders += sorted(Path(modules).glob("nvidia/*/lib"))
-            folders.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
-        folders.append(self.bundle / "lib/support")
-        return [folder.absolute() for folder in folders if folder.is_dir()]
-
-    def test_environment(self, pytorch: PyTorch | None) -> dict[str, str]:
-        ours = ("TEST_SIMULATE", "TEST_PYTORCH_PYTHON")
-        environment = {
+    def inherited(self) -> dict[str, str]:
+        """The caller's environment, without what would change the tests unseen."""
+        ours = {"TEST_SIMULATE", *(Framework(name).variable for name in MODULES)}
+        return {
             name: value
             for name, value in os.environ.items()
             if name not in ours and not name.startswith(("NANWATCH_", "PYTEST_"))
         }
 
-        def join(*entries: str | Path | None) -> str:
-            return ":".join(str(entry) for entry in entries if entry)
+    def ask(self, *command: str | Path) -> tuple[bool, str]:
+        """Runs a command on the device, unwatched. Says whether it succeeded, and its last line."""
+        simulator = ["env", "NANWATCH_ENABLE=0", self.bundle / "bin/nanwatch", "run", "--simulate", "--"]
+        return self._answer([*(simulator if self.options.simulate else ()), *command], self.inherited())
 
+    def _answer(self, command: list[str | Path], environment: dict[str, str]) -> tuple[bool, str]:
+        seconds = max(1, min(QUESTION_SECONDS, round(self.deadline - time.monotonic())))
+        try:
+            done = subprocess.run(
+                command, env=environment, capture_output=True, errors="replace", timeout=seconds
+            )
+        except OSError as error:
+            return False, str(error)
+        except subprocess.TimeoutExpired:
+            return False, f"no answer in {seconds} s"
+        text = done.stdout.strip() or done.stderr.strip() or f"status {done.returncode}"
+        return done.returncode == 0, text.splitlines()[-1]
+
+    def complaint_about_settings(self) -> str:
+        if not self.options.settings:
+            return ""
+        command: list[str | Path] = [self.bundle / "bin/nanwatch", "run", "--", "true"]
+        is_good, text = self._answer(command, {**self.inherited(), **self.options.settings})
+        return "" if is_good else text
+
+    def describe_device(self) -> str:
+        found, text = self.ask(sys.executable, "-I", Path(__file__).with_name("device.py"))
+        if not found:
+            raise NoDeviceError(text)
+        return text
+
+    def find_frameworks(self) -> list[Framework]:
+        """PyTorch comes first. The imports also fill the page cache, before any test is timed."""
+
+        def find(name: str) -> Framework:
+            if name == "PyTorch" and self.options.no_pytorch:
+                return Framework(name, problem="--no-pytorch was given")
+            return find_framework(name, self.options.simulate, self.ask)
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(find, MODULES))
+
+    def library_folders(self, pytorch: Framework) -> list[Path]:
+        """The bundle's come last, so that PyTorch keeps the libraries that it was installed with."""
+        folders: list[Path] = []
+        if not self.options.simulate:
+            for modules in pytorch.module_folders or sys.path:
+                folders += sorted(Path(modules).glob("nvidia/*/lib"))
+            folders.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
+        folders.append(self.bundle / "lib/support")
+        return [folder.absolute() for folder in folders if folder.is_dir()]
+
+    def test_environment(self, frameworks: list[Framework], work: Path) -> dict[str, str]:
+        environment = {**self.inherited(), **self.options.settings}
         environment.update(
             TEST_NANWATCH=str(self.bundle / "bin/nanwatch"),
-            LD_LIBRARY_PATH=join(os.environ.get("LD_LIBRARY_PATH"), *self.library_folders(pytorch)),
-            PYTHONPATH=join(self.bundle / "vendor", os.environ.get("PYTHONPATH")),
+            PATH=_join(os.environ.get("PATH"), self.bundle / "tools"),
+            LD_LIBRARY_PATH=_join(os.environ.get("LD_LIBRARY_PATH"), *self.library_folders(frameworks[0])),
+            PYTHONPATH=_join(*(self.bundle / path for path in PYTHON_PATH), os.environ.get("PYTHONPATH")),
             PYTHONUNBUFFERED="1",
             PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",  # the machine's plugins were made for another pytest
         )
-        if self.simulate:
+        environment.update({each.variable: each.python for each in frameworks if each.python})
+        # Or each worker's PyTorch would start a thread for every core.
+        environment.setdefault("OMP_NUM_THREADS", "2")
+        if not all(each.has_bytecode for each in frameworks):
+            # Or every test would compile the framework's sources again, which takes longer than the test.
+            environment.pop("PYTHONDONTWRITEBYTECODE", None)
+            environment.setdefault("PYTHONPYCACHEPREFIX", str(work / "bytecode"))
+        if self.options.simulate:
             environment["TEST_SIMULATE"] = "1"
-        if pytorch:
-            environment["TEST_PYTORCH_PYTHON"] = pytorch.python
         return environment

@@ -1,94 +1,67 @@
-"""Runs test programs side by side, up to a deadline."""
+"""Runs pytest once, up to a deadline, and reads its journal."""
 
 from __future__ import annotations
 
-import contextlib
-import os
-import signal
-import subprocess
-import time
+import json
+import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .table import Row, read_rows
+from .processes import run_until
+from .rows import Row
 
-# After an interrupt, pytest needs a moment to write the results that it has.
-GRACE_SECONDS = 10
-PYTEST_NOTHING_SELECTED = 5
+PYTEST_FINISHED = (0, 1, 5)  # all passed, some failed, none was selected
 
 
 @dataclass
 class Suite:
-    name: str
-    path: Path  # of its program or its folder
-    command: list[str]
-    report: Path  # the JUnit XML that the command writes
+    phase: str
+    arguments: list[str]  # for pytest: which tests
+    workers: int
+    test_seconds: float
 
-    @property
-    def log(self) -> Path:
-        return self.report.with_suffix(".log")
+    def run(self, root: Path, work: Path, environment: Mapping[str, str], deadline: float) -> list[Row]:
+        journal, log = work / f"{self.phase}.jsonl", work / f"{self.phase}.log"
+        journal.write_text("")
+        command = [sys.executable, "-m", "pytest", *self.arguments, "--verbose"]
+        command += ["--continue-on-collection-errors", f"--basetemp={work / self.phase}"]
+        command += ["-p", "no:cacheprovider", "-p", "gpu_check.plugin"]
+        command += [f"--journal={journal}", f"--time-limit={self.test_seconds}"]
+        # One test at a time to each worker, so that few wait behind a slow one.
+        command += ["-p", "xdist.plugin", f"--numprocesses={self.workers}", "--maxschedchunk=1"]
+        status = run_until(command, log, root, environment, deadline)
 
+        rows = self._read(journal)
+        is_explained = any(row.is_bad for row in rows)
+        if status is None and not is_explained:
+            rows.append(Row(self.phase, "pytest", "unfinished", "out of time"))
+        elif status is not None and (status not in PYTEST_FINISHED or (status == 1 and not is_explained)):
+            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+            rows.append(Row(self.phase, "pytest", "failed", f"status {status}: {last_line}"))
+        return rows
 
-def run_together(
-    suites: list[Suite], folder: Path, environment: dict[str, str], deadline: float
-) -> list[Row]:
-    """Returns by `deadline`, on the clock of time.monotonic(), and leaves none of their processes behind."""
-    rows = [
-        Row(suite.name, "failed", f"{suite.path} is missing") for suite in suites if not suite.path.exists()
-    ]
-    running: list[tuple[Suite, subprocess.Popen[bytes]]] = []
-    try:
-        for suite in suites:
-            if suite.path.exists():
-                running.append((suite, _start(suite, folder, environment)))
-        late = [process for _, process in running if not _wait(process, deadline - GRACE_SECONDS)]
-        for process in late:
-            _signal_group(process, signal.SIGINT)
-        for process in late:
-            _wait(process, deadline)
-    finally:
-        for _, process in running:
-            _signal_group(process, signal.SIGKILL)
-
-    for suite, process in running:
-        rows += _rows_of(suite, None if process in late else process.returncode)
-    return rows
-
-
-def _start(suite: Suite, folder: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
-    suite.report.unlink(missing_ok=True)
-    with suite.log.open("wb") as log:
-        return subprocess.Popen(
-            suite.command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+    def _read(self, journal: Path) -> list[Row]:
+        rows: dict[str, Row] = {}
+        # What follows the last newline was cut short.
+        for entry in map(json.loads, journal.read_text().split("\n")[:-1]):
+            test = entry["test"]
+            row = rows.setdefault(test, Row(self.phase, _short_name(test), "unfinished", "not started"))
+            if entry.get("started"):
+                row.folder = Path(entry["folder"]) if entry["folder"] else None
+                if row.outcome == "unfinished":
+                    row.reason = "cut short"
+            # The first failure stands, whatever the test says once its programs have been killed.
+            if "outcome" in entry and row.outcome != "failed":
+                row.outcome, row.reason = entry["outcome"], entry["reason"]
+            row.figure = entry.get("figure") or row.figure
+            row.seconds += entry.get("seconds", 0)
+            if (details := entry.get("details", "")) not in row.details:
+                row.details += details + "\n"
+        return list(rows.values())
 
 
-def _wait(process: subprocess.Popen[bytes], deadline: float) -> bool:
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(max(0, deadline - time.monotonic()))
-    return process.returncode is not None
-
-
-def _signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, number)
-
-
-def _rows_of(suite: Suite, status: int | None) -> list[Row]:
-    """A suite that crashed or ran out of time has failed, whatever its report says."""
-    rows = read_rows(suite.name, suite.report)
-    if status is None:
-        return [*rows, Row(suite.name, "failed", f"out of time, after {len(rows)} results")]
-    if status == PYTEST_NOTHING_SELECTED:
-        return rows or [Row(suite.name, "skipped", "no test was selected")]
-    explained = any(row.outcome == "failed" for row in rows)
-    if not rows or (status != 0 and not explained):
-        last_line = suite.log.read_text(errors="replace").strip().rpartition("\n")[2]
-        rows.append(Row(suite.name, "failed", f"status {status}, with {len(rows)} results: {last_line}"))
-    return rows
+def _short_name(test: str) -> str:
+    """tests/e2e/test_faults.py::test_a_stall[1] is faults.a_stall[1]."""
+    file, _, name = test.partition("::")
+    return ".".join(part.removeprefix("test_") for part in (Path(file).stem, name) if part)
