@@ -1,7 +1,7 @@
 add_library(
   shim SHARED
   api.cpp context_calls.cpp cupti.cpp dlsym.cpp driver_table.cpp graph_calls.cpp graph_nodes.cpp hook.cpp
-  libraries.cpp library_table.cpp memory_calls.cpp resolver.cpp throw.cpp torch_allocator.cpp)
+  libraries.cpp library_table.cpp memory_calls.cpp resolver.cpp throw.cpp torch_allocator.cpp unwatched.cpp)
 target_link_libraries(shim PRIVATE nanwatch_frameworks nanwatch_libraries nanwatch_watch)
 if(NANWATCH_SANITIZE)
   # A sanitizer calls dlsym before it is ready for instrumented code.

@@ -4,6 +4,7 @@
 
 #include "frameworks/torch.h"
 #include "hooks/cupti.h"
+#include "hooks/unwatched.h"
 #include "watch/failed_calls.h"
 #include "watch/lifetimes.h"
 #include "watch/results.h"
@@ -33,7 +34,9 @@ bool is_inactive(Call& call, CUdevice device) {
 }  // namespace
 
 void on_init(Call& call, unsigned) {
-  if (call.is_only_observed || !call.succeeds()) return;
+  if (call.is_only_observed) return;
+  note_cuda_start(call.result());
+  if (!call.succeeds()) return;
   subscribe_to_cupti(call.session);
   on_cuda_started();
   listen_to_python();
@@ -61,6 +64,11 @@ void on_primary_reset(Call& call, CUdevice device) {
   const CUcontext context = primary_of(device).context;
   lock.unlock();
   watch_context_end(call, context, [] { return true; });
+}
+
+CUcontext primary_context(Session& session, CUdevice device) {
+  const std::lock_guard lock(session.mutex);
+  return primary_of(device).retains > 0 ? primary_of(device).context : nullptr;
 }
 
 void keep_order(Call& call) {

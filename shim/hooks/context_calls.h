@@ -11,6 +11,9 @@ void on_primary_release(Call& call, CUdevice device);
 void on_primary_reset(Call& call, CUdevice device);
 void on_context_destroy(Call& call, CUcontext context);
 
+// Null unless the program has retained it.
+CUcontext primary_context(Session& session, CUdevice device);
+
 // A call that orders other work after what a stream has been given, or that ends the stream.
 void keep_order(Call& call);
 inline constexpr auto on_ordering = [](Call& call, auto...) { keep_order(call); };

@@ -66,6 +66,11 @@ inline void on_copy_batch(Call& call, CUdeviceptr* to, CUdeviceptr* from, size_t
   on_copy_batch_v2(call, to, from, bytes, count, attributes, indices, attribute_count, stream);
 }
 
+inline void on_copy_with_attributes(Call& call, CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                                    CUmemcpyAttributes*, CUstream stream) {
+  on_copy_async(call, to, from, bytes, stream);
+}
+
 inline Area area_of(CUmemorytype type, const void* host, CUdeviceptr device, size_t pitch, size_t offset) {
   if (type == CU_MEMORYTYPE_ARRAY) return {};
   return {(type == CU_MEMORYTYPE_HOST ? reinterpret_cast<uintptr_t>(host) : device) + offset, pitch};
@@ -138,6 +143,11 @@ inline void on_copy_3d_batch_v2(Call& call, size_t count, CUDA_MEMCPY3D_BATCH_OP
 inline void on_copy_3d_batch(Call& call, size_t count, CUDA_MEMCPY3D_BATCH_OP* copies, size_t*,
                              unsigned long long flags, CUstream stream) {
   on_copy_3d_batch_v2(call, count, copies, flags, stream);
+}
+
+inline void on_copy_3d_with_attributes(Call& call, CUDA_MEMCPY3D_BATCH_OP* copy, unsigned long long flags,
+                                       CUstream stream) {
+  on_copy_3d_batch_v2(call, 1, copy, flags, stream);
 }
 
 template <class Element>

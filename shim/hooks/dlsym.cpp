@@ -8,7 +8,7 @@
 
 #include "frameworks/torch.h"
 #include "hooks/hook.h"
-#include "watch/guard.h"
+#include "hooks/unwatched.h"
 
 namespace nanwatch {
 namespace {
@@ -19,8 +19,18 @@ struct Route {
   void* result;  // if there is no jump
 };
 
+constexpr const char* kPythonModuleEntry = "PyInit_";
+
+// Not by strncmp: a sanitizer replaces that, and looks its symbols up through us before it is ready.
+bool starts_with(const char* text, const char* prefix) {
+  while (*prefix && *text == *prefix) ++text, ++prefix;
+  return !*prefix;
+}
+
 bool could_be_hooked(const char* symbol) {
-  return std::strncmp(symbol, "cu", 2) == 0 || std::strncmp(symbol, "nccl", 4) == 0;
+  if (!starts_with(symbol, "cu")) return starts_with(symbol, "nccl");
+  return (symbol[2] >= 'A' && symbol[2] <= 'Z') || starts_with(symbol, "cublas") ||
+         starts_with(symbol, "cudnn") || starts_with(symbol, "cupti");
 }
 
 Hook* find_hook(const char* symbol) {
@@ -32,27 +42,37 @@ Hook* find_hook(const char* symbol) {
   return nullptr;
 }
 
+// Programs ask for a symbol in order to learn whether its library is there, so our export alone is not it.
+// Each path ends in a look-up with the right outcome, so that dlerror() tells of that one and not of ours.
 void* look_up_hooked(Hook& hook, void* handle, const void* caller) {
-  const Library& library = *hook.about.library;
   const char* const symbol = hook.about.symbol;
   const void* const found = real_dlsym(handle, symbol);
   if (!found) return nullptr;
 
-  // Programs ask for a symbol in order to learn whether its library is there, so our export alone is not it.
-  if (is_ours(found) && !hook.real_function(Hook::kExported)) return real_dlsym(RTLD_NEXT, symbol);
-  const bool is_internal =
-      Guard::is_inside() || is_in_file(caller, library.own_prefix) || is_in_file(caller, kCupti.own_prefix);
-  // Asked once more, so that dlerror() tells of this look-up and not of ours.
+  if (is_ours(found) && !real_dlsym(RTLD_NEXT, symbol)) {
+    void* const local = handle == RTLD_DEFAULT ? find_local(caller, symbol) : nullptr;
+    return local ? hook.wrap(local) : real_dlsym(RTLD_NEXT, symbol);
+  }
+  // A stub keeps what it is given for later callers, so it gets a wrapper even inside a watched call.
+  const bool is_internal = is_ours(caller) || is_in_file(caller, hook.about.library->own_prefix) ||
+                           is_in_file(caller, kCupti.own_prefix);
   void* const address = real_dlsym(handle, symbol);
   return is_internal ? address : hook.wrap(address);
+}
+
+Route look_up_next(const char* symbol, const void* caller) {
+  if (is_ours_next_after(caller, symbol) && !real_dlsym(RTLD_NEXT, symbol)) return {};
+  return {real_dlsym_function()};
 }
 
 }  // namespace
 
 extern "C" [[gnu::used]] Route nanwatch_route_dlsym(void* handle, const char* symbol, const void* caller) {
-  if (!symbol || handle == RTLD_NEXT) return {real_dlsym_function()};
-  if (std::strcmp(symbol, kTorchModuleEntry) == 0) on_torch_imported();
+  if (!symbol) return {real_dlsym_function()};
   Hook* const hook = could_be_hooked(symbol) ? find_hook(symbol) : nullptr;
+  if (handle == RTLD_NEXT) return hook ? look_up_next(symbol, caller) : Route{real_dlsym_function()};
+  if (starts_with(symbol, kPythonModuleEntry)) look_for_frameworks();
+  if (std::strcmp(symbol, kTorchModuleEntry) == 0) on_torch_imported();
   if (!hook) return {real_dlsym_function()};
   return {nullptr, look_up_hooked(*hook, handle, caller)};
 }

@@ -11,6 +11,7 @@
 #include "hooks/launch_calls.h"
 #include "hooks/memory_calls.h"
 #include "hooks/module_calls.h"
+#include "hooks/newer_cuda.h"
 #include "hooks/resolver.h"
 
 // The headers keep these older forms for the driver's own build, but programs still ask for them.
@@ -43,6 +44,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   TWO(cuEventRecord,                        ,    2000,  _ptsz, 7000,  on_ordering) \
   TWO(cuEventRecordWithFlags,               ,    11010, _ptsz, 11010, on_ordering) \
   TWO(cuLaunchHostFunc,                     ,    10000, _ptsz, 10000, on_ordering) \
+  TWO(cuLaunchHostFunc,                     _v2, 13010, _ptsz, 13010, on_ordering) \
   TWO(cuStreamAddCallback,                  ,    5000,  _ptsz, 7000,  on_ordering) \
   TWO(cuStreamWriteValue32,                 _v2, 11070, _ptsz, 11070, on_ordering) \
   TWO(cuStreamWriteValue64,                 _v2, 11070, _ptsz, 11070, on_ordering) \
@@ -75,6 +77,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuLaunchGrid,                         ,    2000,                on_legacy_launch_grid) \
   ONE(cuLaunchGridAsync,                    ,    2000,                on_legacy_launch_grid_async) \
   \
+  ONE(cuMemGetInfo,                         _v2, 3020,                on_memory_query) \
   ONE(cuMemAlloc,                           _v2, 3020,                on_alloc) \
   ONE(cuMemAllocPitch,                      _v2, 3020,                on_alloc_pitch) \
   ONE(cuMemAllocManaged,                    ,    6000,                on_alloc_managed) \
@@ -84,6 +87,8 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuMemHostAlloc,                       ,    2020,                on_host_alloc) \
   ONE(cuMemHostRegister,                    _v2, 6050,                on_host_register) \
   ONE(cuMemCreate,                          ,    10020,               on_create) \
+  ONE(cuMemRetainAllocationHandle,          ,    11000,               on_retain_handle) \
+  ONE(cuMemRelease,                         ,    10020,               on_release_handle) \
   ONE(cuMemMap,                             ,    10020,               on_map) \
   ONE(cuMemSetAccess,                       ,    10020,               on_set_access) \
   ONE(cuMemUnmap,                           ,    10020,               on_unmap) \
@@ -117,6 +122,8 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   TWO(cuMemcpyBatchAsync,                   _v2, 13000, _ptsz, 13000, on_copy_batch_v2) \
   TWO(cuMemcpy3DBatchAsync,                 ,    12080, _ptsz, 12080, on_copy_3d_batch) \
   TWO(cuMemcpy3DBatchAsync,                 _v2, 13000, _ptsz, 13000, on_copy_3d_batch_v2) \
+  TWO(cuMemcpyWithAttributesAsync,          ,    13020, _ptsz, 13020, on_copy_with_attributes) \
+  TWO(cuMemcpy3DWithAttributesAsync,        ,    13020, _ptsz, 13020, on_copy_3d_with_attributes) \
   TWO(cuMemsetD8,                           _v2, 3020,  _ptds, 7000,  on_memset<unsigned char>) \
   TWO(cuMemsetD16,                          _v2, 3020,  _ptds, 7000,  on_memset<unsigned short>) \
   TWO(cuMemsetD32,                          _v2, 3020,  _ptds, 7000,  on_memset<unsigned>) \
@@ -150,6 +157,7 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuGraphNodeGetDependentNodes,         _v2, 12030,               on_get_dependents_v2) \
   ONE(cuGraphKernelNodeGetParams,           ,    10000,               on_node_query) \
   ONE(cuGraphKernelNodeGetParams,           _v2, 12000,               on_node_query) \
+  ONE(cuGraphNodeGetParams,                 ,    13020,               on_node_query) \
   ONE(cuGraphKernelNodeSetAttribute,        ,    11000,               on_node_query) \
   ONE(cuGraphKernelNodeSetParams,           ,    10000,               on_node_edit) \
   ONE(cuGraphKernelNodeSetParams,           _v2, 12000,               on_node_edit) \

@@ -86,14 +86,6 @@ void* Hook::wrap(void* real_function) {
   return real_function;
 }
 
-void* Hook::real_function(int route) {
-  void* function = real[route].load(std::memory_order_acquire);
-  if (function) return function;
-  function = find_next(*about.library, about.symbol);
-  real[route].store(function, std::memory_order_release);
-  return function;
-}
-
 int dispatch(const Hook& hook, const Invocation& invocation) {
   if (Guard::is_inside() || (hook.about.library->calls_the_driver && is_in_library))
     return invocation.forward(invocation.state);
@@ -101,11 +93,17 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
   Session* const session = Session::get();
   if (!session || !session->config.devices.gpu) return invocation.forward(invocation.state);
 
-  // Outside the step window a launch is only counted, unless it fails.
-  std::optional<int> refusal;
-  if (hook.about.is_launch && is_only_counting(*session)) {
-    refusal = invocation.forward(invocation.state);
-    if (refusal == 0) {
+  std::optional<int> answer;
+  if (hook.about.library == &kDriver && !session->has_driver() && !is_driver_loaded()) {
+    // The call is bound for a stub that loads the driver, as TensorFlow's do. One that finds the driver by
+    // dlsym is given our wrappers, which watch the call. After any other, the handler runs late.
+    const Guard outside(false);
+    answer = invocation.forward(invocation.state);
+    if (session->has_driver() || !Session::if_started()) return *answer;
+  } else if (hook.about.is_launch && is_only_counting(*session)) {
+    // Outside the step window a launch is only counted, unless it fails.
+    answer = invocation.forward(invocation.state);
+    if (answer == 0) {
       session->passed_launches.fetch_add(1, std::memory_order_relaxed);
       return 0;
     }
@@ -115,7 +113,7 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
   std::optional<NoCancel> no_cancel;
   if (!hook.about.is_launch || session->config.sync) no_cancel.emplace();
   WrappedCall call(*session, hook, invocation);
-  if (refusal) call.answer(*refusal);
+  if (answer) call.answer(*answer);
   try {
     if (hook.about.library != &kDriver || load_driver(*session)) {
       invocation.run(invocation.state, call);

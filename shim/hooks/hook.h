@@ -35,19 +35,16 @@ struct Hook {
 
   // A function to hand out in place of `real`, or `real` itself if every route is taken.
   void* wrap(void* real_function);
-  // Null if the library is not there.
-  void* real_function(int route);
-  Binding binding(int route, const void* caller) {
-    if (route == kExported && about.library->calls_the_driver)
-      return binding_for(*about.library, about.symbol, caller);
-    return {real_function(route)};
+  Binding binding(int route, const void* caller) const {
+    if (route == kExported) return binding_for(*about.library, about.symbol, caller);
+    return {real[route].load(std::memory_order_acquire)};
   }
 
   Description about;
   void* (*wrapper_for)(int route) = nullptr;
   // Runs the handler for a call that CUPTI saw, given CUPTI's struct of its arguments.
   void (*observe)(Call& call, const void* arguments) = nullptr;
-  std::array<std::atomic<void*>, kRoutes> real{};
+  std::array<std::atomic<void*>, kRoutes> real{};  // not used for kExported, which goes by the caller
 };
 
 // Runs a handler so that nothing it does can reach the program, and returns the real call's status.

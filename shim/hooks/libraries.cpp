@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <new>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "stacks/keep_errno.h"
 
@@ -21,28 +24,64 @@ struct KnownBinding {
   const char* symbol;
   const void* caller;
   Binding binding;
+  const KnownBinding* next;
 };
 
-constexpr size_t kBindingSlots = 4096;
-constexpr size_t kBindingProbes = 16;
-constinit std::atomic<const KnownBinding*> known_bindings[kBindingSlots]{};
+// Each bucket is a list that only grows: a JIT compiler can bring thousands of callers.
+constexpr size_t kBindingBuckets = 4096;
+constinit std::atomic<const KnownBinding*> known_bindings[kBindingBuckets]{};
 
-// Null for the main program, whose scope is the global one.
-void* open_file_at(const void* address) {
+const link_map* file_at(const void* address) {
   Dl_info object;
   link_map* map = nullptr;
-  if (!dladdr1(address, &object, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) || !*map->l_name)
-    return nullptr;
-  return dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+  return dladdr1(address, &object, reinterpret_cast<void**>(&map), RTLD_DL_LINKMAP) ? map : nullptr;
 }
 
-// In the file at an address, and in those that it needs.
-void* find_from(const void* address, const char* symbol) {
-  void* const file = open_file_at(address);
+// Null for the main program, whose scope is the global one.
+void* open_file(const char* path) {
+  return *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+}
+
+void* open_file_at(const void* address) {
+  const link_map* const file = file_at(address);
+  return file ? open_file(file->l_name) : nullptr;
+}
+
+// In an open file, and in those that it needs. It closes the file.
+void* find_in(void* file, const char* symbol) {
   if (!file) return nullptr;
   void* const found = real_dlsym(file, symbol);
   dlclose(file);
   return is_ours(found) ? nullptr : found;
+}
+
+// In the order of their loading. The program's own path is empty.
+std::vector<std::string> loaded_files() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* file, size_t, void* list) {
+        // No exception may pass through the loader, which holds its lock.
+        try {
+          static_cast<decltype(paths)*>(list)->emplace_back(file->dlpi_name);
+          return 0;
+        } catch (const std::bad_alloc&) {
+          return 1;
+        }
+      },
+      &paths);
+  return paths;
+}
+
+// A file may use a library that only its parent names, and a parent is loaded just before its children.
+// The rest are tried too, since a tail call has no return address of its own.
+void* find_near(const void* caller, const char* symbol) {
+  std::vector<std::string> paths = loaded_files();
+  const link_map* const file = file_at(caller);
+  std::reverse(paths.begin(), file ? std::ranges::find(paths, file->l_name) : paths.begin());
+  for (const std::string& path : paths) {
+    if (void* found = find_in(open_file(path.c_str()), symbol)) return found;
+  }
+  return nullptr;
 }
 
 Binding bind(const Library& library, const char* symbol, const void* caller) {
@@ -50,13 +89,15 @@ Binding bind(const Library& library, const char* symbol, const void* caller) {
   void* function = real_dlsym(RTLD_NEXT, symbol);
   // Another preload comes before the library, but the library's other major does not.
   if (!function || (library.has_versions && is_in_file(function, library.own_prefix))) {
-    if (void* own = find_from(caller, symbol)) function = own;
+    if (void* own = find_local(caller, symbol)) function = own;
   }
-  if (!function) function = find_next(library, symbol);
+  const bool is_internal = is_in_file(caller, library.own_prefix);
+  if (!function && !is_internal) function = find_near(caller, symbol);
+  if (void* const loaded = function ? nullptr : find_loaded(library)) function = real_dlsym(loaded, symbol);
   // The address is about to be remembered, so its file must stay.
   if (function) open_file_at(function);
   dlerror();
-  return {function, is_in_file(caller, library.own_prefix)};
+  return {function, is_internal};
 }
 
 }  // namespace
@@ -84,28 +125,35 @@ void* find_loaded(const Library& library) {
   return nullptr;
 }
 
-void* find_next(const Library& library, const char* symbol) {
-  if (void* next = real_dlsym(RTLD_NEXT, symbol)) return next;
-  void* const handle = find_loaded(library);
-  return handle ? real_dlsym(handle, symbol) : nullptr;
+void* find_local(const void* caller, const char* symbol) {
+  return find_in(open_file_at(caller), symbol);
+}
+
+bool is_ours_next_after(const void* caller, const char* symbol) {
+  const link_map* const from = file_at(caller);
+  // Only what was loaded at the start precedes us, and that part of the list never changes.
+  for (const link_map* file = file_at(__ehdr_start)->l_prev; file; file = file->l_prev) {
+    if (file == from) return true;
+    const void* const found = find_in(open_file(file->l_name), symbol);
+    if (found && file_at(found) == file) return false;
+  }
+  return false;
 }
 
 Binding binding_for(const Library& library, const char* symbol, const void* caller) {
   const uint64_t key = reinterpret_cast<uintptr_t>(caller) + 31 * reinterpret_cast<uintptr_t>(symbol);
-  const size_t first = key * 0x9E3779B97F4A7C15 >> 32;
-  for (size_t probe = 0; probe < kBindingProbes; ++probe) {
-    std::atomic<const KnownBinding*>& slot = known_bindings[(first + probe) % kBindingSlots];
-    const KnownBinding* known = slot.load(std::memory_order_acquire);
-    if (known && known->symbol == symbol && known->caller == caller) return known->binding;
-    if (known) continue;
-
-    const Binding binding = bind(library, symbol, caller);
-    const auto* const made =
-        binding.function ? new (std::nothrow) KnownBinding{symbol, caller, binding} : nullptr;
-    if (!slot.compare_exchange_strong(known, made)) delete made;
-    return binding;
+  auto& bucket = known_bindings[(key * 0x9E3779B97F4A7C15 >> 32) % kBindingBuckets];
+  const KnownBinding* const first = bucket.load(std::memory_order_acquire);
+  for (const KnownBinding* known = first; known; known = known->next) {
+    if (known->symbol == symbol && known->caller == caller) return known->binding;
   }
-  return bind(library, symbol, caller);
+
+  const Binding binding = bind(library, symbol, caller);
+  auto* const made =
+      binding.function ? new (std::nothrow) KnownBinding{symbol, caller, binding, first} : nullptr;
+  while (made && !bucket.compare_exchange_weak(made->next, made)) {
+  }
+  return binding;
 }
 
 bool is_ours(const void* address) {

@@ -45,16 +45,20 @@ void* real_dlsym(void* handle, const char* symbol);
 // A copy of the library that is already loaded, even with RTLD_LOCAL. It is kept loaded from then on.
 void* find_loaded(const Library& library);
 
-// What the program would have got for a symbol that we export. Null if nothing.
-void* find_next(const Library& library, const char* symbol);
+// The definition in the file at `caller` or in one that it needs, which RTLD_LOCAL hides from others.
+void* find_local(const void* caller, const char* symbol);
+
+// Whether RTLD_NEXT, asked from `caller`, would reach our export of the symbol.
+bool is_ours_next_after(const void* caller, const char* symbol);
 
 struct Binding {
   void* function = nullptr;
   bool is_internal = false;  // the caller is part of the library
 };
 
-// The same for the code at `caller`, which may have a copy of the library to itself. `symbol` is a literal.
-// Once warm it takes no lock.
+// What the code at `caller` would have got for a symbol that we export. That may be a copy of the library
+// which it has to itself, or a stub that loads the library. `symbol` is a literal. Once warm it takes no
+// lock.
 Binding binding_for(const Library& library, const char* symbol, const void* caller);
 
 bool is_ours(const void* address);

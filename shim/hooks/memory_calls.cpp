@@ -1,5 +1,8 @@
 #include "hooks/memory_calls.h"
 
+#include <map>
+
+#include "hooks/context_calls.h"
 #include "watch/failed_allocations.h"
 #include "watch/lifetimes.h"
 #include "watch/session.h"
@@ -26,13 +29,41 @@ std::optional<int> device_of(Call& call, CUdeviceptr address) {
   return device;
 }
 
+bool has_multicast(Call& call, int device) {
+  int answer = 1;
+  if (!call.is_only_observed)
+    call.session.driver().cuDeviceGetAttribute_fn(&answer, CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED, device);
+  return answer != 0;
+}
+
+// The references that the program holds to each handle from cuMemCreate. The session's mutex guards it.
+std::map<CUmemGenericAllocationHandle, int>& own_handles() {
+  static auto* const handles = new std::map<CUmemGenericAllocationHandle, int>;
+  return *handles;
+}
+
+// A pool takes all the memory that is free, or all that it was told is free, so we must come first.
+void reserve_ours(Call& call, CUcontext context = nullptr) {
+  if (!call.is_only_observed) reserve_scanner(call.session, context);
+}
+
+void reserve_ours(Call& call, CUstream stream) {
+  if (!call.is_only_observed) queue_for(call.session, call.stream(stream));
+}
+
 }  // namespace
 
+void on_memory_query(Call& call, size_t*, size_t*) {
+  reserve_ours(call);
+}
+
 void on_alloc(Call& call, CUdeviceptr* address, size_t bytes) {
+  reserve_ours(call);
   if (watch_allocation(call, bytes)) note_allocation(call, range_at(*address, bytes), Kind::device);
 }
 
 void on_alloc_pitch(Call& call, CUdeviceptr* address, size_t* pitch, size_t width, size_t height, unsigned) {
+  reserve_ours(call);
   if (watch_allocation(call, width * height))
     note_allocation(call, range_at(*address, *pitch * height), Kind::device);
 }
@@ -42,11 +73,13 @@ void on_alloc_managed(Call& call, CUdeviceptr* address, size_t bytes, unsigned) 
 }
 
 void on_alloc_async(Call& call, CUdeviceptr* address, size_t bytes, CUstream stream) {
+  reserve_ours(call, stream);
   if (watch_allocation(call, bytes))
     note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream));
 }
 
 void on_alloc_from_pool(Call& call, CUdeviceptr* address, size_t bytes, CUmemoryPool, CUstream stream) {
+  reserve_ours(call, stream);
   if (!watch_allocation(call, bytes)) return;
   note_allocation(call, range_at(*address, bytes), Kind::pooled, call.stream(stream),
                   device_of(call, *address));
@@ -77,15 +110,36 @@ void on_pool_import(Call& call, CUdeviceptr* address, CUmemoryPool, CUmemPoolPtr
   on_ipc_open(call, address, {}, 0);
 }
 
-void on_create(Call& call, CUmemGenericAllocationHandle*, size_t bytes, const CUmemAllocationProp* properties,
-               unsigned long long) {
+void on_create(Call& call, CUmemGenericAllocationHandle* handle, size_t bytes,
+               const CUmemAllocationProp* properties, unsigned long long) {
   const bool is_on_host = properties && properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE;
-  watch_allocation(call, bytes, is_on_host ? Memory::pinned : Memory::device);
+  // The call names its device, which need not be the current one.
+  if (properties && !is_on_host) reserve_ours(call, primary_context(call.session, properties->location.id));
+  if (!watch_allocation(call, bytes, is_on_host ? Memory::pinned : Memory::device)) return;
+  const std::lock_guard lock(call.session.mutex);
+  own_handles()[*handle] = 1;
 }
 
-void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle,
+void on_retain_handle(Call& call, CUmemGenericAllocationHandle* handle, void* address) {
+  if (!call.succeeds()) return;
+  const std::lock_guard lock(call.session.mutex);
+  const auto* const mapping = call.session.allocations.find(reinterpret_cast<uintptr_t>(address));
+  if (mapping && mapping->payload.kind == Kind::mapped) ++own_handles()[*handle];
+}
+
+// Before the real call: once that returns, the same handle can stand for a multicast object.
+void on_release_handle(Call& call, CUmemGenericAllocationHandle handle) {
+  const std::lock_guard lock(call.session.mutex);
+  const auto own = own_handles().find(handle);
+  if (own != own_handles().end() && --own->second == 0) own_handles().erase(own);
+}
+
+void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t, CUmemGenericAllocationHandle handle,
             unsigned long long) {
-  if (call.succeeds()) note_allocation(call, range_at(address, bytes), Kind::mapped);
+  std::unique_lock lock(call.session.mutex);
+  const Kind kind = own_handles().contains(handle) ? Kind::mapped : Kind::foreign;
+  lock.unlock();
+  if (call.succeeds()) note_allocation(call, range_at(address, bytes), kind);
 }
 
 void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights,
@@ -97,10 +151,12 @@ void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAcc
   if (std::any_of(rights, rights + count, is_withdrawn)) end_scans_of(call, range_at(address, bytes));
   if (!call.succeeds()) return;
 
-  const std::lock_guard lock(call.session.mutex);
   for (const CUmemAccessDesc& right : std::span(rights, count)) {
     if (right.location.type != CU_MEM_LOCATION_TYPE_DEVICE) continue;
-    call.session.allocations.set_access(range_at(address, bytes), right.location.id, !is_withdrawn(right));
+    const int device = right.location.id;
+    const bool multicast = has_multicast(call, device);
+    const std::lock_guard lock(call.session.mutex);
+    call.session.allocations.set_access(range_at(address, bytes), device, !is_withdrawn(right), multicast);
   }
 }
 

@@ -5,6 +5,7 @@
 
 namespace nanwatch {
 
+void on_memory_query(Call& call, size_t* free, size_t* total);
 void on_alloc(Call& call, CUdeviceptr* address, size_t bytes);
 void on_alloc_pitch(Call& call, CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
                     unsigned element_bytes);
@@ -19,6 +20,8 @@ void on_pool_import(Call& call, CUdeviceptr* address, CUmemoryPool pool, CUmemPo
 
 void on_create(Call& call, CUmemGenericAllocationHandle* handle, size_t bytes,
                const CUmemAllocationProp* properties, unsigned long long flags);
+void on_retain_handle(Call& call, CUmemGenericAllocationHandle* handle, void* address);
+void on_release_handle(Call& call, CUmemGenericAllocationHandle handle);
 void on_map(Call& call, CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllocationHandle handle,
             unsigned long long flags);
 void on_set_access(Call& call, CUdeviceptr address, size_t bytes, const CUmemAccessDesc* rights,

@@ -1,8 +1,11 @@
 #include "hooks/resolver.h"
 
+#include <dlfcn.h>
+
 #include <string>
 
 #include "hooks/hook.h"
+#include "hooks/newer_cuda.h"
 #include "report/log.h"
 #include "watch/session.h"
 
@@ -12,7 +15,7 @@ namespace {
 PFN_cuGetProcAddress_v12000 real_resolver() {
   void* const driver = find_loaded(kDriver);
   return reinterpret_cast<PFN_cuGetProcAddress_v12000>(driver ? real_dlsym(driver, "cuGetProcAddress_v2")
-                                                              : find_next(kDriver, "cuGetProcAddress_v2"));
+                                                              : real_dlsym(RTLD_NEXT, "cuGetProcAddress_v2"));
 }
 
 // The newest hook of that name whose ABI the request could mean.
@@ -28,23 +31,32 @@ Hook* candidate_for(const char* name, int version, bool wants_per_thread) {
   return best;
 }
 
-// Headers newer than ours may give a name another ABI. If they have not, the driver gives the same
+// A CUDA that is newer than our table may give a name another ABI. If it has not, the driver gives the same
 // function for the version that we know.
 bool has_known_abi(const Hook& hook, const void* function, int version, cuuint64_t flags) {
-  if (version <= CUDA_VERSION) return true;
+  if (version <= kNewestHookedVersion) return true;
   static const PFN_cuGetProcAddress_v12000 resolve = real_resolver();
   void* known = nullptr;
-  return resolve(hook.about.name, &known, CUDA_VERSION, flags, nullptr) == CUDA_SUCCESS && known == function;
+  return resolve(hook.about.name, &known, kNewestHookedVersion, flags, nullptr) == CUDA_SUCCESS &&
+         known == function;
 }
 
 }  // namespace
+
+bool is_driver_loaded() {
+  const KeepErrno keep;
+  const bool is_loaded = find_loaded(kDriver) != nullptr;
+  dlerror();
+  return is_loaded;
+}
 
 bool load_driver(Session& session) {
   if (session.has_driver()) return true;
   const PFN_cuGetProcAddress_v12000 resolve = real_resolver();
   const Driver driver = resolve ? Driver::load(resolve) : Driver{};
   if (!driver.cuLaunchKernel_fn || !driver.cuStreamGetCaptureInfo_fn || !driver.cuStreamGetCtx_fn) {
-    Session::switch_off("this CUDA driver is older than version 12");
+    // Otherwise a stub has found no driver to load, and has told the program so.
+    if (is_driver_loaded()) Session::switch_off("this CUDA driver is older than version 12");
     return false;
   }
   session.set_driver(new Driver(driver));

@@ -7,7 +7,9 @@
 
 namespace nanwatch {
 
-// Gives the session the driver's functions. False, with a warning, if the driver is too old for us.
+bool is_driver_loaded();
+
+// Gives the session the driver's functions. False if there is no driver, or with a warning if it is too old.
 bool load_driver(Session& session);
 
 void on_get_proc_address(Call& call, const char* name, void** function, int version, cuuint64_t flags);

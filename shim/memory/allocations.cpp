@@ -10,7 +10,7 @@ uint64_t device_bit(int device) {
 }
 
 bool takes_device_memory(const Allocation& allocation) {
-  return allocation.kind != Allocation::Kind::pinned && allocation.kind != Allocation::Kind::imported;
+  return allocation.kind != Allocation::Kind::pinned && !allocation.is_borrowed();
 }
 
 }  // namespace
@@ -24,6 +24,7 @@ bool Allocation::is_readable_by(Reader reader) const {
     case Kind::pooled:
       return owner.device == reader.device;
     case Kind::mapped:
+    case Kind::foreign:
       return (readable_by & device_bit(reader.device)) != 0;
     case Kind::managed:
       return true;
@@ -51,8 +52,7 @@ std::vector<Range> Allocations::remove_owned_by(const void* context) {
   std::vector<Range> removed;
   driver_.erase_if([&](const auto& entry) {
     const Allocation& allocation = entry.payload;
-    const bool outlives =
-        allocation.kind == Allocation::Kind::pooled || allocation.kind == Allocation::Kind::mapped;
+    const bool outlives = allocation.kind == Allocation::Kind::pooled || allocation.is_mapping();
     if (outlives || allocation.owner.context != context) return false;
     count(entry.range, allocation, -1);
     remove_block(entry.range);
@@ -70,11 +70,12 @@ std::vector<Range> Allocations::variables_of(const void* module) const {
   return variables;
 }
 
-void Allocations::set_access(Range range, int device, bool readable) {
+void Allocations::set_access(Range range, int device, bool readable, bool has_multicast) {
   std::vector<IntervalMap<Allocation>::Entry> changed;
   driver_.visit(range, [&](Range part, Allocation allocation) {
     allocation.readable_by &= ~device_bit(device);
-    if (readable) allocation.readable_by |= device_bit(device);
+    const bool may_be_multicast = has_multicast && allocation.kind == Allocation::Kind::foreign;
+    if (readable && !may_be_multicast) allocation.readable_by |= device_bit(device);
     changed.push_back({part, allocation});
   });
   for (const auto& [part, allocation] : changed) driver_.assign(part, allocation);
@@ -130,10 +131,9 @@ void Allocations::count(Range range, const Allocation& allocation, int sign) {
 uint64_t Allocations::readable_end(uint64_t address, uint64_t enough, Reader reader) const {
   const auto* entry = driver_.find(address);
   if (!entry || !entry->payload.is_readable_by(reader)) return address;
-  while (entry->payload.kind == Allocation::Kind::mapped && entry->range.end < enough) {
+  while (entry->payload.is_mapping() && entry->range.end < enough) {
     const auto* next = driver_.find(entry->range.end);
-    if (!next || next->payload.kind != Allocation::Kind::mapped || !next->payload.is_readable_by(reader))
-      break;
+    if (!next || next->payload.kind != entry->payload.kind || !next->payload.is_readable_by(reader)) break;
     entry = next;
   }
   return entry->range.end;

@@ -32,8 +32,9 @@ struct Holding {
 struct Allocation {
   enum class Kind : uint8_t {
     device,
-    pooled,  // from a stream-ordered pool
-    mapped,  // by the virtual memory calls
+    pooled,   // from a stream-ordered pool
+    mapped,   // by the virtual memory calls
+    foreign,  // mapped too, from another process's memory or from a multicast object
     managed,
     imported,  // from another process
     pinned,    // host memory
@@ -46,7 +47,9 @@ struct Allocation {
 
   // The host reads and writes such memory with no call that we could see.
   bool is_shared_with_host() const { return kind == Kind::managed || kind == Kind::pinned; }
-  bool is_written_unseen() const { return is_shared_with_host() || kind == Kind::imported; }
+  bool is_written_unseen() const { return is_shared_with_host() || is_borrowed(); }
+  bool is_borrowed() const { return kind == Kind::imported || kind == Kind::foreign; }
+  bool is_mapping() const { return kind == Kind::mapped || kind == Kind::foreign; }
   bool is_readable_by(Reader reader) const;
 };
 
@@ -58,7 +61,9 @@ class Allocations {
   // Everything that goes away with a context. Pools and mappings outlive it.
   std::vector<Range> remove_owned_by(const void* context);
   std::vector<Range> variables_of(const void* module) const;
-  void set_access(Range range, int device, bool readable);
+  // Only multimem instructions may touch a multicast address, and nothing tells an imported multicast object
+  // from memory. So a device that has multicast is never given foreign mappings to read.
+  void set_access(Range range, int device, bool readable, bool has_multicast = true);
 
   // A framework's share of an allocation: one tensor's storage, rounded up.
   void add_block(Range range, Origin origin = {}) { blocks_.assign(range, origin); }

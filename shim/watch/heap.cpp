@@ -12,6 +12,9 @@
 #include <new>
 #include <utility>
 
+// Present in a program that is built with LeakSanitizer.
+extern "C" [[gnu::weak]] void __lsan_register_root_region(const void* begin, size_t bytes);
+
 namespace {
 
 constexpr size_t kGrain = 64;
@@ -117,6 +120,8 @@ void start_heap() {
   void* const arena = mmap(nullptr, kSlabs * kSlabBytes, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (arena == MAP_FAILED || pthread_key_create(&shared.thread_end, on_thread_end) != 0) return;
+  // It would take what only the arena points to for a leak, and fail the program.
+  if (__lsan_register_root_region) __lsan_register_root_region(arena, kSlabs * kSlabBytes);
   const auto unlock = [] { shared.mutex.unlock(); };
   pthread_atfork([] { shared.mutex.lock(); }, unlock, unlock);
   shared.arena = reinterpret_cast<uintptr_t>(arena);

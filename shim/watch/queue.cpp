@@ -5,6 +5,7 @@
 
 #include "report/log.h"
 #include "stacks/of_this_thread.h"
+#include "watch/ancestors.h"
 #include "watch/results.h"
 #include "watch/session.h"
 
@@ -14,7 +15,9 @@ namespace {
 // Another thread may be setting the context up, and could be waiting for a lock that this one holds.
 constexpr std::chrono::seconds kSetUpPatience{30};
 
-void set_up(Session& session, Context& context) {
+// These two need the context's `setting_up`. This one throws ScannerError.
+void make_scanner(Session& session, Context& context) {
+  if (context.scanner) return;
   const Driver& driver = session.driver();
   const ContextScope current(driver, context.handle);
   const RelaxedCapture relaxed(driver);
@@ -24,8 +27,12 @@ void set_up(Session& session, Context& context) {
   driver.cuDeviceGetAttribute_fn(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, context.device);
   driver.cuDeviceGetAttribute_fn(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, context.device);
   context.capability = major * 10 + minor;
+  context.scanner = Scanner::create(driver);
+}
+
+void set_up(Session& session, Context& context) {
   try {
-    context.scanner = Scanner::create(driver);
+    make_scanner(session, context);
     const std::lock_guard lock(session.mutex);
     context.pending.emplace(*context.scanner, session.judge, session.timeline);
     context.can_scan = true;
@@ -33,23 +40,26 @@ void set_up(Session& session, Context& context) {
     warn("nothing on gpu:" + std::to_string(context.device) + " will be checked: " + error.what());
   }
   start_reading_results();
+  tell_ancestors_of_work();
   static std::once_flag first_context;
   std::call_once(first_context, close_at_exit);
+}
+
+std::shared_ptr<Context> known_context(Session& session, CUcontext handle) {
+  const std::lock_guard lock(session.mutex);
+  std::shared_ptr<Context>& known = session.contexts[handle];
+  if (!known) {
+    known = std::make_shared<Context>();
+    known->handle = handle;
+  }
+  return known;
 }
 
 std::shared_ptr<Context> context_for(Session& session, CUcontext handle) {
   // A context that has gone can scan no more, so a handle that comes round again is looked up afresh.
   auto& context = of_this_thread<std::shared_ptr<Context>>();
   if (context && context->handle == handle && context->can_scan) return context;
-  {
-    const std::lock_guard lock(session.mutex);
-    std::shared_ptr<Context>& known = session.contexts[handle];
-    if (!known) {
-      known = std::make_shared<Context>();
-      known->handle = handle;
-    }
-    context = known;
-  }
+  context = known_context(session, handle);
   if (context->is_set_up) return context;
 
   const std::unique_lock setting_up(context->setting_up, deadline_in(kSetUpPatience));
@@ -85,6 +95,21 @@ std::optional<Queue> queue_for(Session& session, CUstream stream) {
     queue.capture = session.graphs.recording_for(capture_id, stream, session.ledger);
   }
   return queue;
+}
+
+void reserve_scanner(Session& session, CUcontext handle) {
+  if (!handle) session.driver().cuCtxGetCurrent_fn(&handle);
+  if (!handle) return;
+  const std::shared_ptr<Context> context = known_context(session, handle);
+  if (context->is_set_up || context->has_tried_to_reserve) return;
+  const std::unique_lock setting_up(context->setting_up, deadline_in(kSetUpPatience));
+  if (!setting_up || context->is_set_up || context->has_tried_to_reserve) return;
+  try {
+    make_scanner(session, *context);
+  } catch (const ScannerError&) {  // NOLINT(bugprone-empty-catch)
+    // The program may only be looking for a device with room. If it uses this one, set_up() tries again.
+  }
+  context->has_tried_to_reserve = true;
 }
 
 Reader current_reader(Session& session) {

@@ -29,6 +29,7 @@ struct Context {
   int capability = 0;
 
   std::timed_mutex setting_up;
+  std::atomic<bool> has_tried_to_reserve = false;
   std::atomic<bool> is_set_up = false;
   // False if the scanner could not be made, or the context has faulted or gone.
   std::atomic<bool> can_scan = false;
@@ -56,6 +57,10 @@ struct Queue {
 
 // Sets the context up on first use. Nothing if the stream is of no use to the program either.
 std::optional<Queue> queue_for(Session& session, CUstream stream);
+
+// Takes the scanner's device memory, and leaves the rest of the set-up to first use, which may never come.
+// A null context is the thread's own.
+void reserve_scanner(Session& session, CUcontext context);
 
 // The calling thread's context and device, without setting anything up.
 Reader current_reader(Session& session);

@@ -115,3 +115,14 @@ def test_the_command_carries_its_own_cpp_runtime():
     needed = run("readelf", "--dynamic", BUILT).stdout
     assert "libc.so" in needed
     assert "libstdc++" not in needed and "libgcc_s" not in needed
+
+
+@pytest.mark.parametrize(
+    ("theirs", "expected"),
+    [("--a=0  --c='x y:z'", "--a=1 --b= --a=0  --c='x y:z'"), ("", "--a=1 --b="), ("my.flags", "my.flags")],
+    ids=["flags", "none", "a file of flags"],
+)
+def test_the_users_xla_flags_stay_and_come_last(installed, theirs, expected):
+    installed.set_simulator("XLA_FLAGS+=--a=1 --b=\n")
+    nested = ["--simulate", installed.command, "run", "--simulate"]
+    assert installed.environment(*nested, XLA_FLAGS=theirs)["XLA_FLAGS"] == expected

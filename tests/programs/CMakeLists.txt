@@ -51,3 +51,5 @@ set_target_properties(real_runtime next_preload PROPERTIES RUNTIME_OUTPUT_DIRECT
 # Under a name of its own, so that it cannot be taken for a stand-in that is already loaded.
 file(MAKE_DIRECTORY ${programs})
 file(COPY_FILE ${CUDA_LIBRARY_DIR}/libcudart.so.13 ${programs}/toolkit_cudart.so ONLY_IF_DIFFERENT)
+
+include(hooks.cmake)

@@ -67,6 +67,8 @@ void preload_library(const fs::path& library) {
                                            "): keep bin/ and lib/ side by side");
   }
   preload(library);
+  // AddressSanitizer refuses to start behind a preload, for fear of one that replaces malloc. We do not.
+  put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0");
   set_unless_set("NVTX_INJECTION64_PATH", library);
 }
 

@@ -20,8 +20,9 @@ std::map<std::string, std::string>& record() {
   return variables;
 }
 
-// The loader also splits LD_PRELOAD at spaces, and has no way to quote them.
+// The first is the one to write. The loader also splits LD_PRELOAD at spaces, and has no way to quote them.
 const char* separators_of(const std::string& name) {
+  if (name == "XLA_FLAGS") return " ";
   return name == "LD_PRELOAD" ? ": " : ":";
 }
 
@@ -43,8 +44,17 @@ List read_list(const std::string& name) {
 
 void write_list(const std::string& name, const List& entries) {
   std::string text;
-  for (size_t i = 0; i < entries.size(); ++i) text.append(i == 0 ? "" : ":").append(entries[i]);
+  for (size_t i = 0; i < entries.size(); ++i)
+    text.append(i == 0 ? 0 : 1, separators_of(name)[0]).append(entries[i]);
   set_variable(name, text);
+}
+
+// XLA takes a value that does not start with a flag for the name of a file of them.
+bool names_a_file_of_flags(const std::string& name) {
+  const char* const value = name == "XLA_FLAGS" ? std::getenv(name.c_str()) : nullptr;
+  const std::string_view text = value ? value : "";
+  const size_t start = text.find_first_not_of(" \t\r\n");
+  return start != std::string_view::npos && text[start] != '-';
 }
 
 bool contains(const List& list, const std::string& entry) {
@@ -102,6 +112,7 @@ void set_unless_set(const std::string& name, const std::string& value) {
 }
 
 void put_in_front(const std::string& name, const std::string& entries) {
+  if (names_a_file_of_flags(name)) return;
   const List front = split(name, entries);
   List list = read_list(name);
   std::erase_if(list, [&](const std::string& entry) { return contains(front, entry); });

@@ -14,7 +14,7 @@ void set_unless_set(const std::string& name, const std::string& value);
 // All that the functions here have set so far.
 const std::map<std::string, std::string>& variables_set();
 
-// For lists that are separated by colons. `entries` is such a list too.
+// For lists that are separated by colons, or in XLA_FLAGS by spaces. `entries` is such a list too.
 void put_in_front(const std::string& name, const std::string& entries);
 void put_at_end(const std::string& name, const std::string& entry);
 

@@ -7,22 +7,28 @@ set(SIMGPU_DIR ${SIMGPU_DIR} PARENT_SCOPE)
 
 # What `nanwatch run --simulate` sets. An RPATH outranks LD_LIBRARY_PATH, so the libraries that programs link
 # are preloaded. PyTorch is kept to cuDNN's legacy API, and from caching PTX where it expects machine code.
+# TensorFlow is made to accept a small GPU, to take no pool that interpreted scans would need minutes for, to
+# keep the PTX in what it compiles, and to build no graphs node by node.
 set(preloaded libcudart.so.13 libcudart.so.12 libcublas.so.13 libcublas.so.12 libcublasLt.so.13
-              libcublasLt.so.12 libcudnn.so.9 libcupti.so.12 libnvrtc.so.12)
+              libcublasLt.so.12 libcudnn.so.9 libcupti.so.13 libcupti.so.12 libnvrtc.so.12)
 list(TRANSFORM preloaded PREPEND $ORIGIN/)
 list(JOIN preloaded : preloaded)
 file(CONFIGURE OUTPUT ${SIMGPU_DIR}/environment @ONLY CONTENT [[
 LD_LIBRARY_PATH+=$ORIGIN
 LD_PRELOAD+=@preloaded@
+ASAN_OPTIONS+=verify_asan_link_order=0
 TRITON_LIBCUDA_PATH=$ORIGIN
 TORCH_CUDNN_V8_API_DISABLED=1
 USE_PYTORCH_KERNEL_CACHE=0
+TF_MIN_GPU_MULTIPROCESSOR_COUNT=1
+TF_FORCE_GPU_ALLOW_GROWTH=true
+XLA_FLAGS+=--xla_gpu_generate_line_info=true --xla_gpu_enable_command_buffer=
 ]])
 
 set(driver_sources
     address_space.cpp capture.cpp context.cpp copy.cpp device.cpp dispatch.cpp event.cpp fill.cpp function.cpp
-    graph.cpp graph_exec.cpp image.cpp launch.cpp memory.cpp module.cpp pool.cpp scheduler.cpp settings.cpp
-    stream.cpp tracer.cpp virtual_memory.cpp)
+    graph.cpp graph_exec.cpp image.cpp launch.cpp memory.cpp module.cpp newer_calls.cpp pool.cpp scheduler.cpp
+    settings.cpp stream.cpp tracer.cpp virtual_memory.cpp)
 list(TRANSFORM driver_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/driver/)
 set(runtime_sources copy.cpp device.cpp dispatch.cpp graph.cpp launch.cpp memory.cpp registry.cpp stream.cpp)
 list(TRANSFORM runtime_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/runtime/)
@@ -68,7 +74,7 @@ function(simgpu_library name major)
   if(NOT ARG_UNVERSIONED)
     set(version ${soname})
   endif()
-  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nvrtc*; simgpu_*; local: *; };\n")
+  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nvml*; nvrtc*; simgpu_*; local: *; };\n")
   add_library(${target} SHARED ${ARG_SOURCES})
   target_link_libraries(${target} PRIVATE simgpu_common ${ARG_LINK})
   target_link_options(${target} PRIVATE ${NANWATCH_SELF_CONTAINED} LINKER:-Bsymbolic LINKER:-z,nodelete
@@ -99,6 +105,14 @@ endforeach()
 simgpu_library(cudnn 9 SOURCES libraries/cudnn.cpp libraries/cudnn_batch_norm.cpp libraries/cudnn_convolution.cpp
                                ${generated}/cudnn_refusals.cpp LINK ${library_support})
 simgpu_library(nvrtc 12 SOURCES nvrtc/nvrtc.cpp ${generated}/nvrtc_refusals.cpp)
+simgpu_library(nvidia-ml 1 UNVERSIONED SOURCES nvml/nvml.cpp driver/settings.cpp)
+foreach(library cufft:11 cusolver:11 cusparse:12)
+  string(REPLACE : ";" library ${library})
+  list(GET library 0 name)
+  list(GET library 1 major)
+  simgpu_library(${name} ${major} SOURCES libraries/absent.cpp)
+  target_compile_definitions(simgpu_${name}${major} PRIVATE SIMGPU_${name})
+endforeach()
 
 # These files are small and share their headers, so compiling them together saves most of the time.
 set_target_properties(simgpu_driver simgpu_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)

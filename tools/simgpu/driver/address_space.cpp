@@ -155,7 +155,7 @@ void expose_device_memory(bool exposed) {
 DeviceMemory::Mapping DeviceView::find(uint64_t address) const {
   const std::lock_guard lock(driver_mutex());
   const Allocation* allocation = find_allocation(address);
-  if (!allocation) return {};
+  if (!allocation || allocation->is_multicast) return {};
   const uint32_t devices = devices_ | (is_charged(allocation->kind) ? peers_ : 0);
   if ((allocation->readers & devices) == 0) return {};
   return {allocation->begin, allocation->end(), (allocation->writers & devices) != 0};

@@ -57,6 +57,8 @@ int attribute_value(CUdevice_attribute attribute, CUdevice device) {
       return 512;
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID:
       return device + 1;
+    case CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED:
+      return settings().multicast;
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT:
     case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
     case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:

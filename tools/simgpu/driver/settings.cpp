@@ -50,12 +50,14 @@ int count_visible(int devices) {
 
 Settings Settings::from_environment() {
   Settings read;
-  read.devices = count_visible(read_number("SIMGPU_DEVICES", read.devices, 0, kMaxDevices));
+  read.installed_devices = read_number("SIMGPU_DEVICES", read.installed_devices, 0, kMaxDevices);
+  read.devices = count_visible(read.installed_devices);
   read.capability = read_number("SIMGPU_CAPABILITY", read.capability, 50, 129);
   read.memory_bytes = read_number("SIMGPU_MEMORY", read.memory_bytes, 1 << 20, uint64_t{1} << 40);
   read.taken_bytes = read_number("SIMGPU_MEMORY_TAKEN", 0, 0, read.memory_bytes);
   read.seed = read_number("SIMGPU_SEED", read.seed, 0, UINT64_MAX);
   read.delay = std::chrono::milliseconds(read_number("SIMGPU_DELAY_MS", read.delay.count(), 0, 86'400'000));
+  read.multicast = read_number("SIMGPU_MULTICAST", 0, 0, 1) != 0;
   read.execute = read_number("SIMGPU_EXECUTE", 1, 0, 1) != 0;
   const char* blocking = std::getenv("CUDA_LAUNCH_BLOCKING");
   read.launch_blocking = blocking && std::string_view(blocking) == "1";
