@@ -12,17 +12,22 @@ namespace {
 constexpr size_t kLongestHeadline = 300;
 constexpr size_t kLongestMessage = 4096;
 
-constexpr std::string_view kSigns[] = {"out of memory",        "memory not enough",  "memory isn't enough",
-                                       "memory is not enough", "resource_exhausted", "resourceexhausted",
-                                       "cuda error",           "cudaerror",          "cuda_error",
-                                       "cuda failure",         "cuda runtime error", "cuda driver error",
-                                       "cudnn error",          "cudnn_status_",      "cublas error",
-                                       "cublas_status_",       "nccl error"};
+constexpr std::string_view kSignsOfShortage[] = {"out of memory",       "memory not enough",
+                                                 "memory isn't enough", "memory is not enough",
+                                                 "resource_exhausted",  "resourceexhausted"};
+constexpr std::string_view kSignsOfError[] = {"cuda error",     "cudaerror",          "cuda_error",
+                                              "cuda failure",   "cuda runtime error", "cuda driver error",
+                                              "cudnn error",    "cudnn_status_",      "cublas error",
+                                              "cublas_status_", "nccl error"};
+
+bool has_one_of(std::string_view text, std::span<const std::string_view> signs) {
+  const std::string lower = lower_case(text);
+  return std::ranges::any_of(signs,
+                             [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
+}
 
 bool has_a_sign(std::string_view text) {
-  const std::string lower = lower_case(text);
-  return std::ranges::any_of(kSigns,
-                             [&](std::string_view sign) { return lower.find(sign) != std::string::npos; });
+  return has_one_of(text, kSignsOfShortage) || has_one_of(text, kSignsOfError);
 }
 
 // Frameworks wrap the one line that matters in banners and backtraces.
@@ -47,8 +52,11 @@ bool is_about_the_gpu(std::string_view message) {
 void report_throw(FailureLog& log, const Whereabouts& where, const Thrown& thrown) {
   Failure failure =
       log.begin("exception", thrown.type + " was thrown: " + telling_line(thrown.message), where);
+  // The program may be about to catch it. Libraries probe for a GPU that way, but seldom for memory.
+  failure.voice =
+      has_one_of(failure.headline, kSignsOfShortage) ? Failure::Voice::brief : Failure::Voice::held;
   if (thrown.is_echo) failure.voice = Failure::Voice::silent;
-  // The program may be about to catch it.
+  failure.launches = thrown.launches;
   failure.needs_bad_exit = true;
   nlohmann::ordered_json fields{{"type", thrown.type},
                                 {"message", thrown.message.substr(0, kLongestMessage)},

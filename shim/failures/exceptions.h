@@ -18,7 +18,8 @@ struct Thrown {
   std::string message;
   // Python's main thread at that moment, if the throw is on a thread that runs no Python.
   std::optional<Stack> main_thread;
-  bool is_echo = false;  // of a failure that has just been reported
+  bool is_echo = false;   // of a failure that has just been reported
+  uint64_t launches = 0;  // of the process so far
 };
 
 void report_throw(FailureLog& log, const Whereabouts& where, const Thrown& thrown);

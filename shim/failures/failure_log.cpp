@@ -22,6 +22,8 @@ constexpr size_t kFramesShown = 6;
 constexpr size_t kFollowersShown = 3;
 // A failure that the program outlived by this many steps did not bring it down.
 constexpr uint64_t kStepsOutlived = 2;
+// Nor did an exception that it outlived by more launches than cleaning up takes.
+constexpr uint64_t kLaunchesOutlived = 100;
 
 std::string with_place(const std::string& headline, const std::optional<Frame>& site) {
   return printable(site ? fmt::format("{}, at {}", headline, file_and_line(*site)) : headline);
@@ -96,7 +98,8 @@ FailureLog::Id FailureLog::publish(const Failure& failure, nlohmann::ordered_jso
                 {},
                 failure.step,
                 std::chrono::steady_clock::now(),
-                failure.needs_bad_exit};
+                failure.needs_bad_exit,
+                failure.launches};
   fields.update({{"id", record.id},
                  {"headline", failure.headline},
                  {"step", failure.step},
@@ -123,6 +126,7 @@ void FailureLog::print(const Failure& failure, Record& record) {
   if (failure.voice == Failure::Voice::full && ++full_reports_ <= kMaxFullReports)
     return print_report(report);
   record.unprinted = std::move(report);
+  if (failure.voice == Failure::Voice::held) return;
   if (++brief_reports_ <= kMaxBriefReports) warn(with_place(with_rank(failure.headline), failure.site));
   if (brief_reports_ == kMaxBriefReports) warn("further failures are not printed; --output-dir logs them");
 }
@@ -139,9 +143,18 @@ bool FailureLog::has_recovered() const {
   return recoveries_ > 0;
 }
 
+void FailureLog::print_held_report() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock && !records_.empty()) print_report(std::exchange(records_.back().unprinted, {}));
+}
+
 std::string FailureLog::first_cause(int exit_status, const Summary& summary) {
   const std::lock_guard lock(mutex_);
   if (exit_status == 0) std::erase_if(records_, [](const Record& record) { return record.needs_bad_exit; });
+  std::erase_if(records_, [&](const Record& record) {
+    return record.event == "exception" && (record.step + kStepsOutlived <= summary.steps ||
+                                           record.launches + kLaunchesOutlived < summary.coverage.launches);
+  });
   const std::string ending =
       with_rank(fmt::format("nanwatch: the process ended with status {}", exit_status));
   const std::string memory =

@@ -27,12 +27,18 @@ struct Whereabouts {
 };
 
 struct Failure {
-  enum class Voice : uint8_t { full, brief, silent };
+  enum class Voice : uint8_t {
+    full,
+    brief,  // a line now, and the rest if it turns out to have ended the process
+    held,   // nothing until then
+    silent,
+  };
 
   std::string_view event;
   std::string headline;
   std::optional<Frame> site;
   uint64_t step = 0;
+  uint64_t launches = 0;  // so far, for a failure that the program may handle
   Page page;
   std::string advice;
   Voice voice = Voice::full;
@@ -59,6 +65,10 @@ class FailureLog {
   void recover(Id id, uint64_t bytes);
   bool has_recovered() const;
 
+  // The process is aborting, so it will have no closing lines. Prints the last report if that was held back.
+  void print_held_report();
+  std::mutex& mutex() { return mutex_; }  // for fork() alone
+
   // The closing lines. Empty if the process succeeded and nothing is left to say.
   std::string first_cause(int exit_status, const Summary& summary);
 
@@ -72,6 +82,7 @@ class FailureLog {
     uint64_t step = 0;
     std::chrono::steady_clock::time_point time;
     bool needs_bad_exit = false;
+    uint64_t launches = 0;
   };
 
   void print(const Failure& failure, Record& record);

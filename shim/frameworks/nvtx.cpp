@@ -6,7 +6,9 @@
 
 #include "lineage/label.h"
 #include "stacks/keep_errno.h"
+#include "stacks/limits.h"
 #include "watch/operation.h"
+#include "watch/session.h"
 
 namespace nanwatch {
 namespace {
@@ -15,41 +17,41 @@ namespace {
 class OpenRanges {
  public:
   int push(const void* domain, std::string_view name) {
-    if (count_ == ranges_.size()) return count_ + too_deep_++;
-    ranges_[count_++] = {domain, name};
-    enter(name);
+    if (count_ == kMaxDepth) {
+      note_reached(Limit::range_depth);
+      return count_ + too_deep_++;
+    }
+    domains_[count_] = domain;
+    ranges_[count_] = {Session::if_started(), name};
+    resize(count_ + 1);
     return depth_of(domain) - 1;
   }
 
   int pop(const void* domain) {
     if (too_deep_ > 0) return count_ + --too_deep_;
-    const auto open = std::span(ranges_).first(count_);
-    const auto last =
-        std::find_if(open.rbegin(), open.rend(), [&](const Range& range) { return range.domain == domain; });
-    if (last == open.rend()) return -1;
-    std::move(last.base(), open.end(), last.base() - 1);
-    --count_;
-    ThreadActivity::current().range = nullptr;
-    for (const Range& range : open.first(count_)) enter(range.name);
+    size_t end = count_;
+    while (end > 0 && domains_[end - 1] != domain) --end;
+    if (end == 0) return -1;
+    std::shift_left(domains_.begin() + end - 1, domains_.begin() + count_, 1);
+    std::shift_left(ranges_.begin() + end - 1, ranges_.begin() + count_, 1);
+    resize(count_ - 1);
     return depth_of(domain);
   }
 
  private:
-  struct Range {
-    const void* domain = nullptr;
-    std::string_view name;
-  };
+  static constexpr size_t kMaxDepth = 32;
 
-  static void enter(std::string_view name) {
-    const Scope*& innermost = ThreadActivity::current().range;
-    if (!name.empty()) innermost = Scope::inside(innermost, name);
+  void resize(size_t count) {
+    count_ = count;
+    ThreadActivity::current().ranges = std::span(ranges_).first(count);
   }
 
   int depth_of(const void* domain) const {
-    return std::ranges::count(std::span(ranges_).first(count_), domain, &Range::domain);
+    return std::ranges::count(std::span(domains_).first(count_), domain);
   }
 
-  std::array<Range, 32> ranges_{};
+  std::array<const void*, kMaxDepth> domains_{};
+  std::array<NamedRange, kMaxDepth> ranges_{};
   size_t count_ = 0;
   size_t too_deep_ = 0;
 };
@@ -67,18 +69,17 @@ std::string_view without_xla_markup(std::string_view title) {
   return title;
 }
 
-// Interned names end in a zero byte, so one serves as a handle.
-std::string_view name_of(const char* text) {
-  return intern_range(without_xla_markup(text ? text : ""));
+std::string name_of(const char* text) {
+  return std::string(without_xla_markup(text ? text : ""));
 }
 
-std::string_view name_of(const wchar_t* text) {
+std::string name_of(const wchar_t* text) {
   std::string narrow;
   for (; text && *text; ++text) narrow += *text < 0x80 ? static_cast<char>(*text) : '?';
   return name_of(narrow.c_str());
 }
 
-std::string_view name_of(const nvtxEventAttributes_t* event) {
+std::string name_of(const nvtxEventAttributes_t* event) {
   if (!event) return {};
   if (event->messageType == NVTX_MESSAGE_TYPE_ASCII) return name_of(event->message.ascii);
   if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) return name_of(event->message.unicode);
@@ -115,9 +116,10 @@ int pop() {
   return pop_in(nullptr);
 }
 
+// An interned name ends in a zero byte, so it serves as a handle. NVTX has programs register each one once.
 template <class Text>
 const void* create_domain(Text name) {
-  return quietly([&] { return name_of(name).data(); });
+  return quietly([&] { return intern(name_of(name)).data(); });
 }
 
 template <class Text>

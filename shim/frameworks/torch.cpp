@@ -9,6 +9,7 @@
 #include "frameworks/torch_thread.h"
 #include "report/log.h"
 #include "watch/failed_allocations.h"
+#include "watch/failed_calls.h"
 #include "watch/guard.h"
 #include "watch/session.h"
 
@@ -35,6 +36,7 @@ void on_end(const torch::RecordFunction* record, void*) {
 void attach() {
   void* const library = has_tried ? nullptr : loaded_torch();
   if (!library || has_tried.exchange(true)) return;
+  torch::Thread::guard_tables_across_forks();
   try {
     torch::Abi::calibrate(library).add_global_callback(on_start, on_end);
   } catch (const torch::UnknownTorch& error) {
@@ -50,7 +52,10 @@ void on_torch_imported() noexcept {
   if (!loaded_torch()) return;
   is_imported = true;
   if (has_cuda_started || load_config(environ).config.devices.cpu)
-    with_session(Session::get(), [](Session&) { attach(); });
+    with_session(Session::get(), [](Session&) {
+      attach();
+      listen_to_python();
+    });
 }
 
 void on_cuda_started() {

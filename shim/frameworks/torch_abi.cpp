@@ -23,7 +23,18 @@ std::span<const IValue> vector_at(const void* object, size_t offset) {
   return {field_at<const IValue*>(object, offset), field_at<const IValue*>(object, offset + sizeof(void*))};
 }
 
+// By c10::ScalarType, whose numbers are part of PyTorch's file formats. Booleans, quantised values and raw
+// bits count too. A type that is newer than these is taken for a float.
+bool is_integer(int32_t code) {
+  return code <= 4 || (code >= 11 && code <= 14) || (code >= 16 && code <= 22) || (code >= 27 && code <= 43);
+}
+
 }  // namespace
+
+std::mutex& overloads_mutex() {
+  static constinit std::mutex mutex;
+  return mutex;
+}
 
 Abi::Callback Abi::callback_for(StartCallback start, EndCallback end) {
   Callback callback{start, end};
@@ -57,10 +68,9 @@ std::string Abi::schema(const RecordFunction* record) const {
 std::string_view Abi::overload(const RecordFunction* record) const {
   if (calls_.overload_name) return calls_.overload_name(record);
   // Older versions tell it only in the schema. Each overload keeps its name at an address of its own.
-  static auto* const mutex = new std::mutex;
   static auto* const known = new std::map<std::pair<const char*, std::string>, std::string>;
   const std::pair<const char*, std::string> key(name(record), name(record));
-  const std::lock_guard lock(*mutex);
+  const std::lock_guard lock(overloads_mutex());
   if (const auto entry = known->find(key); entry != known->end()) return entry->second;
   const std::string text = schema(record);
   if (text.empty()) return "";
@@ -119,29 +129,70 @@ Tensor Abi::inspect(TensorImpl* tensor) const {
   // The accessors below fail noisily on other kinds of tensor.
   if (field_at<const void*>(tensor, 0) != plain_vtable_)
     return {is_float ? Tensor::Kind::unreadable : Tensor::Kind::of_no_concern};
-  const auto* const storage = field_at<const void*>(tensor, offsets_.storage);
-  const uint64_t data = storage ? field_at<uint64_t>(storage, offsets_.data) : 0;
-  if (!is_float || data == 0) return {};
+  if (!is_float || storage_of(tensor) == 0) return {};
+  const std::optional<Layout> layout = layout_of(tensor);
+  if (!layout) return {Tensor::Kind::unreadable};
 
-  int32_t device = 0;
+  const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
+  const std::optional<View> view = View::strided(layout->storage + layout->offset * info(dtype).bytes, dtype,
+                                                 layout->sizes, layout->strides);
+  if (!view) return {Tensor::Kind::unreadable};
+  if (view->numel() == 0) return {};
+  const Shape shape = Shape::of(layout->sizes, layout->strides);
+  if (layout->device == kCudaDevice) return {Tensor::Kind::floats, *view, shape};
+
+  // A storage can be shrunk under its tensors, and on the host nothing else tells where it ends.
+  int64_t bytes = 0;
+  const bool is_whole = layout->device == kCpuDevice && calls_.get_storage_size(&tensor, &bytes) == 0 &&
+                        view->span().end <= layout->storage + bytes;
+  return is_whole ? Tensor{Tensor::Kind::host_floats, *view, shape} : Tensor{};
+}
+
+bool Abi::holds_scannable_floats(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  return std::ranges::find(dtype_codes_, code) != dtype_codes_.end();
+}
+
+Tensor Abi::inspect_bytes(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  const bool is_plain = field_at<const void*>(tensor, 0) == plain_vtable_ && storage_of(tensor) != 0;
+  const std::optional<Layout> layout = is_plain ? layout_of(tensor) : std::nullopt;
+  if (!layout || layout->device != kCudaDevice || std::ranges::count(layout->sizes, 0) > 0) return {};
+
+  int64_t last = layout->offset;
+  for (size_t dim = 0; dim < layout->sizes.size(); ++dim)
+    last += (layout->sizes[dim] - 1) * layout->strides[dim];
+  const size_t size = calls_.element_size(code);
+  return {.kind = is_integer(code) ? Tensor::Kind::integers : Tensor::Kind::unscannable,
+          .bytes = {layout->storage + layout->offset * size, layout->storage + (last + 1) * size}};
+}
+
+HeldTensor Abi::hold(TensorImpl* tensor) const {
+  Handle held = nullptr;
+  if (calls_.new_handle(&tensor, &held) != 0) throw std::bad_alloc();
+  return {held, calls_.delete_handle};
+}
+
+uint64_t Abi::storage_of(TensorImpl* tensor) const {
+  const auto* const storage = field_at<const void*>(tensor, offsets_.storage);
+  return storage ? field_at<uint64_t>(storage, offsets_.data) : 0;
+}
+
+std::optional<Abi::Layout> Abi::layout_of(TensorImpl* tensor) const {
+  Layout layout{storage_of(tensor)};
   int64_t rank = 0;
-  int64_t offset = 0;
   int64_t* sizes = nullptr;
   int64_t* strides = nullptr;
-  if (calls_.get_device_type(&tensor, &device) != 0 || calls_.get_dim(&tensor, &rank) != 0 ||
+  if (calls_.get_device_type(&tensor, &layout.device) != 0 || calls_.get_dim(&tensor, &rank) != 0 ||
       calls_.get_sizes(&tensor, &sizes) != 0 || calls_.get_strides(&tensor, &strides) != 0 ||
-      calls_.get_storage_offset(&tensor, &offset) != 0) {
-    return {Tensor::Kind::unreadable};
+      calls_.get_storage_offset(&tensor, &layout.offset) != 0) {
+    return std::nullopt;
   }
-  const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
-  const std::span<const int64_t> all_sizes(sizes, rank);
-  const std::span<const int64_t> all_strides(strides, rank);
-  const std::optional<View> view =
-      View::strided(data + offset * info(dtype).bytes, dtype, all_sizes, all_strides);
-  if (!view) return {Tensor::Kind::unreadable};
-  if (view->numel() == 0 || (device != kCudaDevice && device != kCpuDevice)) return {};
-  return {device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats, *view,
-          Shape::of(all_sizes, all_strides)};
+  layout.sizes = {sizes, static_cast<size_t>(rank)};
+  layout.strides = {strides, static_cast<size_t>(rank)};
+  return layout;
 }
 
 bool Abi::has_cpu_kernel(std::string_view name, std::string_view overload) const {

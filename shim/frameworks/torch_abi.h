@@ -7,6 +7,8 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -43,19 +45,28 @@ using EndCallback = void (*)(const RecordFunction*, void* context);
 
 struct Tensor {
   enum class Kind : uint8_t {
-    of_no_concern,  // empty, or not of floats
+    of_no_concern,  // empty, or integers on the host
     floats,         // on the GPU
+    integers,       // on the GPU; `view` is of no use, and `bytes` says where they lie
+    unscannable,    // the same for floats of a format that has no scan
     host_floats,
     unreadable,  // sparse, nested, or with too many dimensions
   };
   Kind kind = Kind::of_no_concern;
   View view;
   Shape shape;
+  Range bytes;
 };
 
 struct UnknownTorch : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+// A reference that keeps a tensor alive. It is an at::Tensor, which is one pointer.
+using HeldTensor = std::unique_ptr<TensorImpl* const, int32_t (*)(TensorImpl* const*)>;
+
+// For fork() alone.
+std::mutex& overloads_mutex();
 
 class Abi {
  public:
@@ -84,6 +95,10 @@ class Abi {
   std::span<const IValue> tensors_in(const IValue& value) const;
   // Never asks for the data pointer, which would copy a copy-on-write tensor.
   Tensor inspect(TensorImpl* tensor) const;
+  bool holds_scannable_floats(TensorImpl* tensor) const;
+  // Where a tensor lies that does not. Of no concern if it is on the host.
+  Tensor inspect_bytes(TensorImpl* tensor) const;
+  HeldTensor hold(TensorImpl* tensor) const;
   // False for an operator that only calls others, and if this PyTorch will not tell.
   bool has_cpu_kernel(std::string_view name, std::string_view overload) const;
   bool is_trainable_leaf(TensorImpl* tensor) const;
@@ -121,6 +136,10 @@ class Abi {
     int32_t (*get_dtype)(Handle, int32_t*);
     int32_t (*get_device_type)(Handle, int32_t*);
     int32_t (*get_storage_offset)(Handle, int64_t*);
+    int32_t (*get_storage_size)(Handle, int64_t*);
+    int32_t (*new_handle)(Handle, Handle*);
+    int32_t (*delete_handle)(Handle);
+    size_t (*element_size)(int32_t);
   };
   struct Offsets {
     size_t scope = 0;
@@ -131,7 +150,17 @@ class Abi {
     size_t list = 0;
   };
 
+  struct Layout {
+    uint64_t storage = 0;  // its address
+    int32_t device = 0;
+    int64_t offset = 0;
+    std::span<const int64_t> sizes;
+    std::span<const int64_t> strides;
+  };
+
   static Callback callback_for(StartCallback start, EndCallback end);
+  uint64_t storage_of(TensorImpl* tensor) const;
+  std::optional<Layout> layout_of(TensorImpl* tensor) const;
 
   static inline std::atomic<const Abi*> calibrated_ = nullptr;
   Calls calls_{};

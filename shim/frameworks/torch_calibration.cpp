@@ -11,6 +11,7 @@
 
 #include "frameworks/torch_abi.h"
 #include "stacks/safe_read.h"
+#include "stacks/signals.h"
 
 namespace nanwatch::torch {
 namespace {
@@ -77,11 +78,14 @@ class Calibration {
     find(calls.get_dtype, "aoti_torch_get_dtype");
     find(calls.get_device_type, "aoti_torch_get_device_type");
     find(calls.get_storage_offset, "aoti_torch_get_storage_offset");
+    find(calls.get_storage_size, "aoti_torch_get_storage_size");
+    find(calls.new_handle, "aoti_torch_new_tensor_handle");
+    find(calls.delete_handle, "aoti_torch_delete_tensor_object");
+    find(calls.element_size, "aoti_torch_dtype_element_size");
     find(abi_->undefined_, "_ZN3c1019UndefinedTensorImpl10_singletonE");
     find(empty_strided_, "aoti_torch_empty_strided");
     find(get_data_, "aoti_torch_get_data_ptr");
     find(index_put_, "aoti_torch_index_put_out");
-    find(delete_tensor_, "aoti_torch_delete_tensor_object");
     find(int64_code_, "aoti_torch_dtype_int64");
     find(make_record_, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE");
     find(destroy_record_, "_ZN2at14RecordFunctionD1Ev");
@@ -101,10 +105,10 @@ class Calibration {
   std::unique_ptr<Abi> run() {
     running = this;
     const int32_t float32 = abi_->dtype_codes_[static_cast<int>(DType::f32)];
-    const OwnedTensor target = make_tensor(4, float32);
-    const OwnedTensor source = make_tensor(4, float32);
-    const OwnedTensor index = make_tensor(1, int64_code_());
-    const OwnedTensor values = make_tensor(1, float32);
+    const HeldTensor target = make_tensor(4, float32);
+    const HeldTensor source = make_tensor(4, float32);
+    const HeldTensor index = make_tensor(1, int64_code_());
+    const HeldTensor values = make_tensor(1, float32);
     std::memset(data_of(index.get()), 0, sizeof(int64_t));
     target_ = *target;
     source_ = *source;
@@ -128,8 +132,6 @@ class Calibration {
   }
 
  private:
-  using OwnedTensor = std::unique_ptr<TensorImpl* const, int32_t (*)(Abi::Handle)>;
-
   template <class Pointer>
   void try_to_find(Pointer& pointer, const char* symbol) {
     pointer = reinterpret_cast<Pointer>(dlsym(library_, symbol));
@@ -141,11 +143,11 @@ class Calibration {
     if (!pointer) throw UnknownTorch(std::string("it lacks ") + symbol);
   }
 
-  OwnedTensor make_tensor(int64_t size, int32_t dtype) const {
+  HeldTensor make_tensor(int64_t size, int32_t dtype) const {
     const int64_t stride = 1;
     Abi::Handle tensor = nullptr;
     require(empty_strided_(1, &size, &stride, dtype, kCpuDevice, 0, &tensor) == 0, "it cannot make a tensor");
-    return {tensor, delete_tensor_};
+    return {tensor, abi_->calls_.delete_handle};
   }
 
   void* data_of(Abi::Handle tensor) const {
@@ -244,7 +246,6 @@ class Calibration {
                             Abi::Handle*) = nullptr;
   int32_t (*get_data_)(Abi::Handle, void**) = nullptr;
   int32_t (*index_put_)(Abi::Handle, Abi::Handle, const Abi::Handle*, uint32_t, Abi::Handle, bool) = nullptr;
-  int32_t (*delete_tensor_)(Abi::Handle) = nullptr;
   int32_t (*int64_code_)() = nullptr;
   void (*make_record_)(void*, RecordScope) = nullptr;
   void (*destroy_record_)(void*) = nullptr;
@@ -253,7 +254,10 @@ class Calibration {
 const Abi& Abi::calibrate(void* library) {
   std::packaged_task task([calibration = Calibration(library)]() mutable { return calibration.run(); });
   std::future<std::unique_ptr<Abi>> result = task.get_future();
-  std::thread(std::move(task)).detach();
+  {
+    const SignalsBlocked inherited;
+    std::thread(std::move(task)).detach();
+  }
   require(result.wait_for(kPatience) == std::future_status::ready, "its test operator did not return");
   calibrated_ = result.get().release();
   return get();

@@ -26,19 +26,25 @@ class ForwardRecords {
     return *records;
   }
 
+  // For fork() alone.
+  static std::mutex& mutex() {
+    static constinit std::mutex mutex;
+    return mutex;
+  }
+
   // Several operators can share a number. The last one has made the node.
   void add(const Record& record) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     slot(record.thread, record.sequence_number) = record;
   }
 
   void set_result(uint64_t thread, int64_t sequence_number, uint64_t address) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     slot(thread, sequence_number).result_address = address;
   }
 
   std::optional<Record> find(uint64_t thread, int64_t sequence_number) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     const Record& record = slot(thread, sequence_number);
     if (record.thread != thread || record.sequence_number != sequence_number) return std::nullopt;
     return record;
@@ -52,7 +58,6 @@ class ForwardRecords {
     return records_[(thread * 0x9E3779B1 + sequence_number) % kSlots];
   }
 
-  std::mutex mutex_;
   std::vector<Record> records_{kSlots};
 };
 

@@ -82,6 +82,7 @@ void Operator::begin(const Schema& schema, std::span<const IValue> arguments) {
 void Operator::finish(Session& session, std::span<const IValue> results) {
   results_ = results;
   end(session);
+  held_.clear();
 }
 
 void Operator::disown(Session& session, const Queue& queue, const Label& owner,
@@ -141,6 +142,7 @@ void Operator::finish_on_host(Session& session, std::span<const IValue> results)
   const WorkRef work = std::exchange(host_work_, nullptr);
   results_ = results;
   describe_results(session, *work, Tensor::Kind::host_floats);
+  held_.clear();
   // An operator that threw has no results, and may have left its outputs unwritten.
   if (results.empty() && schema_->has_results) work->outputs.clear();
   work->launches = !work->outputs.empty();
@@ -150,7 +152,9 @@ void Operator::finish_on_host(Session& session, std::span<const IValue> results)
 void Operator::describe_start(Session& session, Check& check) {
   Thread::current().observe_outermost(session, check.queue());
   // No scan runs after a fault, and those that do run clear the launches before them of suspicion.
-  if (schema_->traits.may_assert) session.batch.flush(session);
+  // And it may go on to overwrite what the operators that it called have written, as addmm does its bias.
+  if (schema_->traits.may_assert || Thread::current().has_called_for_work(*this))
+    session.batch.flush(session);
   const Writes writes = describe_operands(session, check.work(), Tensor::Kind::floats);
   if (writes == Writes::unreadable) check.note_gap(kUnreadable);
   // Integers may be another view of floats that are yet to be scanned.
@@ -165,6 +169,8 @@ Operator::Writes Operator::describe_operands(Session& session, Work& work, Tenso
   work.traits = schema_->traits;
   work.inputs.reserve(operands_.size());
   written_.clear();
+  held_.clear();
+  written_bytes_.clear();
   constants_ = {};
   // The numbers come first, since they can give a tensor its role.
   for (const Operand& operand : operands_) {
@@ -183,6 +189,8 @@ Operator::Writes Operator::describe_operands(Session& session, Work& work, Tenso
     work.inputs_unknown |= is_unreadable && argument.is_read;
     if (argument.is_written && seen.kind != wanted)
       writes = std::max(writes, is_unreadable ? Writes::unreadable : Writes::others_too);
+    if (argument.is_written && !Abi::get().holds_scannable_floats(operand.tensor))
+      written_bytes_.push_back(Abi::get().inspect_bytes(operand.tensor));
 
     const bool is_on_host = wanted == Tensor::Kind::host_floats;
     const bool is_pythons_number =
@@ -193,6 +201,9 @@ Operator::Writes Operator::describe_operands(Session& session, Work& work, Tenso
         note_number(work, operand, *number);
     }
     if (seen.kind == wanted) add_operand(session, work, operand, seen);
+    // An argument that is empty now may be given its size, and no result need tell of it.
+    if (argument.is_written && seen.kind == Tensor::Kind::of_no_concern && !schema_->has_results)
+      held_.push_back(Abi::get().hold(operand.tensor));
   }
   return writes;
 }
@@ -201,19 +212,24 @@ void Operator::add_operand(Session& session, Work& work, const Operand& operand,
   const bool is_statistic = is_running_statistic(operand);
   const bool is_written = operand.argument->is_written || is_statistic;
   if (operand.argument->is_read) {
-    const Input::Role role =
-        operand.position == work.traits.divisor ? Input::Role::divisor : role_of(operand);
-    work.inputs.push_back({seen.view, seen.shape, operand.argument->name, operand.lane, role});
+    work.inputs.push_back(
+        {seen.view, seen.shape, operand.argument->name, operand.lane, role_of(work, operand)});
     work.inputs.back().is_overwritten = is_written;
   }
   if (!is_written) return;
   written_.emplace_back(operand.tensor, output_for(session, work, operand.tensor, seen, operand.lane));
   if (is_statistic) written_.back().second.state = Output::State::running_statistics;
+  const bool stays_in_place =
+      schema_->is_aten && operand.argument->is_read && seen.kind == Tensor::Kind::floats;
+  if (!stays_in_place &&
+      (seen.kind == Tensor::Kind::host_floats || !schema_->is_aten || !schema_->has_results))
+    held_.push_back(Abi::get().hold(operand.tensor));
 }
 
-// So torch.load fills a storage.
+// torch.load fills a storage by a copy of bytes, and resize_ moves the old elements by one.
 bool Operator::copies_untyped_bytes() {
-  return schema_->traits.is_copy && !has_begun() && !first_input(Tensor::Kind::floats);
+  const OperatorTraits& traits = schema_->traits;
+  return !has_begun() && (traits.only_allocates || (traits.is_copy && !first_input(Tensor::Kind::floats)));
 }
 
 bool Operator::is_escape_point() {
@@ -231,9 +247,44 @@ bool Operator::is_escape_point() {
 
 void Operator::describe_outputs(Session& session, Check& check) {
   if (!describe_results(session, check.work(), Tensor::Kind::floats)) check.note_gap(kUnreadable);
+  for (const Tensor& seen : written_bytes_) note_unscanned_write(session, check, seen);
+  for (const IValue& result : results_) {
+    visit_tensors(result, false, [&](TensorImpl* tensor, int) {
+      if (!Abi::get().holds_scannable_floats(tensor))
+        note_unscanned_write(session, check, Abi::get().inspect_bytes(tensor));
+    });
+  }
+}
+
+// Whoever reads these bytes as floats has them scanned then, and a NaN among them is put down to this
+// operator.
+void Operator::note_unscanned_write(Session& session, Check& check, const Tensor& seen) {
+  if (seen.kind == Tensor::Kind::of_no_concern) return;
+  if (seen.kind == Tensor::Kind::unscannable) check.note_confined_gap(kWritesUnscannableFormat);
+  {
+    const std::lock_guard lock(session.mutex);
+    const std::vector<Piece> beneath = ledger_of(session, check.queue()).pieces(seen.bytes);
+    if (std::ranges::any_of(beneath, [](const Piece& piece) { return piece.value->is_type_certain; }))
+      check.note_confined_gap(kWritesFloatsAsIntegers);
+  }
+  book(session, check.queue(), [range = seen.bytes, label = check.work().label](Ledger& ledger) {
+    ledger.arrive(range, Cause::unknown, label);
+  });
+}
+
+void Operator::look_again_at_written(Tensor::Kind wanted) {
+  for (const HeldTensor& held : held_) {
+    const Tensor seen = Abi::get().inspect(*held);
+    auto entry = std::ranges::find(written_, *held, &std::pair<TensorImpl*, Output>::first);
+    if (entry == written_.end()) entry = written_.emplace(entry, *held, Output{});
+    entry->second.view = seen.view;
+    entry->second.shape = seen.shape;
+    if (seen.kind != wanted) written_.erase(entry);
+  }
 }
 
 bool Operator::describe_results(Session& session, Work& work, Tensor::Kind wanted) {
+  look_again_at_written(wanted);
   bool are_readable = true;
   const bool returns_scratch = schema_->traits.returns_scratch && !results_.empty();
   for (const IValue& result : returns_scratch ? results_.first(1) : results_) {
@@ -258,6 +309,8 @@ std::optional<CUstream> Operator::result_stream(int device) {
 
 void Operator::note_number(Work& work, const Operand& operand, double number) {
   constants_ = constants_ | Kinds{std::isnan(number), number == INFINITY, number == -INFINITY};
+  // A negative alpha or beta turns an addend's sign.
+  if (number < 0 && operand.position > 1 && operand.argument->name != "value") work.traits.addends = 0;
   if (operand.position != 1) return;
   const Family family = work.traits.family;
   if (family == Family::multiply || family == Family::divide) work.constant_factor = number;
@@ -265,8 +318,11 @@ void Operator::note_number(Work& work, const Operand& operand, double number) {
   if (family == Family::power && number < 0) work.traits.divisor = 0;
 }
 
-Input::Role Operator::role_of(const Operand& operand) const {
-  if (schema_->traits.family != Family::update_scale) return Input::Role::plain;
+Input::Role Operator::role_of(const Work& work, const Operand& operand) const {
+  if (operand.position == work.traits.divisor) return Input::Role::divisor;
+  if (operand.position < work.traits.addends) return Input::Role::addend;
+  if (operand.argument->is_attention_mask && schema_->is_aten) return Input::Role::attention_mask;
+  if (work.traits.family != Family::update_scale) return Input::Role::plain;
   return operand.position == 0 ? Input::Role::scale : Input::Role::overflow_flag;
 }
 

@@ -51,8 +51,10 @@ class Operator final : public LazyOperation {
   void add_operand(Session& session, Work& work, const Operand& operand, const Tensor& seen);
   // False if one cannot be read.
   bool describe_results(Session& session, Work& work, Tensor::Kind wanted);
+  void look_again_at_written(Tensor::Kind wanted);
+  static void note_unscanned_write(Session& session, Check& check, const Tensor& seen);
   void note_number(Work& work, const Operand& operand, double number);
-  Input::Role role_of(const Operand& operand) const;
+  Input::Role role_of(const Work& work, const Operand& operand) const;
   bool is_running_statistic(const Operand& operand) const;
   static Output output_for(Session& session, const Work& work, TensorImpl* tensor, const Tensor& seen,
                            int lane);
@@ -62,6 +64,10 @@ class Operator final : public LazyOperation {
   std::span<const IValue> results_;
   // Written arguments, as they were at the first launch: they may be gone when the operator ends.
   std::vector<std::pair<TensorImpl*, Output>> written_;
+  // Those that it could reallocate are kept alive instead, and are looked at again.
+  std::vector<HeldTensor> held_;
+  // Arguments that it writes and that cannot be scanned.
+  std::vector<Tensor> written_bytes_;
   WorkRef host_work_;
   Kinds constants_;
   uint64_t result_address_ = 0;

@@ -45,7 +45,8 @@ Argument parse_argument(std::string_view text, bool is_keyword_only) {
   const bool is_written = type.find('!') != npos;
   // Attention saves these for backward with their padding unwritten, and CTC with -inf on purpose.
   const bool is_scratch = name == "logsumexp" || name == "log_alpha";
-  return {intern(name), type_of(type), is_written, !(is_written && is_keyword_only) && !is_scratch};
+  return {intern(name), type_of(type), is_written, !(is_written && is_keyword_only) && !is_scratch,
+          name == "attn_bias" || name == "attn_mask"};
 }
 
 }  // namespace

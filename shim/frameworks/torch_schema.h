@@ -15,6 +15,7 @@ struct Argument {
   Type type = Type::other;
   bool is_written = false;
   bool is_read = true;
+  bool is_attention_mask = false;
 };
 
 struct Schema {

@@ -6,6 +6,8 @@
 #include <map>
 
 #include "frameworks/torch_forward.h"
+#include "stacks/fork.h"
+#include "stacks/limits.h"
 #include "watch/host_check.h"
 #include "watch/session.h"
 
@@ -23,12 +25,22 @@ std::atomic<int> last_graph_task = -1;
 std::atomic<StackId> last_backward_call = 0;
 std::atomic<bool> has_stepped_since_scaler_update = false;
 
+// An event may be named afresh on every step, so all share one schema, which has no name.
+const Schema& schema_of_events() {
+  static const auto* const schema = new Schema;
+  return *schema;
+}
+
+std::mutex& schemas_mutex() {
+  static constinit std::mutex mutex;
+  return mutex;
+}
+
 // Parsed once for the process, since reading a schema leaks a copy of it.
 const Schema& shared_schema(const RecordFunction* record, std::string_view name, std::string_view overload,
                             RecordScope scope) {
-  static auto* const mutex = new std::mutex;
   static auto* const schemas = new std::map<std::pair<const char*, const char*>, Schema>;
-  const std::lock_guard lock(*mutex);
+  const std::lock_guard lock(schemas_mutex());
   const auto [entry, is_new] = schemas->try_emplace({name.data(), overload.data()});
   if (!is_new) return entry->second;
   Schema& schema = entry->second =
@@ -60,6 +72,12 @@ void check_root(Session& session, const ForwardRecords::Record& forward) {
 
 }  // namespace
 
+void Thread::guard_tables_across_forks() {
+  hold_across_forks<ForwardRecords::mutex>();
+  hold_across_forks<overloads_mutex>();
+  hold_across_forks<schemas_mutex>();
+}
+
 Thread& Thread::current() {
   ThreadActivity& activity = ThreadActivity::current();
   if (!activity.framework) {
@@ -82,14 +100,18 @@ Thread& Thread::current() {
 void Thread::enter(Session& session, const RecordFunction* record) {
   const RecordScope scope = Abi::get().scope(record);
   if (scope == RecordScope::user_range) {
-    if (ranges_.size() == kMaxRanges) ranges_.erase(ranges_.begin());
+    if (ranges_.size() == kMaxRanges) {
+      if (!session.selection.is_empty()) note_reached(Limit::range_depth);
+      ranges_.erase(ranges_.begin());
+    }
     const std::string_view name = Abi::get().name(record);
-    ranges_.push_back({record, intern_range(name), name.starts_with(kOptimizerStep)});
+    ranges_.push_back({record, {&session, name}, name.starts_with(kOptimizerStep) ? intern(name) : ""});
     return;
   }
   if (depth_ == frames_.size()) frames_.push_back(std::make_unique<Frame>());
   Frame& frame = *frames_[depth_++];
   static_cast<FrameState&>(frame) = {record, &schema_of(record, scope)};
+  if (frame.schema == &schema_of_events()) frame.event = {&session, Abi::get().name(record)};
   if (scope == RecordScope::backward_node) {
     enter_node(session, frame, record);
   } else {
@@ -119,6 +141,8 @@ const Schema& Thread::schema_of(const RecordFunction* record, RecordScope scope)
 }
 
 const Schema& Thread::schema_named(const RecordFunction* record, std::string_view name, RecordScope scope) {
+  // An operator's name has a namespace, and so has the engine's event.
+  if (scope == RecordScope::function && name.find("::") == std::string_view::npos) return schema_of_events();
   const std::string_view overload = Abi::get().overload(record);
   const auto [first, last] = schemas_.equal_range(name);
   for (auto known = first; known != last; ++known) {
@@ -191,6 +215,7 @@ void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* r
   if (frame.op.has_begun_on_host()) frame.op.finish_on_host(session, results);
   if (frame.op.has_begun()) {
     frame.op.finish(session, results);
+    for (const auto& open : frames()) open->has_inner_work = true;
     const auto differentiated = std::find_if(frames().rbegin(), frames().rend(),
                                              [](const auto& open) { return open->sequence_number >= 0; });
     if (differentiated != frames().rend()) {
@@ -209,9 +234,9 @@ void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* r
 }
 
 void Thread::leave_range(Session& session, const RecordFunction* record) {
-  const auto range = std::ranges::find(ranges_, record, &NamedRange::record);
+  const auto range = std::ranges::find(ranges_, record, &OpenRange::record);
   if (range == ranges_.end()) return;
-  const bool was_step = range->is_optimizer_step;
+  const bool was_step = !range->optimizer.empty();
   ranges_.erase(range);
   // An optimizer that wraps another makes one step, not two.
   if (!was_step || is_in_optimizer()) return;
@@ -250,6 +275,7 @@ void Thread::observe_outermost(Session& session, const Queue& queue) {
   if (!observation) return;
   Check check(session, queue, observation->label);
   check.work() = *observation;
+  check.omit_placeholders();
   // The operators that this one calls may assert, and then no later scan runs.
   if (!observation->traits.may_assert) check.allow_batching();
   check.start();
@@ -287,7 +313,7 @@ Operation* Thread::operation() {
   return frame ? &frame->op : nullptr;
 }
 
-void Thread::annotate(Label& label) {
+void Thread::annotate(Session& session, Label& label) {
   if (Frame* called = outermost_operator()) {
     locate(*called);
     label.stack = *called->stack;
@@ -310,8 +336,17 @@ void Thread::annotate(Label& label) {
     if (label.stack == node->entry_stack && node->forward_stack != 0) label.stack = 0;
   }
 
-  for (const NamedRange& range : ranges_) label.scope = Scope::inside(label.scope, range.name);
-  for (const auto& frame : frames()) label.scope = Scope::inside(label.scope, frame->schema->name);
+  for (OpenRange& open : ranges_) {
+    open.range.enclose(session, label);
+    if (!open.optimizer.empty()) label.optimizer = open.optimizer;
+  }
+  for (const auto& frame : frames()) {
+    if (frame->schema->name.empty()) {
+      frame->event.enclose(session, label);
+    } else {
+      label.scope = Scope::inside(label.scope, frame->schema->name);
+    }
+  }
 }
 
 Framework::Source Thread::source_of(Range copied) {
@@ -341,7 +376,12 @@ const Thread::Backward* Thread::backward() const {
 }
 
 bool Thread::is_in_optimizer() const {
-  return std::ranges::any_of(ranges_, &NamedRange::is_optimizer_step);
+  return std::ranges::any_of(ranges_, [](const OpenRange& open) { return !open.optimizer.empty(); });
+}
+
+bool Thread::has_called_for_work(const Operator& op) const {
+  return std::ranges::any_of(frames(),
+                             [&](const auto& frame) { return &frame->op == &op && frame->has_inner_work; });
 }
 
 void Thread::locate(Frame& frame) const {

@@ -17,6 +17,8 @@ namespace nanwatch::torch {
 class Thread final : public Framework {
  public:
   static Thread& current();
+  // So that a child never inherits the tables that all threads share locked. Call it once.
+  static void guard_tables_across_forks();
 
   void enter(Session& session, const RecordFunction* record);
   void leave(Session& session, const RecordFunction* record);
@@ -26,6 +28,8 @@ class Thread final : public Framework {
   bool is_computing_a_statistic() const;
   bool is_at_a_loss_or_decision();
   bool is_in_optimizer() const;
+  // Whether an operator that this one called has enqueued work.
+  bool has_called_for_work(const Operator& op) const;
   // Who is asking for a block.
   Origin origin();
   // Checks what the operator that the user called is given, if that is a loss or decides something.
@@ -33,7 +37,7 @@ class Thread final : public Framework {
   void observe_outermost_on_host(Session& session);
 
   Operation* operation() override;
-  void annotate(Label& label) override;
+  void annotate(Session& session, Label& label) override;
   Source source_of(Range copied) override;
 
  private:
@@ -51,6 +55,8 @@ class Thread final : public Framework {
     std::optional<StackId> stack;
     ModuleId module = 0;
     std::optional<Backward> backward;
+    NamedRange event;  // of a frame that is neither an operator nor a backward node
+    bool has_inner_work = false;
     bool is_loss = false;
     bool is_observed = false;
     bool did_work_for_outer = false;
@@ -58,10 +64,10 @@ class Thread final : public Framework {
   struct Frame : FrameState {
     Operator op;
   };
-  struct NamedRange {
+  struct OpenRange {
     const RecordFunction* record = nullptr;
-    std::string_view name;
-    bool is_optimizer_step = false;
+    NamedRange range;
+    std::string_view optimizer;  // its name, if it is an optimizer's step
   };
 
   const Schema& schema_of(const RecordFunction* record, RecordScope scope);
@@ -81,7 +87,7 @@ class Thread final : public Framework {
 
   std::vector<std::unique_ptr<Frame>> frames_;  // kept beyond depth_, for their capacity
   size_t depth_ = 0;
-  std::vector<NamedRange> ranges_;  // these do not nest with operators
+  std::vector<OpenRange> ranges_;  // these do not nest with operators
   std::unordered_multimap<std::string_view, std::pair<std::string_view, const Schema*>> schemas_;
   std::array<std::pair<const char*, const Schema*>, 256> recent_schemas_{};
   bool has_run_forward_ = false;

@@ -1,11 +1,11 @@
 add_library(
   shim SHARED
-  api.cpp context_calls.cpp cupti.cpp dlsym.cpp driver_table.cpp graph_calls.cpp graph_nodes.cpp hook.cpp
+  api.cpp context_calls.cpp cupti.cpp dlsym.cpp driver_table.cpp files.cpp graph_calls.cpp graph_nodes.cpp hook.cpp
   libraries.cpp library_table.cpp memory_calls.cpp resolver.cpp throw.cpp torch_allocator.cpp unwatched.cpp)
 target_link_libraries(shim PRIVATE nanwatch_frameworks nanwatch_libraries nanwatch_watch)
 if(NANWATCH_SANITIZE)
   # A sanitizer calls dlsym before it is ready for instrumented code.
-  set_source_files_properties(dlsym.cpp libraries.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
+  set_source_files_properties(dlsym.cpp files.cpp libraries.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-O2")
 endif()
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

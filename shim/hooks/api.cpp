@@ -19,7 +19,8 @@ long long check_buffer(Session& session, const View& view, const Shape& shape, C
   if (!queue || !queue->context->can_scan || queue->capture) return kCouldNotLook;
 
   Label label = label_here(session, queue->context->device);
-  label.op = intern(name && *name ? name : "nanwatch_check");
+  label.op = intern_range(name ? name : "");
+  if (label.op.empty()) label.op = "nanwatch_check";
   Check check(session, *queue, label);
   check.work().kind = Work::Kind::inspection;
   check.work().inputs.push_back({.view = view, .shape = shape, .is_distrusted = true});

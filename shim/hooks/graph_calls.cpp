@@ -4,6 +4,7 @@
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
+#include "watch/stop.h"
 
 namespace nanwatch {
 namespace {
@@ -22,18 +23,20 @@ void copy_contents(Call& call, Handle to, CUgraph from) {
 
 void begin_capture(Call& call) {
   ++call.session.open_captures;
-  if (!call.is_only_observed) call.session.batch.flush(call.session);
+  call.session.batch.make_way_for(call);
   if (!call.succeeds()) --call.session.open_captures;
 }
 
 void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
-  if (call.is_only_observed) return;
   Session& session = call.session;
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t capture_id = 0;
   CUgraph captured = nullptr;
-  session.driver().cuStreamGetCaptureInfo_fn(call.stream(stream), &status, &capture_id, &captured, nullptr,
-                                             nullptr);
+  // If the call is only observed, the capture's id cannot be had, and its graph counts as unseen.
+  if (!call.is_only_observed) {
+    session.driver().cuStreamGetCaptureInfo_fn(call.stream(stream), &status, &capture_id, &captured, nullptr,
+                                               nullptr);
+  }
   if (call.succeeds() && graph) captured = *graph;
   if (call.result() == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) return;
 
@@ -99,7 +102,7 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   Session& session = call.session;
   const Queue queue =
       call.is_only_observed ? Queue{} : queue_for(session, call.stream(stream)).value_or(Queue{});
-  if (!call.is_only_observed) session.batch.flush(session);
+  session.batch.make_way_for(call);
   const Label label = label_of_call(call, queue.device());
 
   std::unique_lock lock(session.mutex);
@@ -113,6 +116,12 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
     return;
   }
   const bool is_checking = session.is_checking();
+  const bool has_gaps = contents.is_edited || contents.unscanned_kernels > 0 || contents.recordings.empty();
+  if (has_gaps && is_checking && queue.context && queue.context->can_scan) {
+    lock.unlock();
+    Check(session, queue, label).probe_arrivals();
+    lock.lock();
+  }
   const ExpectedScans expected = replay(session, contents, label);
   lock.unlock();
   if (queue.context && queue.context->can_scan && !contents.recordings.empty()) {
@@ -130,6 +139,7 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   lock.lock();
   session.timeline.note_launch(queue.key(), label);
   lock.unlock();
+  if (!call.is_only_observed) note_work_of_this_thread(session);
   if (session.config.sync) wait_for_stream(session, queue);
 }
 

@@ -1,7 +1,9 @@
-// Our __cxa_throw. Every C++ exception of every process under the preload comes through here.
+// Our __cxa_throw and abort. Every C++ exception of every process under the preload comes through here.
 //
 // The thrown type belongs to the thrower's C++ runtime, so it is read by the Itanium ABI alone, and the
 // exception goes on to the function that the thrower would have called.
+#include <dlfcn.h>
+
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -9,6 +11,7 @@
 #include "hooks/libraries.h"
 #include "outputs/kernel_model.h"
 #include "stacks/safe_read.h"
+#include "stacks/signals.h"
 #include "watch/failed_calls.h"
 #include "watch/session.h"
 
@@ -96,6 +99,17 @@ std::string message_of(const char* object, const TypeInfo& type) {
 
 }  // namespace
 }  // namespace nanwatch
+
+// An exception that nothing catches ends here, and its report was held back in case something would.
+extern "C" [[gnu::visibility("default"), noreturn]] void nanwatch_abort() asm("abort");
+
+void nanwatch_abort() {
+  using namespace nanwatch;
+  if (Session::if_started() && !Guard::is_inside() && !is_in_signal_handler())
+    with_running_session([](Session& session) { session.failures.print_held_report(); });
+  reinterpret_cast<void (*)()>(real_dlsym(RTLD_NEXT, "abort"))();
+  __builtin_trap();
+}
 
 // It has nothing to clean up, so that the thrower's unwinder passes it without calling into our runtime.
 extern "C" [[gnu::visibility("default"), noreturn]] void nanwatch_throw(

@@ -7,6 +7,7 @@
 
 #include "libraries/cudnn.h"
 #include "libraries/scalars.h"
+#include "watch/check.h"
 
 namespace nanwatch {
 namespace {
@@ -22,8 +23,9 @@ enum class Use : uint8_t {
 struct Tensor {
   int64_t id = 0;
   Operand operand;
-  bool is_in_memory = true;  // neither virtual nor passed by value
-  bool is_plain = true;      // neither ragged, reordered nor vectorised
+  bool is_in_memory = true;     // neither virtual nor passed by value
+  bool is_plain = true;         // neither ragged, reordered nor vectorised
+  bool is_unscannable = false;  // its format has a NaN, but no scan
   Use use = Use::read;
 };
 using Tensors = std::vector<Tensor>;
@@ -130,6 +132,7 @@ bool set_tensor_attribute(Descriptor& descriptor, cudnnBackendAttributeName_t na
       break;
     case CUDNN_ATTR_TENSOR_DATA_TYPE:
       tensor.operand.dtype = dtype_of(first_of<cudnnDataType_t>(elements));
+      tensor.is_unscannable = first_of<cudnnDataType_t>(elements) == CUDNN_DATA_FP8_E8M0;
       break;
     case CUDNN_ATTR_TENSOR_DIMENSIONS:
       tensor.operand.sizes = list_of<int64_t>(elements, count);
@@ -180,6 +183,8 @@ void describe(LibraryWork& work, const Tensors& used, const Descriptor& pack) {
     return tensor.use == Use::read && tensor.is_in_memory && !tensor.operand.dtype;
   });
   for (const Tensor& tensor : used) {
+    if (tensor.is_in_memory && tensor.is_unscannable && tensor.use == Use::written)
+      work.gap = kWritesUnscannableFormat;
     if (!tensor.is_in_memory || !tensor.operand.dtype || tensor.use == Use::ignored) continue;
     const size_t position = std::ranges::find(pack.ids, tensor.id) - pack.ids.begin();
     Operand operand = tensor.operand;

@@ -108,6 +108,10 @@ struct Birth {
     return cause == Cause::constant ||
            (cause != Cause::computed && cause != Cause::uninitialised && !kinds.nan && !kinds.pos_inf);
   }
+  // Such a lone -Inf may as well be that code's own log(0), so it stays a suspect for the harm that follows.
+  bool is_from_unchecked_launch() const {
+    return cause == Cause::unknown && !named_by_reader && !label.kernel.empty() && !label.left_out;
+  }
 };
 
 using BirthRef = std::shared_ptr<const Birth>;

@@ -24,6 +24,7 @@ struct Coverage {
   uint64_t checked = 0;  // scanned, or known to write no floats
   uint64_t missed_by_wrappers = 0;
   uint64_t outside_window = 0;  // of --steps, or during a pause
+  uint64_t unchecked_uses = 0;  // losses, decisions and copies to the host whose input was not scanned
   std::map<Gap, uint64_t> gaps;
 
   // Whatever is not known to be checked: a result that never came counts too.

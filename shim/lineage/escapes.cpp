@@ -37,7 +37,8 @@ void check_download(const Work& work, const Input& input, std::vector<Finding>& 
     if (birth.cause == Cause::computed) return true;
     if (birth.label.is_unsampled) return false;  // it may be a missing value, or a mask
     // Bytes that only look non-finite under an assumed type are no evidence.
-    return birth.cause == Cause::unknown && !birth.is_mask() && (mark.hops > 0 || !work.is_type_assumed);
+    return birth.cause == Cause::unknown && (mark.kinds.nan || !birth.is_mask()) &&
+           (mark.hops > 0 || !input.is_type_assumed);
   });
   if (finding) finding->is_warning = work.label.after_backward;
 }
@@ -53,7 +54,8 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
   if (!finding) return;
   // The mask is not at fault, but the operator that picked or summed a masked element is.
   const Mark& mark = finding->mark;
-  if (mark.birth->is_mask() && !mark.birth->kinds.nan && mark.path && mark.path->reduced) {
+  if (mark.birth->is_mask() && !mark.birth->is_from_unchecked_launch() && !mark.birth->kinds.nan &&
+      mark.path && mark.path->reduced) {
     auto reduced = std::make_shared<Birth>(*mark.path->reduced);
     reduced->reason = Reason::mask_arithmetic;
     reduced->fed_by = mark.birth;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lineage/propagation.h"
+#include "stacks/limits.h"
 
 namespace nanwatch {
 namespace {
@@ -31,7 +32,10 @@ void Judge::submit(const WorkRef& work) {
   work->blockers = work->outputs.size() + 1;
   for (const Input& input : work->inputs) wait_for(work, *input.value);
   for (const Output& output : work->outputs) {
-    for (const Piece& piece : output.beneath) wait_for(work, *piece.value);
+    for (const Piece& piece : output.beneath) {
+      wait_for(work, *piece.value);
+      for (const ValueRef& probe : piece.value->probes) wait_for(work, *probe);
+    }
   }
   unblock(work);
 }
@@ -111,7 +115,10 @@ void Judge::judge_output(const Work& work, int output_number) {
   }
   if (config_.stop_on == StopOn::any && !marks.empty() && !is_excused) report({marks.front()});
   if (output.is_shared_with_host && !marks.empty()) {
-    if (shared_values_.size() == kMaxSharedValues) shared_values_.erase(shared_values_.begin());
+    if (shared_values_.size() == kMaxSharedValues) {
+      note_reached(Limit::shared_values);
+      shared_values_.erase(shared_values_.begin());
+    }
     shared_values_.push_back(output.value);
   }
 }
@@ -132,6 +139,10 @@ void Judge::follow_nodes(const Work& work) {
 }
 
 void Judge::count_coverage(const Work& work) {
+  const bool is_use = work.kind == Work::Kind::download || work.kind == Work::Kind::backward ||
+                      work.kind == Work::Kind::decision;
+  const auto is_unscanned = [](const Input& input) { return !input.value->stats; };
+  if (is_use && std::ranges::any_of(work.inputs, is_unscanned)) ++coverage_.unchecked_uses;
   for (const Output& output : work.outputs) {
     if (!output.value->stats) return coverage_.add_gap(work.label, "its scan gave no result", work.launches);
     if (is_undecided(output)) {
@@ -163,6 +174,7 @@ void Judge::report(Finding finding) {
     return;
   }
   wants_stop_ = config_.mode == DebugMode::check_and_abort;
+  stop_cause_ = {birth.sequence, (finding.escape ? finding.escape->label : birth.label).python_thread};
   const bool is_known =
       std::exchange(site.found, true) || (birth.fed_by && sites_.record_of(*birth.fed_by).found);
   if (wants_stop_ || !is_known) verdicts_.emplace_back(std::move(finding));

@@ -13,6 +13,11 @@
 
 namespace nanwatch {
 
+struct StopCause {
+  uint64_t birth_sequence = 0;  // Judge::submitted() when the guilty work was enqueued
+  int python_thread = 0;        // that let the value escape
+};
+
 class Judge {
  public:
   Judge(const Config& config, Coverage& coverage) : config_(config), coverage_(coverage) {}
@@ -26,12 +31,14 @@ class Judge {
 
   // Whether a NaN or an Inf from between the steps of --every has turned up since the last call.
   bool take_unsampled_sighting() { return std::exchange(saw_unsampled_, false); }
+  uint64_t submitted() const { return submitted_; }
   uint64_t delivered() const { return delivered_; }
 
   std::vector<Verdict> take_verdicts() { return std::exchange(verdicts_, {}); }
   bool has_verdicts() const { return !verdicts_.empty(); }
   // In the mode that stops, there has been a finding. Nothing more is reported until resume().
   bool wants_stop() const { return wants_stop_; }
+  const StopCause& stop_cause() const { return stop_cause_; }
   void resume() { wants_stop_ = false; }
 
   // Outputs with marks in memory that the host can read without a copy.
@@ -63,6 +70,7 @@ class Judge {
   std::vector<ValueRef> shared_values_;
   uint64_t submitted_ = 0;
   uint64_t delivered_ = 0;
+  StopCause stop_cause_;
   bool wants_stop_ = false;
   bool saw_unsampled_ = false;
 };

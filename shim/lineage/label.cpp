@@ -1,7 +1,5 @@
 #include "lineage/label.h"
 
-#include <pthread.h>
-
 #include <array>
 #include <atomic>
 #include <deque>
@@ -11,20 +9,23 @@
 #include <unordered_set>
 #include <utility>
 
+#include "stacks/fork.h"
+#include "stacks/limits.h"
+
 namespace nanwatch {
 namespace {
 
-// A program can name a new range on every step, so both tables stop growing somewhere.
-constexpr size_t kMaxEntries = 1 << 16;
-constexpr size_t kMaxRangeNames = kMaxEntries / 2;
+constexpr size_t kMaxRangeNames = 1 << 15;
 constexpr size_t kLongestRangeName = 200;
-constexpr std::string_view kTooManyNames = "(too many names)";
 
 struct Tables {
   std::mutex mutex;
   std::deque<std::string> storage;
   std::unordered_set<std::string_view> names;
+  size_t range_names = 0;
   std::map<std::pair<const Scope*, const char*>, Scope> scopes;
+
+  std::string_view add(std::string_view name) { return *names.insert(storage.emplace_back(name)).first; }
 };
 
 Tables& tables() {
@@ -32,27 +33,34 @@ Tables& tables() {
   return *tables;
 }
 
-std::string_view intern_below(size_t limit, std::string_view name) {
-  Tables& all = tables();
-  const std::lock_guard lock(all.mutex);
-  if (const auto known = all.names.find(name); known != all.names.end()) return *known;
-  if (all.names.size() >= limit) return kTooManyNames;
-  return *all.names.insert(all.storage.emplace_back(name)).first;
+std::mutex& tables_mutex() {
+  return tables().mutex;
 }
 
 }  // namespace
 
 std::string_view intern(std::string_view name) {
-  return intern_below(kMaxEntries, name);
+  Tables& all = tables();
+  const std::lock_guard lock(all.mutex);
+  const auto known = all.names.find(name);
+  return known != all.names.end() ? *known : all.add(name);
 }
 
 void guard_names_across_forks() {
-  const auto unlock = [] { tables().mutex.unlock(); };
-  pthread_atfork([] { tables().mutex.lock(); }, unlock, unlock);
+  hold_across_forks<tables_mutex>();
 }
 
 std::string_view intern_range(std::string_view name) {
-  return intern_below(kMaxRangeNames, name.substr(0, kLongestRangeName));
+  name = name.substr(0, kLongestRangeName);
+  Tables& all = tables();
+  const std::lock_guard lock(all.mutex);
+  if (const auto known = all.names.find(name); known != all.names.end()) return *known;
+  if (all.range_names == kMaxRangeNames) {
+    note_reached(Limit::range_names);
+    return "";
+  }
+  ++all.range_names;
+  return all.add(name);
 }
 
 const Scope* Scope::inside(const Scope* parent, std::string_view name) {
@@ -67,7 +75,6 @@ const Scope* Scope::inside(const Scope* parent, std::string_view name) {
   Tables& all = tables();
   const std::lock_guard lock(all.mutex);
   const std::pair key(parent, name.data());
-  if (all.scopes.size() == kMaxEntries && !all.scopes.contains(key)) return parent;
   scope = &all.scopes.try_emplace(key, Scope{name, parent}).first->second;
   slot.store(scope, std::memory_order_release);
   return scope;

@@ -1,11 +1,16 @@
 #include "lineage/ledger.h"
 
+#include <algorithm>
 #include <atomic>
 
 namespace nanwatch {
 namespace {
 
 constexpr size_t kMaxParts = 16;
+constexpr size_t kMaxSuspects = 16;
+// What goes unprobed is put down to the unchecked launch.
+constexpr size_t kMaxUnprobed = 1024;
+constexpr uint64_t kLargestProbe = uint64_t{256} << 20;
 
 // Unique across ledgers, since the one that a capture uses shares its values with the program's.
 uint64_t next_epoch() {
@@ -35,6 +40,15 @@ int likelihood(const Arrival& arrival) {
 
 }  // namespace
 
+const Piece* likeliest_source(std::span<const Piece> pieces, Range within) {
+  const Piece* best = nullptr;
+  for (const Piece& piece : pieces) {
+    if (!piece.arrival || !piece.range.overlaps(within)) continue;
+    if (!best || likelihood(*piece.arrival) > likelihood(*best->arrival)) best = &piece;
+  }
+  return best;
+}
+
 Ledger::Ledger() {
   distrust({});
 }
@@ -60,9 +74,8 @@ WorkRef Ledger::look(const View& view) {
   auto work = std::make_shared<Work>();
   work->kind = Work::Kind::look;
   Output& output = work->outputs.emplace_back(Output{.view = view, .value = new_value()});
-  output.beneath = pieces(span);
   output.value->view = view;
-  output.value->arrival = likeliest_arrival(output.beneath);
+  note_what_lies_beneath(output);
   for (const Piece& piece : output.beneath) piece.value->was_read = true;
 
   // A view into one scanned value is kept beside it, so that the whole stays known as well.
@@ -83,20 +96,20 @@ void Ledger::write(Output& output) {
   output.value = new_value();
   output.value->view = output.view;
   output.value->by_comparison = output.by_comparison;
-  const Range span = output.view.span();
-  if (output.by_comparison || !output.view.is_dense()) {
-    output.beneath = pieces(span);
-    output.value->arrival = likeliest_arrival(output.beneath);
-  }
-  pieces_.assign(span, {output.value});
+  output.value->is_type_certain = !output.by_comparison;
+  if (output.by_comparison || !output.view.is_dense()) note_what_lies_beneath(output);
+  pieces_.assign(output.view.span(), {output.value});
 }
 
 void Ledger::arrive(Range range, Cause cause, const Label& label, Rows rows) {
   const ValueRef value = new_value();
   value->settled = true;
   value->rows = rows;
-  value->arrival = std::make_shared<Arrival>(Arrival{cause, label, epoch_});
+  value->arrival = std::make_shared<Arrival>(Arrival{cause, label});
   pieces_.assign(range, {value});
+  if (cause == Cause::unknown || cause == Cause::uninitialised || range.bytes() > kLargestProbe) return;
+  if (unprobed_.size() == kMaxUnprobed) unprobed_.pop_front();
+  unprobed_.push_back(range);
 }
 
 void Ledger::allocate(Range range) {
@@ -125,7 +138,36 @@ void Ledger::copy(Range source, uint64_t destination) {
 
 void Ledger::distrust(const Label& culprit) {
   epoch_ = next_epoch();
-  unchecked_ = std::make_shared<Arrival>(Arrival{Cause::unknown, culprit, epoch_});
+  unchecked_ = std::make_shared<Arrival>(Arrival{Cause::unknown, culprit});
+}
+
+void Ledger::suspect(const Label& launch, std::vector<uint64_t> pointers) {
+  distrust(launch);
+  if (launch.left_out) return;
+  if (suspects_.size() == kMaxSuspects) suspects_.pop_front();
+  suspects_.push_back({epoch_, unchecked_, std::move(pointers)});
+}
+
+std::vector<WorkRef> Ledger::probe_arrivals() {
+  std::vector<WorkRef> probes;
+  for (; !unprobed_.empty(); unprobed_.pop_front()) {
+    const Range range = unprobed_.front();
+    const auto* entry = pieces_.find(range.begin);
+    if (!entry || entry->range != range) continue;
+    Value& value = *entry->payload.value;
+    if (value.view || !value.arrival || !value.probes.empty() || is_doubtful(value)) continue;
+
+    const WorkRef& probe = probes.emplace_back(std::make_shared<Work>());
+    probe->kind = Work::Kind::discarded;
+    for (const DType dtype : {DType::f64, DType::f32, DType::f16}) {
+      const uint64_t size = info(dtype).bytes;
+      if (range.begin % size != 0 || range.bytes() < size) continue;
+      const ValueRef& scanned = value.probes.emplace_back(new_value());
+      scanned->view = View::dense(range.begin, dtype, range.bytes() / size);
+      probe->outputs.push_back({.view = *scanned->view, .value = scanned});
+    }
+  }
+  return probes;
 }
 
 std::vector<Piece> Ledger::pieces(Range range) const {
@@ -141,22 +183,37 @@ ValueRef Ledger::new_value() const {
   return value;
 }
 
-// Null where a scan accounts for every byte.
-ArrivalRef Ledger::arrival_in(const Piece& piece) const {
-  const ArrivalRef& arrival = piece.value->arrival;
-  if (!arrival) return is_doubtful(*piece.value) ? unchecked_ : nullptr;
-  // Unchecked work is far likelier to have filled fresh memory than to have replaced an upload.
-  if (arrival->cause == Cause::uninitialised && arrival->epoch != epoch_) return unchecked_;
-  return arrival;
+void Ledger::note_what_lies_beneath(Output& output) const {
+  const Range span = output.view.span();
+  output.beneath = pieces(span);
+  for (Piece& piece : output.beneath) piece.arrival = arrival_in(piece);
+  if (const Piece* source = likeliest_source(output.beneath, span)) output.value->arrival = source->arrival;
+  if (output.beneath.empty()) output.value->arrival = unchecked_;
 }
 
-ArrivalRef Ledger::likeliest_arrival(const std::vector<Piece>& pieces) const {
-  ArrivalRef best;
-  for (const Piece& piece : pieces) {
-    const ArrivalRef arrival = arrival_in(piece);
-    if (arrival && (!best || likelihood(*arrival) > likelihood(*best))) best = arrival;
+// Null where a scan accounts for every byte.
+ArrivalRef Ledger::arrival_in(const Piece& piece) const {
+  const Value& value = *piece.value;
+  if (!is_doubtful(value)) return value.arrival;
+  // A writer whose output has never been scanned is a better lead than a launch that only came later.
+  const bool is_unscanned = !value.view || value.epoch == 0;
+  if (value.arrival && value.arrival->cause == Cause::unknown && is_unscanned) return value.arrival;
+  if (ArrivalRef launch = suspect_for(piece)) return launch;
+  // Work that the user left out is far likelier to have filled fresh memory than to have replaced an upload.
+  return !value.arrival || value.arrival->cause == Cause::uninitialised ? unchecked_ : value.arrival;
+}
+
+// Of the unchecked launches since the piece was written: the first that was pointed at it, or else the last.
+ArrivalRef Ledger::suspect_for(const Piece& piece) const {
+  const auto points_at_it = [&](uint64_t pointer) {
+    return piece.range.begin <= pointer && pointer < piece.range.end;
+  };
+  for (const Suspect& suspect : suspects_) {
+    if (suspect.epoch > piece.value->epoch && std::ranges::any_of(suspect.pointers, points_at_it))
+      return suspect.arrival;
   }
-  return pieces.empty() ? unchecked_ : best;
+  // After a pause, or steps that were passed over, no one launch stands out.
+  return !suspects_.empty() && suspects_.back().epoch == epoch_ ? unchecked_ : nullptr;
 }
 
 }  // namespace nanwatch

@@ -2,12 +2,16 @@
 // Not thread-safe.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "lineage/work.h"
 #include "memory/interval_map.h"
 
 namespace nanwatch {
+
+// What best explains a NaN among these pieces. Null if scans account for all of them.
+const Piece* likeliest_source(std::span<const Piece> pieces, Range within);
 
 class Ledger {
  public:
@@ -30,6 +34,10 @@ class Ledger {
   void forget(Range range) { pieces_.erase(range); }
   // Something may have written anywhere: every view is scanned again when it is next read.
   void distrust(const Label& culprit);
+  // The same for a launch that went unchecked, with the words among its arguments that may be pointers.
+  void suspect(const Label& launch, std::vector<uint64_t> pointers = {});
+  // Work that scans, as each likely type, the bytes that have arrived since the last call and still stand.
+  std::vector<WorkRef> probe_arrivals();
 
   std::vector<Piece> pieces(Range range) const;
   // Whether unchecked work has run since the value was written.
@@ -41,13 +49,22 @@ class Ledger {
     uint64_t shift = 0;
   };
 
+  struct Suspect {
+    uint64_t epoch = 0;
+    ArrivalRef arrival;
+    std::vector<uint64_t> pointers;
+  };
+
   ValueRef new_value() const;
+  void note_what_lies_beneath(Output& output) const;
   ArrivalRef arrival_in(const Piece& piece) const;
-  ArrivalRef likeliest_arrival(const std::vector<Piece>& pieces) const;
+  ArrivalRef suspect_for(const Piece& piece) const;
 
   IntervalMap<Holder> pieces_;
   uint64_t epoch_ = 0;
-  ArrivalRef unchecked_;  // the last work that may have written anywhere
+  ArrivalRef unchecked_;          // the last work that may have written anywhere
+  std::deque<Suspect> suspects_;  // the last few unchecked launches, oldest first
+  std::deque<Range> unprobed_;
   ValueRef fresh_memory_;
 };
 

@@ -43,6 +43,12 @@ int8_t divisor_of(std::string_view name, Family family) {
   return family == Family::divide ? 1 : -1;
 }
 
+int8_t addends_of(std::string_view name) {
+  if (name == "add") return 2;
+  return is_one_of(name, {"sub", "addmm", "_addmm_activation", "addmv", "addr", "addbmm", "baddbmm",
+                          "addcmul", "addcdiv"});
+}
+
 bool is_pointwise(std::string_view name, Family family) {
   switch (family) {
     case Family::other:
@@ -66,7 +72,9 @@ bool checks_indices(std::string_view name) {
 
 OperatorTraits traits_of(std::string_view name, std::string_view overload) {
   OperatorTraits traits;
+  traits.only_allocates = name == "inductor::resize_storage_bytes_";
   if (!strip_prefix(name, "aten::")) return traits;
+  traits.is_built_in = true;
   if (name.ends_with('_')) name.remove_suffix(1);
   const bool is_fused_optimizer =
       is_one_of(name, {"_fused_adam", "_fused_adamw", "_fused_sgd", "_fused_adagrad"});
@@ -79,6 +87,7 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
     traits.family = Family::exponential;
   }
   traits.divisor = divisor_of(name, traits.family);
+  traits.addends = addends_of(name);
   traits.is_pointwise = is_pointwise(name, traits.family);
   traits.ignores_first =
       name.ends_with("_like") || name.starts_with("new_") ||
@@ -100,7 +109,8 @@ OperatorTraits traits_of(std::string_view name, std::string_view overload) {
   traits.is_statistic = is_one_of(name, {"mean", "std", "var", "std_mean", "var_mean", "median"}) ||
                         name.find("_loss") != std::string_view::npos;
   traits.is_copy = name == "copy";
-  traits.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") || name == "resize";
+  traits.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") ||
+                          is_one_of(name, {"resize", "resize_as", "_resize_output"});
   return traits;
 }
 

@@ -25,6 +25,8 @@ struct OperatorTraits {
 
   Family family = Family::other;
   int8_t divisor = -1;         // the argument that it divides by
+  int8_t addends = 0;          // how many of its first arguments are only broadcast and added
+  bool is_built_in = false;    // the framework's own, so that these traits say all that is special about it
   bool is_pointwise = false;   // each output element depends on one element of each input
   bool has_lanes = false;      // it treats lists of tensors, one by one
   bool ignores_first = false;  // its first argument gives only a shape, or is overwritten unread

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "lineage/ledger.h"
 #include "lineage/reason.h"
 
 namespace nanwatch {
 namespace {
+
+using Family = OperatorTraits::Family;
 
 constexpr Kinds kNan{.nan = true};
 constexpr Kinds kInf{.pos_inf = true, .neg_inf = true};
@@ -85,6 +88,26 @@ void pass_on_unseen(const Work& work, const Output& output) {
   }
 }
 
+// Whether bytes of no known type held a NaN or an Inf before unchecked work could write there.
+bool was_probed_non_finite(const Value& value, DType dtype) {
+  // What is not finite as bf16 is not as fp16 either, so one probe serves both.
+  const uint32_t part_bytes = info(dtype).bytes / (dtype >= DType::c128 ? 2 : 1);
+  return std::ranges::any_of(value.probes, [&](const ValueRef& probe) {
+    return info(probe->view->dtype).bytes == part_bytes && probe->stats && !probe->stats->finite();
+  });
+}
+
+// The explanation for non-finite elements in a range of a look that no mark accounts for.
+Arrival arrival_within(const Output& look, Range range) {
+  for (const Piece& piece : look.beneath) {
+    if (piece.range.overlaps(range) && was_probed_non_finite(*piece.value, look.view.dtype))
+      return *piece.value->arrival;
+  }
+  if (const Piece* source = likeliest_source(look.beneath, range)) return *source->arrival;
+  // With no arrival every byte was scanned clean, so these are the same bits read as another type.
+  return look.value->arrival ? *look.value->arrival : Arrival{Cause::unknown};
+}
+
 class Propagation {
  public:
   Propagation(const Work& work, int output_number, const std::vector<Magnitude>& history)
@@ -98,13 +121,18 @@ class Propagation {
       if (!share_a_lane(input, output_) || was_overwritten(input, work)) continue;
       inputs_.push_back(&input);
       if (was_dropped(input, output_, work)) continue;
-      for (const Mark& mark : marks_of(input)) add_mark(inherited_, mark);
+      for (const Mark& mark : marks_of(input)) {
+        // Integers that read as NaN must not hide a birth.
+        const Cause cause = mark.birth->cause;
+        if (input.is_type_assumed && cause != Cause::computed && cause != Cause::unknown) continue;
+        add_mark(inherited_, mark);
+        if (mark.kinds.inf()) infinite_.emplace_back(&input, mark);
+      }
     }
   }
 
   void run() {
-    Kinds fresh;
-    if (present_.inf() && !carry_inf()) fresh = present_ & kInf;
+    Kinds fresh = present_.inf() ? (present_ & kInf).without(carry_inf()) : Kinds{};
     if (present_.nan && !carry_nan()) fresh.nan = true;
 
     if (work_.kind == Work::Kind::upload) return bear(fresh, Cause::input);
@@ -117,17 +145,54 @@ class Propagation {
   }
 
  private:
-  // Each returns whether the inputs account for all that the output has.
-  bool carry_inf() {
-    bool carried = false;
-    for (const Mark& mark : inherited_) {
-      if (!mark.kinds.inf()) continue;
-      carry(mark, present_ & kInf);
-      carried = true;
+  // Returns the signs of Inf that the inputs account for.
+  Kinds carry_inf() {
+    Kinds carried;
+    for (const auto& [input, mark] : infinite_) {
+      // A mask is excused wherever it goes, so it is held to what it can really have become.
+      const bool keeps_sign = mark.birth->is_mask() && !may_flip_sign(*input);
+      const Kinds kinds = present_ & kInf & (keeps_sign ? mark.kinds : kInf);
+      if (!kinds.any() || input->role == Input::Role::attention_mask) continue;
+      carry(mark, kinds);
+      carried = carried | kinds;
     }
-    return carried && could_inherit(stats_.num_inf(), kInf);
+    return carried & Kinds{false, stats_.num_pos_inf <= most_inherited(true),
+                           stats_.num_neg_inf <= most_inherited(false)};
   }
 
+  // Whether the work may have turned an input's -Inf into +Inf, or the reverse.
+  bool may_flip_sign(const Input& input) const {
+    const std::optional<Stats>& held = input.value->stats;
+    if (input.role == Input::Role::addend || work_.traits.family == Family::exponential) return false;
+    if (!held || (work_.traits.is_built_in && !work_.traits.is_pointwise)) return true;
+    const uint64_t copies = copies_of(*held);
+    const bool is_negated = (held->num_neg_inf > 0 && stats_.num_pos_inf == held->num_neg_inf * copies) ||
+                            (held->num_pos_inf > 0 && stats_.num_neg_inf == held->num_pos_inf * copies);
+    const auto is_negative_factor = [&](const Input* other) {
+      return other != &input && !(other->value->stats && other->value->stats->min >= 0);
+    };
+    return is_negated || (work_.traits.is_built_in &&
+                          (work_.inputs_unknown || std::ranges::any_of(inputs_, is_negative_factor)));
+  }
+
+  // The most Infs of one sign that the inputs can have given.
+  uint64_t most_inherited(bool is_positive) const {
+    uint64_t most = 0;
+    for (const Input* input : inputs_) {
+      const std::optional<Stats>& held = input->value->stats;
+      if (!held || work_.inputs_unknown) return UINT64_MAX;
+      if (held->num_inf() == 0 && input->value->older.empty()) continue;
+      if (!work_.traits.is_pointwise && input->role != Input::Role::addend) return UINT64_MAX;
+      const uint64_t of_that_sign = is_positive ? held->num_pos_inf : held->num_neg_inf;
+      const bool is_computed = std::ranges::any_of(infinite_, [&](const auto& entry) {
+        return entry.first == input && !entry.second.birth->is_mask();
+      });
+      most += (is_computed || may_flip_sign(*input) ? held->num_inf() : of_that_sign) * copies_of(*held);
+    }
+    return most;
+  }
+
+  // Returns whether the inputs account for every NaN.
   bool carry_nan() {
     bool carried = false;
     for (const Mark& mark : inherited_) {
@@ -143,7 +208,9 @@ class Propagation {
 
     bool turned = false;
     for (const Mark& mark : inherited_) {
-      if (!mark.kinds.inf() || mark.birth->is_mask()) continue;
+      const bool is_suspect =
+          mark.birth->is_from_unchecked_launch() && work_.traits.family != Family::softmax;
+      if (!mark.kinds.inf() || (mark.birth->is_mask() && !is_suspect)) continue;
       carry(mark, kNan);
       turned = true;
     }
@@ -169,10 +236,13 @@ class Propagation {
       const std::optional<Stats>& stats = input->value->stats;
       if (!stats) return true;
       const uint64_t held = (from.nan ? stats->num_nan : 0) + (from.inf() ? stats->num_inf() : 0);
-      most += held * ((stats_.numel + stats->numel - 1) / stats->numel);
+      most += held * copies_of(*stats);
     }
     return count <= most;
   }
+
+  // How often broadcasting repeats each element of an input.
+  uint64_t copies_of(const Stats& input) const { return (stats_.numel + input.numel - 1) / input.numel; }
 
   void carry(Mark mark, Kinds kinds) {
     const bool turns_nan = kinds.nan && !mark.kinds.nan;
@@ -236,6 +306,7 @@ class Propagation {
   Kinds present_;
   std::vector<const Input*> inputs_;
   std::vector<Mark> inherited_;
+  std::vector<std::pair<const Input*, Mark>> infinite_;  // those with an Inf, by input
 };
 
 }  // namespace
@@ -283,8 +354,7 @@ void mark_look(const Work& look) {
   }
   if (!unexplained.any()) return;
 
-  // With no arrival every byte was scanned clean, so these are the same bits read as another type.
-  const Arrival arrival = value.arrival ? *value.arrival : Arrival{Cause::unknown};
+  const Arrival arrival = arrival_within(output, range);
   auto birth = std::make_shared<Birth>(Birth{.label = arrival.label,
                                              .cause = arrival.cause,
                                              .kinds = unexplained,

@@ -54,7 +54,9 @@ Reason reason_for(const Birth& birth, const Work& work) {
       work.divides_by_constant_zero || any_input(birth, [](const TensorFacts& input, const Stats& stats) {
         return input.is_divisor && stats.num_zero > 0;
       });
-  if (birth.kinds.nan) {
+  // An Inf of its own beside the NaN: the operator overflowed, and the mask only turned some of that to NaN.
+  const bool has_overflowed = birth.kinds.inf() && work.traits.addends > 0 && !divides_by_zero;
+  if (birth.kinds.nan && !has_overflowed) {
     return reason_for_nan(
         family, divides_by_zero,
         any_input(birth, [](const TensorFacts&, const Stats& stats) { return stats.min < 0; }),

@@ -20,7 +20,6 @@ using WorkRef = std::shared_ptr<Work>;
 struct Arrival {
   Cause cause = Cause::unknown;
   Label label;
-  uint64_t epoch = 0;
 };
 using ArrivalRef = std::shared_ptr<const Arrival>;
 
@@ -31,13 +30,15 @@ struct Rows {
 };
 
 struct Value {
-  // Fixed at enqueue.
+  // Set as work is enqueued. A result that is lost resets `epoch` and `arrival`.
   std::optional<View> view;  // nothing for bytes of no known type
   Rows rows;
-  bool by_comparison = false;  // only what its writer changed is described
+  bool by_comparison = false;    // only what its writer changed is described
+  bool is_type_certain = false;  // some work has read or written every element as that type
   uint64_t epoch = 0;
   ArrivalRef arrival;
-  std::vector<ValueRef> parts;  // other views of it that have been scanned
+  std::vector<ValueRef> probes;  // bytes of no known type, scanned as each likely one
+  std::vector<ValueRef> parts;   // other views of it that have been scanned
   bool was_read = false;
 
   // Filled in by the judge.
@@ -53,22 +54,31 @@ struct Piece {
   Range range;
   ValueRef value;
   uint64_t shift = 0;
+  ArrivalRef arrival;  // beneath an output: what explains a NaN that turns up here
 };
 
 // In a list operator, an output depends only on the inputs of its own lane, and on those of none.
 inline constexpr int kNoLane = -1;
 
 struct Input {
-  enum class Role : uint8_t { plain, divisor, scale, overflow_flag };
+  enum class Role : uint8_t {
+    plain,
+    divisor,
+    addend,          // it is broadcast and added, so its Inf keeps its sign and spreads no further
+    attention_mask,  // its Inf ends in a softmax
+    scale,
+    overflow_flag,
+  };
 
   View view;
   Shape shape;
   std::string_view name;
   int lane = kNoLane;
   Role role = Role::plain;
-  bool is_bound_only = false;  // the work may read less than the view
-  bool is_distrusted = false;  // it is scanned even if its value is known
-  bool may_be_output = false;  // a pointer that is not const: the work may only write there
+  bool is_bound_only = false;    // the work may read less than the view
+  bool is_type_assumed = false;  // bytes, read as what was last written there or as the work's output
+  bool is_distrusted = false;    // it is scanned even if its value is known
+  bool may_be_output = false;    // a pointer that is not const: the work may only write there
   bool is_overwritten = false;
   ValueRef value;
 };
@@ -97,7 +107,7 @@ struct Work {
     backward,    // its input is the loss
     decision,    // its input is turned into positions
     inspection,  // the user asks about its input
-    discarded,   // its launch failed
+    discarded,   // nothing to judge: its launch failed, or it is a probe
   };
 
   Kind kind = Kind::compute;
@@ -107,7 +117,6 @@ struct Work {
   std::vector<Output> outputs;
   uint32_t launches = 0;  // that count as checked once every output is
   bool inputs_unknown = false;
-  bool is_type_assumed = false;  // a download of bytes, read as what was last written there
   bool divides_by_constant_zero = false;
   double constant_factor = 0;  // a scalar operand, if it has one
   std::shared_ptr<InputCopies> input_copies;

@@ -76,8 +76,8 @@ class KernelModel {
   // Why some writes cannot be followed ("no PTX and no typed pointers"). Empty if all can.
   std::string_view gap() const;
 
-  // Replaces `accesses`, and allocates nothing once that has grown. Null pointers and accesses that this
-  // launch cannot make are left out. Accesses of one pointer, direction and type are merged.
+  // Replaces `accesses`. Null pointers and accesses that this launch cannot make are left out. Accesses of
+  // one pointer, direction and type are merged.
   // Thread-safe. Gives nothing if the arguments are shorter than argument_bytes().
   void bind(std::span<const std::byte> packed_arguments, const LaunchShape& shape,
             std::vector<Access>& accesses) const;

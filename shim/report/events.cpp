@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "outputs/kernel_model.h"
+#include "report/limits.h"
 #include "report/place.h"
 #include "report/words.h"
 
@@ -104,6 +105,8 @@ Json fields_of(const Summary& summary) {
   Json fields{{"launches", coverage.launches},
               {"checked", coverage.checked},
               {"unchecked", coverage.unchecked()},
+              {"unchecked_uses", coverage.unchecked_uses},
+              {"limits_reached", names_of_reached_limits()},
               {"outside_window", coverage.outside_window},
               {"missed_by_wrappers", coverage.missed_by_wrappers},
               {"scan_launches", summary.scan_launches},

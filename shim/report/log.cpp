@@ -2,13 +2,12 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/sink.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <memory>
 
-#include "report/write_all.h"
+#include "report/standard_error.h"
 #include "stacks/keep_errno.h"
 
 namespace nanwatch {
@@ -18,7 +17,7 @@ namespace {
 class StderrSink final : public spdlog::sinks::sink {
  public:
   void log(const spdlog::details::log_msg& message) override {
-    write_all(STDERR_FILENO, {message.payload.data(), message.payload.size()});
+    write_to_standard_error({message.payload.data(), message.payload.size()});
   }
   void flush() override {}
   // Messages arrive fully worded, so there is no pattern to keep.
@@ -74,7 +73,7 @@ void emit(spdlog::level::level_enum level, std::string_view prefix, std::string_
     spdlog::logger logger("nanwatch", std::make_shared<StderrSink>());
     logger.log(level, spdlog::string_view_t(message));
   } catch (const std::exception&) {
-    write_all(STDERR_FILENO, "nanwatch: out of memory while printing a message\n");
+    write_to_standard_error("nanwatch: out of memory while printing a message\n");
   }
 }
 

@@ -1,5 +1,5 @@
 // What nanwatch says on stderr. All of it works on any thread, at exit and in a forked child, keeps errno,
-// and survives a closed pipe.
+// and survives a pipe that is closed or unread.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace nanwatch {
 
-// The whole text in one write, so that the reports of several ranks do not interleave. A last newline is
+// In as few writes as may be, so that the reports of several ranks do not interleave. A last newline is
 // added if it is missing. Newlines and tabs are kept; all else is as in printable().
 void print_report(std::string_view text) noexcept;
 

@@ -63,15 +63,9 @@ std::string_view what_it_did(const Escape& escape) {
   return {};
 }
 
-std::string optimizer_or_actor(const Label& label) {
-  for (const Scope* scope = label.scope; scope; scope = scope->parent) {
-    if (scope->name.starts_with("Optimizer.step#")) return std::string(scope->name);
-  }
-  return actor_of(label);
-}
-
 std::string how_it_escaped(const Escape& escape) {
-  const std::string actor = optimizer_or_actor(escape.label);
+  const std::string actor =
+      escape.label.optimizer.empty() ? actor_of(escape.label) : std::string(escape.label.optimizer);
   std::string text;
   switch (escape.rule) {
     case Rule::loss:

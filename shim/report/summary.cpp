@@ -37,10 +37,8 @@ std::string lingering_births(const std::vector<Lingering>& sites) {
   return text + "To stop where one is born: --stop-on birth\n";
 }
 
-std::string unchecked_launches(const Coverage& coverage) {
-  if (coverage.unchecked() == 0) return {};
-  std::string text = fmt::format("nanwatch: {} of {} went unchecked, so a NaN there may have been missed:\n",
-                                 coverage.unchecked(), count_of(coverage.launches, "launch", "launches"));
+std::string list_of_gaps(const Coverage& coverage) {
+  std::string text;
   if (coverage.outside_window > 0)
     text += fmt::format("  {:>6}  outside --steps, between the steps of --every, or during a pause\n",
                         coverage.outside_window);
@@ -53,11 +51,36 @@ std::string unchecked_launches(const Coverage& coverage) {
   return text;
 }
 
+std::string unchecked_uses(const Coverage& coverage) {
+  if (coverage.unchecked_uses == 0) return {};
+  return fmt::format("nanwatch: {} could not be scanned\n",
+                     count_of(coverage.unchecked_uses, "loss, decision or copy to the host",
+                              "losses, decisions or copies to the host"));
+}
+
+std::string unchecked_launches(const Coverage& coverage) {
+  if (coverage.unchecked() == 0) return {};
+  return fmt::format("nanwatch: {} of {} went unchecked, so a NaN there may have been missed:\n{}",
+                     coverage.unchecked(), count_of(coverage.launches, "launch", "launches"),
+                     list_of_gaps(coverage));
+}
+
 }  // namespace
 
+// Launches whose results are still to come are left out: they follow the one that is blamed.
+std::string gaps_before_stop(const Coverage& coverage) {
+  uint64_t count = coverage.outside_window;
+  for (const auto& [gap, launches] : coverage.gaps) count += launches;
+  if (count == 0) return unchecked_uses(coverage);
+  return fmt::format("nanwatch: {} of {} went unchecked, so the trouble may have begun there:\n{}{}", count,
+                     count_of(coverage.launches, "launch", "launches"), list_of_gaps(coverage),
+                     unchecked_uses(coverage));
+}
+
 std::string text_of(const Summary& summary) {
-  if (summary.is_stopped) return summary.first_cause;
-  std::string text = lingering_births(summary.lingering) + unchecked_launches(summary.coverage);
+  if (summary.is_stopped) return gaps_before_stop(summary.coverage);
+  std::string text = lingering_births(summary.lingering) + unchecked_launches(summary.coverage) +
+                     unchecked_uses(summary.coverage);
   for (const std::string& sentence : summary.unmatched) text += "nanwatch: " + printable(sentence) + "\n";
   if (summary.repeats_left_out > 0)
     text += fmt::format("nanwatch: the worker files leave out {}\n",

@@ -28,4 +28,7 @@ struct Summary {
 // One line if every launch was checked and there is nothing to tell.
 std::string text_of(const Summary& summary);
 
+// What had gone unchecked when a finding stopped the program. Empty if nothing had.
+std::string gaps_before_stop(const Coverage& coverage);
+
 }  // namespace nanwatch

@@ -13,6 +13,7 @@
 #include "scan/ring.h"
 #include "scan/scratch.h"
 #include "scan/tickets.h"
+#include "stacks/of_this_thread.h"
 
 namespace nanwatch {
 namespace {
@@ -40,6 +41,9 @@ void call(const Driver& driver, const char* name, Function function, Arguments..
 kernels::HostState* map_host_state() {
   void* memory = mmap(nullptr, kHostBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw ScannerError(std::string("mmap failed: ") + std::strerror(errno));
+  // After a fork, copy-on-write could give this process new pages while the device keeps the old ones.
+  if (madvise(memory, kHostBytes, MADV_DONTFORK) != 0)
+    throw ScannerError(std::string("madvise failed: ") + std::strerror(errno));
   return static_cast<kernels::HostState*>(memory);
 }
 
@@ -151,7 +155,8 @@ struct Scanner::State {
                     const kernels::Context& context, ScratchDealer* dealer) const {
     size_t launched = 0;
     while (launched < requests.size()) {
-      LaunchPlan plan(context, most_blocks);
+      // At 4 KiB it is too large for the smallest stacks that programs use.
+      LaunchPlan& plan = of_this_thread<std::optional<LaunchPlan>>().emplace(context, most_blocks);
       for (const ScanRequest& request : requests.subspan(launched)) {
         kernels::Region* region = request.ticket < kernels::kTickets ? plan.add(request.view) : nullptr;
         if (region == nullptr) break;

@@ -50,10 +50,10 @@ void flush_c_streams(void* /*unused*/) {
 
 }  // namespace
 
-void flush_program_output() {
+void flush_program_output(bool will_return) {
   using std::chrono::milliseconds;
   const stacks::Deadline start = std::chrono::steady_clock::now();
-  if (stacks::python_is_running()) {
+  if (stacks::python_is_running() && !(will_return && stacks::this_thread_holds_gil())) {
     // Flushing on this thread could wait for ever on a stream's lock, or on a lock that our caller holds.
     auto* const release_gil = global_function<void*()>("PyEval_SaveThread");
     if (release_gil && stacks::this_thread_holds_gil()) release_gil();

@@ -1,12 +1,12 @@
 #include "stacks/gil.h"
 
-#include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <thread>
 
 #include "stacks/python_runtime.h"
+#include "stacks/signals.h"
 
 namespace nanwatch::stacks {
 namespace {
@@ -28,24 +28,11 @@ void* run_task(void* pointer) {
   return nullptr;
 }
 
-// The thread takes none of the program's signals, and a write to a closed pipe does not end the process.
-bool start_without_signals(Task* task) {
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  pthread_t thread;
-  const bool started = pthread_create(&thread, nullptr, run_task, task) == 0;
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (started) pthread_detach(thread);
-  return started;
-}
-
 }  // namespace
 
 bool run_aside(void (*work)(void*), void* argument, Deadline deadline) {
   auto* task = new Task{work, argument};
-  if (!start_without_signals(task)) {
+  if (!start_thread(run_task, task)) {
     delete task;
     return false;
   }
@@ -77,6 +64,23 @@ void with_gil(void (*work)(void*), void* argument) {
   const int state = acquire();
   work(argument);
   release(state);
+}
+
+void run_soon_in_python(void (*work)()) {
+  void* const argument = reinterpret_cast<void*>(work);
+  static constexpr auto run = [](void* pointer) { reinterpret_cast<void (*)()>(pointer)(); };
+  if (gettid() == getpid()) {
+    const auto pending = [](void* pointer) {
+      run(pointer);
+      return 0;
+    };
+    global_function<int(int (*)(void*), void*)>("Py_AddPendingCall")(pending, argument);
+    return;
+  }
+  // Only the main thread takes pending calls, and it may be waiting for this one to end.
+  const auto patience = std::chrono::milliseconds(this_thread_holds_gil() ? 0 : 100);
+  run_aside([](void* pointer) { with_gil(run, pointer); }, argument,
+            std::chrono::steady_clock::now() + patience);
 }
 
 }  // namespace nanwatch::stacks

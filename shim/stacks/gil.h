@@ -16,7 +16,11 @@ bool run_aside(void (*work)(void*), void* argument, Deadline deadline);
 bool python_is_running();
 bool this_thread_holds_gil();
 
-// Runs `work` with the GIL, unless Python has gone. Only for a thread started by run_aside().
+// Runs `work` with the GIL, unless Python has gone. Only for a thread started by run_aside(), or one that
+// is running Python code and holds no lock of the framework's.
 void with_gil(void (*work)(void*), void* argument);
+
+// Runs `work` with the GIL, outside whatever native call this thread is in. Python must be running.
+void run_soon_in_python(void (*work)());
 
 }  // namespace nanwatch::stacks

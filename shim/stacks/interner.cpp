@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "stacks/limits.h"
+
 namespace nanwatch::stacks {
 namespace {
 
@@ -47,7 +49,10 @@ uint32_t Interner::intern(std::string_view bytes) {
   const std::lock_guard lock(table_mutex());
   if (const auto known = ids_.find(bytes); known != ids_.end()) return known->second;
   const size_t cost = bytes.size() + kBookkeepingBytesPerEntry;
-  if (cost > bytes_left_) return 0;
+  if (cost > bytes_left_) {
+    note_reached(Limit::stacks);
+    return 0;
+  }
   bytes_left_ -= cost;
   const std::string& stored = entries_.emplace_back(bytes);
   return ids_[stored] = entries_.size();

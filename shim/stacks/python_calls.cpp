@@ -1,76 +1,125 @@
+// The native half of python_stop.py.
 #include "stacks/python_calls.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <string>
+#include <atomic>
+#include <csignal>
+#include <memory>
 
 #include "stacks/gil.h"
 #include "stacks/keep_errno.h"
-#include "stacks/python_frame.h"
+#include "stacks/python_object.h"
 
 namespace nanwatch {
 namespace {
 
-using stacks::global_function;
-using Object = void*;
+using namespace stacks;
+using namespace std::chrono_literals;
 
-// The part of Python's C API that raising needs.
-struct Api {
-  Object* error_type = static_cast<Object*>(stacks::global_symbol("PyExc_FloatingPointError"));
-  int (*add_pending_call)(int (*)(void*),
-                          void*) = global_function<int(int (*)(void*), void*)>("Py_AddPendingCall");
-  Object (*decode)(const char*, ssize_t, const char*) =
-      global_function<Object(const char*, ssize_t, const char*)>("PyUnicode_DecodeUTF8");
-  Object (*build)(const char*, ...) = global_function<Object(const char*, ...)>("Py_BuildValue");
-  Object (*attribute)(Object,
-                      const char*) = global_function<Object(Object, const char*)>("PyObject_GetAttrString");
-  Object (*new_error_type)(const char*, Object, Object) =
-      global_function<Object(const char*, Object, Object)>("PyErr_NewException");
-  void (*set_error)(Object, Object) = global_function<void(Object, Object)>("PyErr_SetObject");
-  void (*clear_error)() = global_function<void()>("PyErr_Clear");
-  int (*raise_in_thread)(unsigned long,
-                         Object) = global_function<int(unsigned long, Object)>("PyThreadState_SetAsyncExc");
-  void (*release)(Object) = global_function<void(Object)>("Py_DecRef");
+constexpr char kSource[] =
+#include "python_stop.py.inc"
+    ;
+constexpr int kFileInput = 257;  // Py_file_input
+constexpr int kStatus = 65;
 
-  bool is_complete() const {
-    return error_type && add_pending_call && decode && build && attribute && new_error_type && set_error &&
-           clear_error && raise_in_thread && release;
-  }
-};
+const pid_t first_process = getpid();
+PythonCallbacks callbacks;
+std::atomic<pid_t> waiting_for_main = 0;  // the process in which a request is pending
 
-// Deleted by whichever function ends up raising it.
 struct Request {
-  Api api;
-  std::string message;
+  Interruption interruption;
   pthread_t thread = pthread_self();
-
-  Object text() const { return api.decode(message.data(), static_cast<ssize_t>(message.size()), "replace"); }
 };
+
+bool has_python() {
+  return search_for_python() && python_is_running();
+}
+
+Object before_exit(Object /*self*/, Object status) {
+  const long given = python<long>("PyLong_AsLong", status);
+  if (python("PyErr_Occurred")) return nullptr;
+  if (callbacks.before_exit) callbacks.before_exit(given);
+  python<void>("Py_IncRef", none());
+  return none();
+}
+
+Object is_another_thread_saving(Object /*self*/, Object /*argument*/) {
+  return python("PyBool_FromLong",
+                long{callbacks.is_another_thread_saving && callbacks.is_another_thread_saving()});
+}
+
+Object is_forked(Object /*self*/, Object /*argument*/) {
+  return python("PyBool_FromLong", long{getpid() != first_process});
+}
+
+// The globals of python_stop.py, which is run on first use.
+Object script() {
+  static constinit Object loaded_script = nullptr;
+  if (loaded_script) return loaded_script;
+  static Method methods[] = {{"before_exit", before_exit, kOneArgument},
+                             {"is_another_thread_saving", is_another_thread_saving, kNoArguments},
+                             {"is_forked", is_forked, kNoArguments}};
+  const Owned globals(python("PyDict_New"));
+  const Owned code(python("Py_CompileString", +kSource, "<nanwatch>", kFileInput));
+  if (!globals || !code) return nullptr;
+  const auto define = [&](const char* name, Object value) {
+    python<int>("PyDict_SetItemString", globals.get(), name, value);
+  };
+  define("__builtins__", python("PyEval_GetBuiltins"));
+  for (Method& method : methods) define(method.name, function_for(method, nullptr).get());
+  if (!Owned(python("PyEval_EvalCode", code.get(), globals.get(), globals.get())).get()) return nullptr;
+  python<void>("Py_IncRef", globals.get());
+  return loaded_script = globals.get();
+}
+
+// Returns a new reference, or null with no error set.
+template <class... Arguments>
+Object call_script(const char* name, const char* format = nullptr, Arguments... arguments) {
+  Object function = script() ? python("PyDict_GetItemString", script(), name) : nullptr;
+  auto* const call_function = global_function<Object(Object, const char*, ...)>("PyObject_CallFunction");
+  Object result = function ? call_function(function, format, arguments...) : nullptr;
+  if (!result) python<void>("PyErr_Clear");
+  return result;
+}
+
+Owned text_of(const Interruption& interruption) {
+  const std::string& message = interruption.message;
+  return Owned(
+      python("PyUnicode_DecodeUTF8", message.data(), static_cast<ssize_t>(message.size()), "replace"));
+}
+
+Owned call_script_with(const char* name, const Interruption& interruption) {
+  return Owned(call_script(name, "Oi", text_of(interruption).get(), int{interruption.is_final}));
+}
 
 int raise_as_pending_call(void* pointer) {
-  const auto* request = static_cast<Request*>(pointer);
-  if (Object text = request->text()) {
-    request->api.set_error(*request->api.error_type, text);
-    request->api.release(text);
-  }
-  delete request;
+  const std::unique_ptr<Request> request(static_cast<Request*>(pointer));
+  const bool may_raise = !callbacks.may_raise || callbacks.may_raise();
+  const Owned error = may_raise ? call_script_with("error_to_raise", request->interruption) : Owned(nullptr);
+  if (may_raise && callbacks.after_raise) callbacks.after_raise(static_cast<bool>(error));
+  waiting_for_main = 0;
+  if (!error) return 0;
+  python<void>("PyErr_SetObject", error["__class__"].get(), error.get());
   return -1;
 }
 
-// Another thread can only be sent a class, so this makes a subclass that carries the message.
+// Another thread can only be sent a class, so this makes a subclass that carries the message. It runs no
+// bytecode, which could let go of the GIL while its caller holds a lock of the framework's.
 void raise_in_requesting_thread(void* pointer) {
-  const auto* request = static_cast<Request*>(pointer);
-  const Api& api = request->api;
-  Object text = request->text();
-  Object members =
-      text ? api.build("{s:N,s:(O)}", "__str__", api.attribute(text, "__str__"), "args", text) : nullptr;
-  Object type =
-      members ? api.new_error_type("builtins.FloatingPointError", *api.error_type, members) : nullptr;
-  if (!type) api.clear_error();
-  api.raise_in_thread(request->thread, type ? type : *api.error_type);
-  for (Object object : {type, members, text}) api.release(object);
-  delete request;
+  const std::unique_ptr<Request> request(static_cast<Request*>(pointer));
+  const bool is_final = request->interruption.is_final;
+  Object base =
+      *static_cast<Object*>(global_symbol(is_final ? "PyExc_SystemExit" : "PyExc_FloatingPointError"));
+  const Owned text = text_of(request->interruption);
+  auto* const build = global_function<Object(const char*, ...)>("Py_BuildValue");
+  const Owned members(build("{s:O,s:(O),s:i,s:i}", "__str__", text["__str__"].get(), "args", text.get(),
+                            "code", kStatus, "_from_nanwatch", 1));
+  const char* const name = is_final ? "nanwatch.Stop" : "builtins.FloatingPointError";
+  const Owned type(members ? python("PyErr_NewException", name, base, members.get()) : nullptr);
+  python<int>("PyThreadState_SetAsyncExc", request->thread, type ? type.get() : base);
 }
 
 // A collection could free tensors, and so enter an allocator that this thread is already inside.
@@ -82,38 +131,86 @@ void raise_here_without_collecting(Request* request) {
   if (was_enabled) enable();
 }
 
-// This thread must not wait for the GIL itself: the holder may be waiting for a lock that our caller holds.
-bool raise_on_this_thread(Request* request) {
-  if (stacks::this_thread_holds_gil()) {
-    raise_here_without_collecting(request);
-    return true;
-  }
-  const auto raise = [](void* pointer) { stacks::with_gil(raise_in_requesting_thread, pointer); };
-  return stacks::run_aside(raise, request, std::chrono::steady_clock::now() + std::chrono::seconds(1));
-}
-
-bool raise_on_main_thread(Request* request, bool from_main_thread) {
-  if (request->api.add_pending_call(raise_as_pending_call, request) != 0) return false;
-  // Before 3.13, a busy main thread notices another thread's request only when the GIL changes hands.
-  const auto pass_gil = [](void* /*unused*/) { stacks::with_gil([](void* /*unused*/) {}, nullptr); };
-  if (!from_main_thread) stacks::run_aside(pass_gil, nullptr, {});
-  return true;
+void raise_from_helper(void* request) {
+  python<void>("Py_DecRef", call_script("watch_destructors"));
+  raise_in_requesting_thread(request);
 }
 
 }  // namespace
 
-bool raise_in_python(std::string_view message) {
+void prepare_python(const PythonCallbacks& given) {
+  callbacks = given;
+  if (has_python())
+    run_soon_in_python([] { python<void>("Py_DecRef", call_script("watch_immediate_exit")); });
+}
+
+bool is_main_thread() {
+  return gettid() == getpid();
+}
+
+// This thread must not wait for the GIL itself: the holder may be waiting for a lock that our caller holds.
+bool raise_on_this_thread(const Interruption& interruption) {
   const KeepErrno keep_errno;
-  if (!stacks::search_for_python() || !stacks::python_is_running()) return false;
-  const Api api;
-  if (!api.is_complete()) return false;
-  auto* request = new Request{api, std::string(message)};
-  const bool is_main_thread = gettid() == getpid();
-  const bool sent = !is_main_thread && stacks::PythonFrame::innermost()
-                        ? raise_on_this_thread(request)
-                        : raise_on_main_thread(request, is_main_thread);
-  if (!sent) delete request;
-  return sent;
+  if (is_main_thread()) return raise_on_main_thread(interruption);
+  if (!has_python()) return false;
+  auto* const request = new Request{interruption};
+  if (this_thread_holds_gil()) {
+    raise_here_without_collecting(request);
+    return true;
+  }
+  const auto raise = [](void* pointer) { with_gil(raise_from_helper, pointer); };
+  if (run_aside(raise, request, std::chrono::steady_clock::now() + 1s)) return true;
+  delete request;
+  return false;
+}
+
+bool raise_on_main_thread(const Interruption& interruption) {
+  const KeepErrno keep_errno;
+  if (!has_python()) return false;
+  if (waiting_for_main.exchange(getpid()) == getpid()) return true;
+  auto* const request = new Request{interruption};
+  if (python<int>("Py_AddPendingCall", &raise_as_pending_call, static_cast<void*>(request)) != 0) {
+    delete request;
+    waiting_for_main = 0;
+    return false;
+  }
+  // Before 3.13, a busy main thread notices another thread's request only when the GIL changes hands.
+  const auto pass_gil = [](void* /*unused*/) { with_gil([](void* /*unused*/) {}, nullptr); };
+  if (!is_main_thread()) run_aside(pass_gil, nullptr, {});
+  return true;
+}
+
+// Python looks at its pending calls when a signal interrupts such a wait. SIGURG is one that programs ignore.
+void wake_main_thread() {
+  struct sigaction action{};
+  if (sigaction(SIGURG, nullptr, &action) != 0) return;
+  if (action.sa_handler == SIG_DFL) {
+    action = {};
+    action.sa_handler = [](int) {};
+    sigaction(SIGURG, &action, nullptr);
+    syscall(SYS_tgkill, getpid(), getpid(), SIGURG);
+  }
+}
+
+bool replace_coming_error(const Interruption& interruption) {
+  struct Exchange {
+    const Interruption& interruption;
+    bool is_replaced = false;
+  } exchange{interruption};
+  const auto replace = [](void* pointer) {
+    auto& [asked, is_replaced] = *static_cast<Exchange*>(pointer);
+    const Owned answer = call_script_with("replace_coming_error", asked);
+    is_replaced = answer && python<int>("PyObject_IsTrue", answer.get()) == 1;
+  };
+  with_gil(replace, &exchange);
+  return exchange.is_replaced;
+}
+
+void leave_python() {
+  const auto leave = [](void* /*unused*/) {
+    with_gil([](void* /*unused*/) { call_script("leave"); }, nullptr);
+  };
+  if (has_python()) run_aside(leave, nullptr, std::chrono::steady_clock::now() + 10s);
 }
 
 }  // namespace nanwatch

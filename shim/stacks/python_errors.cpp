@@ -8,81 +8,27 @@
 
 #include "stacks/gil.h"
 #include "stacks/ownership.h"
-#include "stacks/python_runtime.h"
+#include "stacks/python_object.h"
 
 namespace nanwatch {
 namespace {
 
-using Object = void*;
+using namespace stacks;
 
-// PyMethodDef
-struct Method {
-  const char* name;
-  Object (*function)(Object self, Object argument);
-  int flags;
-  const char* doc = nullptr;
-};
-constexpr int kNoArguments = 4;
-constexpr int kOneArgument = 8;
 constexpr size_t kMaxFrames = 256;
-
-// All of these are in the stable ABI.
-template <class Result = Object, class... Arguments>
-Result python(const char* name, Arguments... arguments) {
-  return stacks::global_function<Result(Arguments...)>(name)(arguments...);
-}
-
-Object none() {
-  return stacks::global_symbol("_Py_NoneStruct");
-}
-
-// Owns a reference. A failure leaves it empty, and leaves no error set.
-class Owned {
- public:
-  explicit Owned(Object object) : object_(object) {
-    if (!object) python<void>("PyErr_Clear");
-  }
-  ~Owned() { python<void>("Py_DecRef", object_); }
-  Owned(Owned&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
-  Owned& operator=(Owned&& other) noexcept {
-    std::swap(object_, other.object_);
-    return *this;
-  }
-
-  explicit operator bool() const { return object_ && object_ != none(); }
-  Object get() const { return object_; }
-  Owned operator[](const char* attribute) const {
-    return Owned(object_ ? python("PyObject_GetAttrString", object_, attribute) : nullptr);
-  }
-
-  std::string text() const {
-    const Owned string(object_ ? python("PyObject_Str", object_) : nullptr);
-    const Owned bytes(string ? python("PyUnicode_AsEncodedString", string.get(), "utf-8", "replace")
-                             : nullptr);
-    return bytes ? python<const char*>("PyBytes_AsString", bytes.get()) : "";
-  }
-
- private:
-  Object object_;
-};
-
-Owned borrowed(Object object) {
-  python<void>("Py_IncRef", object);
-  return Owned(object);
-}
-
-Object call(Object function, Object argument) {
-  return stacks::global_function<Object(Object, ...)>("PyObject_CallFunctionObjArgs")(function, argument,
-                                                                                      nullptr);
-}
 
 std::atomic<void (*)(const PythonError&)> listening = nullptr;
 
 void tell(const Owned& exception, bool is_on_main_thread) noexcept try {
   const std::string type = exception["__class__"]["__name__"].text();
-  if (!exception || type == "SystemExit") return;
+  if (!exception || python<int>("PyErr_GivenExceptionMatches", exception.get(),
+                                *static_cast<Object*>(global_symbol("PyExc_SystemExit"))) != 0)
+    return;
   const std::string message = exception.text();
-  PythonError error{message.empty() ? type : type + ": " + message, {}, is_on_main_thread};
+  PythonError error{message.empty() ? type : type + ": " + message,
+                    {},
+                    is_on_main_thread,
+                    static_cast<bool>(exception["_from_nanwatch"])};
   std::vector<Frame>& frames = error.stack.python;
   for (Owned entry = exception["__traceback__"]; entry && frames.size() < kMaxFrames;
        entry = entry["tb_next"]) {
@@ -108,11 +54,7 @@ Object on_shutdown(Object /*self*/, Object /*argument*/) {
   return none();
 }
 
-Owned function_for(Method& method, Object self) {
-  return Owned(python("PyCFunction_NewEx", &method, self, Object{}));
-}
-
-int install(void* /*unused*/) {
+void install() {
   static Method thread_error{"excepthook", on_thread_error, kOneArgument};
   static Method shutdown{"nanwatch_shutdown", on_shutdown, kNoArguments};
   const Owned threading =
@@ -127,7 +69,6 @@ int install(void* /*unused*/) {
   if (!enlist) enlist = Owned(python("PyImport_ImportModule", "atexit"))["register"];
   const Owned handler = function_for(shutdown, nullptr);
   if (enlist && handler) const Owned result(call(enlist.get(), handler.get()));
-  return 0;
 }
 
 }  // namespace
@@ -135,7 +76,7 @@ int install(void* /*unused*/) {
 void watch_python_errors(void (*listener)(const PythonError&)) {
   const stacks::PythonRuntime* runtime = stacks::search_for_python();
   if (!runtime || !runtime->layout || !stacks::python_is_running() || listening.exchange(listener)) return;
-  python<int>("Py_AddPendingCall", &install, Object{});
+  run_soon_in_python(install);
 }
 
 }  // namespace nanwatch

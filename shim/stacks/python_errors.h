@@ -12,6 +12,7 @@ struct PythonError {
   Stack stack;
   // It is the last that Python printed, which ended the program unless that is a prompt or a test runner.
   bool is_on_main_thread = false;
+  bool is_ours = false;  // nanwatch had it raised
 };
 
 // Asks Python's main thread to have `listener` called for each thread that dies of an exception, and for

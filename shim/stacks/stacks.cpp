@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "stacks/fork.h"
 #include "stacks/interner.h"
 #include "stacks/keep_errno.h"
+#include "stacks/large_stack.h"
 #include "stacks/native_stack.h"
 #include "stacks/ownership.h"
 #include "stacks/python_frame.h"
@@ -78,7 +80,10 @@ std::optional<Frame> Stack::site() const {
 Stack resolve_stack(StackId id) {
   const KeepErrno keep_errno;
   const Halves halves = halves_of(id);
-  return {stacks::python_frames(halves.python), stacks::symbolize(stacks::return_addresses(halves.native))};
+  Stack stack{stacks::python_frames(halves.python)};
+  if (halves.native != 0)
+    on_large_stack([&] { stack.native = stacks::symbolize(stacks::return_addresses(halves.native)); });
+  return stack;
 }
 
 bool passes_through(StackId id, std::string_view binary) {
@@ -106,6 +111,11 @@ std::string source_line(const Frame& frame) {
 std::string python_stack_problem() {
   const stacks::PythonRuntime* runtime = stacks::search_for_python();
   return runtime ? runtime->problem : std::string();
+}
+
+void guard_stacks_across_forks() {
+  stacks::table_mutex();  // its first use registers it
+  hold_across_forks<stacks::symbolizer_mutex>();
 }
 
 bool runs_python() {

@@ -102,7 +102,7 @@ void disown_static_cuda(std::span<NativeFrame> frames) {
 class Symbolizer {
  public:
   std::vector<Frame> frames_of(const std::vector<Call>& calls, const Libdw* dw) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(symbolizer_mutex());
     if (places_.size() > kMaxRememberedAddresses) places_.clear();
     std::vector<NativeFrame> frames;
     for (const Call& call : calls) append_call(frames, call, dw);
@@ -181,12 +181,16 @@ class Symbolizer {
     return found;
   }
 
-  std::mutex mutex_;
   std::map<std::pair<std::string, uintptr_t>, OpenBinary> binaries_;
   std::map<std::pair<const OpenBinary*, uintptr_t>, std::vector<SourcePlace>> places_;
 };
 
 }  // namespace
+
+std::mutex& symbolizer_mutex() {
+  static constinit std::mutex mutex;
+  return mutex;
+}
 
 std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses) {
   if (return_addresses.empty()) return {};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
 #include "stacks/stacks.h"
@@ -9,5 +10,8 @@
 namespace nanwatch::stacks {
 
 std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses);
+
+// For fork() alone.
+std::mutex& symbolizer_mutex();
 
 }  // namespace nanwatch::stacks

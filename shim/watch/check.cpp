@@ -8,6 +8,7 @@
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
+#include "watch/stop.h"
 
 namespace nanwatch {
 namespace {
@@ -42,6 +43,7 @@ WorkRef look_at(Ledger& ledger, Input& input, const Label& reader) {
   look->label = reader;
   look->outputs.front().shape = input.shape;
   input.value = look->outputs.front().value;
+  input.value->is_type_certain = !input.is_bound_only && !input.is_type_assumed;
   return look;
 }
 
@@ -50,6 +52,17 @@ void write_outputs(Ledger& ledger, Work& work) {
   for (Output& output : work.outputs) {
     ledger.write(output);
     if (output.is_shared_with_host) output.value->arrival = from_host;
+  }
+}
+
+void count_gap(Session& session, const Queue& queue, const Label& label, std::string_view why,
+               uint32_t launches) {
+  const auto count = [=](Session& now, ExpectedScans&) { now.coverage.add_gap(label, why, launches); };
+  const std::lock_guard lock(session.mutex);
+  if (queue.capture) {
+    queue.capture->actions.emplace_back(count);
+  } else {
+    session.coverage.add_gap(label, why, launches);
   }
 }
 
@@ -63,6 +76,7 @@ struct CapturedWork {
     const auto replayed = std::make_shared<Work>(work);
     replayed->label.step = session.step();
     replayed->label.after_backward = session.after_backward;
+    replayed->label.python_thread = session.new_label(0).python_thread;
     for (size_t number = 0; number < replayed->inputs.size(); ++number) {
       Input& input = replayed->inputs[number];
       if (!input_tickets[number]) input.value = session.ledger.known(input.view);
@@ -87,8 +101,15 @@ Check::Check(Session& session, Queue queue, const Label& label)
 }
 
 Check::~Check() {
-  if (!snapshot_ || queue_.capture) return;
-  // The first look is on its way. Only the second has a result, by which a free can wait for both.
+  try {
+    if (snapshot_ && !queue_.capture) discard();
+  } catch (const std::exception& error) {
+    Session::switch_off(error.what());
+  }
+}
+
+// The first look is on its way. Only the second has a result, by which a free can wait for both.
+void Check::discard() {
   const auto discarded = std::make_shared<Work>();
   discarded->kind = Work::Kind::discarded;
   {
@@ -110,8 +131,23 @@ void Check::allow_batching(std::vector<Range> overwritten) {
   overwritten_ = std::move(overwritten);
 }
 
+void Check::probe_arrivals() {
+  if (queue_.capture) return;
+  Batch scans;
+  {
+    const std::lock_guard lock(session_.mutex);
+    for (const WorkRef& probe : session_.ledger.probe_arrivals()) {
+      std::vector<std::optional<Ticket>> tickets;
+      for (const Output& output : probe->outputs) tickets.push_back(add_scan(scans, output.view, true));
+      submit(session_, *queue_.context, probe, tickets);
+    }
+  }
+  launch(scans);
+}
+
 void Check::start() {
   if (!is_batched_) session_.batch.flush(session_);
+  if (may_write_anywhere_) probe_arrivals();
   Batch looks;
   {
     const std::lock_guard lock(session_.mutex);
@@ -150,7 +186,7 @@ void Check::finish() {
       output.is_shared_with_host = is_shared_with_host(session_, output.view.address);
       if (output.by_comparison) continue;
       output_tickets_[number] = add_scan(scans, output.view, false);
-      if (!output_tickets_[number] && gap_.empty()) gap_ = "its output could not be scanned";
+      if (!output_tickets_[number] && !may_write_anywhere_) note_gap("its output could not be scanned");
     }
     if (!gap_.empty()) unchecked_launches = std::exchange(work_->launches, 0);
     write_outputs(ledger(), *work_);
@@ -167,7 +203,11 @@ void Check::finish() {
   launch(scans);
   launch(compared_, true);
   snapshot_.reset();
-  if (!gap_.empty()) note_unchecked(session_, queue_, work_->label, gap_, unchecked_launches);
+  if (may_write_anywhere_) {
+    note_unchecked(session_, queue_, work_->label, gap_, unchecked_launches, pointers_);
+  } else if (!gap_.empty()) {
+    count_gap(session_, queue_, work_->label, gap_, unchecked_launches);
+  }
   if (work_->input_copies) copy_inputs_if_guilty(session_, queue_, *work_);
   // A collective waits for its peers, whose part this thread may have yet to enqueue.
   if (session_.config.sync && !queue_.capture && work_->kind != Work::Kind::receive)
@@ -253,9 +293,8 @@ void Check::put_off(Batch& batch) {
 }
 
 // An executable can be updated only from a graph of the same shape, whatever each capture had to scan.
-// PyTorch never updates one, so its graphs are spared the extra nodes.
 void Check::hold_place() {
-  if (!queue_.capture || ThreadActivity::current().framework) return;
+  if (!queue_.capture || !has_placeholders_) return;
   const ContextScope current(session_.driver(), queue_.context->handle);
   queue_.context->scanner->hold_place(queue_.stream);
 }
@@ -289,19 +328,14 @@ void count_launch(Session& session, const Queue& queue, const Label& label, bool
     if (!queue.context) return session.timeline.note_unknown_launch();
     session.timeline.note_launch(queue.key(), label);
   }
+  note_work_of_this_thread(session);
   if (session.config.sync && may_wait) wait_for_stream(session, queue);
 }
 
 void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,
-                    uint32_t launches) {
-  book(session, queue, [label](Ledger& ledger) { ledger.distrust(label); });
-  const auto count = [=](Session& now, ExpectedScans&) { now.coverage.add_gap(label, why, launches); };
-  const std::lock_guard lock(session.mutex);
-  if (queue.capture) {
-    queue.capture->actions.emplace_back(count);
-  } else {
-    session.coverage.add_gap(label, why, launches);
-  }
+                    uint32_t launches, const std::vector<uint64_t>& pointers) {
+  book(session, queue, [label, pointers](Ledger& ledger) { ledger.suspect(label, pointers); });
+  count_gap(session, queue, label, why, launches);
 }
 
 }  // namespace nanwatch

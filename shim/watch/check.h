@@ -20,6 +20,11 @@ namespace nanwatch {
 
 class Ledger;
 
+// Gaps that more than one kind of work can have.
+inline constexpr std::string_view kWritesFloatsAsIntegers = "it writes floats through an integer view";
+inline constexpr std::string_view kWritesUnscannableFormat =
+    "it writes a floating-point format that cannot be scanned";
+
 class Check {
  public:
   Check(Session& session, Queue queue, const Label& label);
@@ -36,10 +41,26 @@ class Check {
   // Scans a view before the work, although the work does not read it.
   void survey(const View& view) { surveyed_.push_back(view); }
   // Some of what the work writes cannot be scanned, so its launches count as unchecked.
-  void note_gap(std::string_view why) { gap_ = why; }
+  void note_gap(std::string_view why) {
+    gap_ = why;
+    may_write_anywhere_ = true;
+  }
+  // The same, where the caller has told the ledger which memory that is.
+  void note_confined_gap(std::string_view why) {
+    if (gap_.empty()) gap_ = why;
+  }
+  bool has_gap() const { return !gap_.empty(); }
+  // The addresses among a launch's arguments. They tell which of several unchecked launches to suspect.
+  void note_pointers(std::vector<uint64_t> pointers) { pointers_ = std::move(pointers); }
+  // In a capture, adds no nodes for the sake of cuGraphExecUpdate. PyTorch never updates its graphs.
+  void omit_placeholders() { has_placeholders_ = false; }
 
   // The work overwrites nothing but fresh memory and these, so its scans can wait for a batch.
   void allow_batching(std::vector<Range> overwritten = {});
+
+  // Before work that goes unchecked: looks at what has been uploaded and never scanned, so that a NaN which
+  // turns up there later can be told to be the upload's or the work's.
+  void probe_arrivals();
 
   void start();
   void finish();
@@ -50,6 +71,7 @@ class Check {
     bool is_revocable = false;
   };
 
+  void discard();
   Ledger& ledger();
   std::optional<Ticket> add_scan(Batch& batch, const View& view, bool is_speculative);
   std::optional<Ticket> resolve(Input& input, Batch& looks);
@@ -63,7 +85,10 @@ class Check {
   Queue queue_;
   WorkRef work_;
   std::string_view gap_;
+  bool may_write_anywhere_ = false;
+  bool has_placeholders_ = true;
   bool is_batched_ = false;
+  std::vector<uint64_t> pointers_;
   std::vector<Range> overwritten_;
   std::vector<View> surveyed_;
   std::vector<std::optional<Ticket>> input_tickets_;
@@ -84,6 +109,6 @@ void count_launch(Session& session, const Queue& queue, const Label& label, bool
 
 // Counts launches as unchecked. They may have written anywhere.
 void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,
-                    uint32_t launches);
+                    uint32_t launches, const std::vector<uint64_t>& pointers = {});
 
 }  // namespace nanwatch

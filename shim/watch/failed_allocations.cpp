@@ -8,6 +8,7 @@
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
+#include "watch/stop.h"
 
 namespace nanwatch {
 namespace {

@@ -5,10 +5,12 @@
 #include <chrono>
 
 #include "failures/unfinished.h"
+#include "watch/closing.h"
 #include "watch/failed_allocations.h"
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
+#include "watch/stop.h"
 
 namespace nanwatch {
 namespace {
@@ -163,6 +165,7 @@ void on_throw(Session& session, Thrown thrown) {
   settle_failed_allocation(session);
   probe_for_fault(session, "a throw");
   thrown.is_echo = Clock::now() - last_failure < kEchoTime;
+  thrown.launches = coverage_so_far(session).launches;
   const Reporting reporting;
   // First of all, since the main thread does not wait for us.
   std::vector<Stack> threads = thrown.is_echo ? std::vector<Stack>{} : python_threads();
@@ -174,8 +177,10 @@ void on_throw(Session& session, Thrown thrown) {
 }
 
 void listen_to_python() {
+  prepare_python_for_stops();
   watch_python_errors([](const PythonError& error) {
     with_running_session([&](Session& session) {
+      if (error.is_ours) on_uncaught_finding(session, error.is_on_main_thread);
       start_reading_results();
       report_python_error(session.failures, error, session.step());
     });

@@ -80,7 +80,7 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
                      contents.is_edited ? "the graph was edited after its capture"
                                         : "the graph was built node by node, or unseen",
                      unscanned);
-    session.ledger.distrust(label);
+    session.ledger.suspect(label);
   }
   session.judge.run();
   return expected;

@@ -2,6 +2,7 @@
 
 #include "memory/host_scan.h"
 #include "watch/ancestors.h"
+#include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"
 
@@ -47,6 +48,7 @@ void finish_on_host(Session& session, const WorkRef& work) {
     session.judge.run();
     for (const Output& output : work->outputs) forget_if_clean(session, output.view, *output.value);
   }
+  ++ThreadActivity::current().launches;
   start_reading_results();
   tell_ancestors_of_work();
   on_work_done(session);

@@ -8,6 +8,8 @@
 #include <fstream>
 
 #include "lineage/label.h"
+#include "stacks/large_stack.h"
+#include "stacks/limits.h"
 #include "stacks/of_this_thread.h"
 
 namespace nanwatch {
@@ -78,7 +80,10 @@ struct Kernels::Image {
   ~Image() { copied_bytes -= copy.size(); }
 
   bool reserve(size_t size) {
-    if (copied_bytes + size > kCopyBudget) return false;
+    if (copied_bytes + size > kCopyBudget) {
+      note_reached(Limit::copied_images);
+      return false;
+    }
     copy.resize(size);
     copied_bytes += size;
     bytes = copy;
@@ -198,8 +203,11 @@ const KernelModel& Kernels::model_of(Kernel& kernel, const Driver& driver, CUfun
   if (kernel.is_modelled) return *kernel.model;
   const std::vector<Parameter> parameters = parameters_of(driver, handle);
   const std::lock_guard lock(analysing_);
-  if (!kernel.is_modelled)
-    kernel.model = KernelModel::build(kernel.name, module_defining(kernel, capability), parameters);
+  if (!kernel.is_modelled) {
+    on_large_stack([&] {
+      kernel.model = KernelModel::build(kernel.name, module_defining(kernel, capability), parameters);
+    });
+  }
   kernel.is_modelled = true;
   return *kernel.model;
 }

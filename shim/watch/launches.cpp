@@ -47,9 +47,19 @@ void pass_outside_window(Call& call, CUfunction function) {
   if (kernel.ends_step > 0) session.end_step();
 }
 
-void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std::string_view why) {
+// Every word that could be a pointer.
+std::vector<uint64_t> words_of(std::span<const std::byte> arguments) {
+  std::vector<uint64_t> words(arguments.size() / sizeof(uint64_t));
+  std::ranges::copy(arguments.first(words.size() * sizeof(uint64_t)),
+                    std::as_writable_bytes(std::span(words)).begin());
+  return words;
+}
+
+void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std::string_view why,
+                    const std::vector<uint64_t>& pointers = {}) {
   Session& session = call.session;
-  if (!call.is_only_observed) session.batch.flush(session);
+  session.batch.make_way_for(call);
+  if (queue.context && queue.context->can_scan) Check(session, queue, {}).probe_arrivals();
   if (!call.succeeds()) return;
   Label label = label_here(session, queue.device());
   label.kernel = kernel;
@@ -57,21 +67,19 @@ void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std
   label.left_out = match.skipped;
   // An unknown kernel may be a collective.
   count_launch(session, queue, label, kernel.find("nccl") == std::string_view::npos);
-  note_unchecked(session, queue, label, why, 1);
-  if (match.ends_step) session.end_step();
+  note_unchecked(session, queue, label, why, 1, pointers);
+  if (match.ends_step) session.count_step();
 }
 
 void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels::Kernel& kernel) {
   Session& session = call.session;
   const KernelModel& model =
       session.kernels.model_of(kernel, session.driver(), launch.function, queue.context->capability);
-  if (model.evidence() == KernelModel::Evidence::none) {
-    return pass_unchecked(call, queue, kernel.name, intern(model.gap()));
-  }
   std::vector<std::byte> arguments(model.argument_bytes());
-  if (!pack_arguments(launch, model.parameters(), arguments)) {
-    return pass_unchecked(call, queue, kernel.name, "its arguments could not be read");
-  }
+  const bool has_arguments = pack_arguments(launch, model.parameters(), arguments);
+  if (model.evidence() == KernelModel::Evidence::none)
+    return pass_unchecked(call, queue, kernel.name, intern(model.gap()), words_of(arguments));
+  if (!has_arguments) return pass_unchecked(call, queue, kernel.name, "its arguments could not be read");
   pack_variables(call, queue, kernel, arguments);
   std::vector<Access> accesses;
   model.bind(arguments, launch.shape, accesses);
@@ -84,6 +92,7 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
   check.work().launches = 1;
   const std::vector<Range> overwritten = describe_accesses(session, check, accesses, model.evidence());
   if (!model.gap().empty()) check.note_gap(intern(model.gap()));
+  if (check.has_gap()) check.note_pointers(words_of(arguments));
 
   check.start();
   if (!call.succeeds()) return;

@@ -28,11 +28,14 @@ Reader owner_of(Call& call, CUstream stream) {
   return {call.observed_context, known == call.session.contexts.end() ? -1 : known->second->device};
 }
 
-void revoke(Session& session, const PendingScans::Filter& filter) {
+// Returns whether one of the scans may have started already.
+bool revoke(Session& session, const PendingScans::Filter& filter) {
   const std::lock_guard lock(session.mutex);
+  bool may_be_reading = false;
   for (const auto& [handle, context] : session.contexts) {
-    if (context->pending) context->pending->revoke(filter);
+    if (context->pending) may_be_reading |= context->pending->revoke(filter);
   }
+  return may_be_reading;
 }
 
 void retire(Call& call, const std::vector<Range>& ranges, CUstream stream = nullptr) {
@@ -69,11 +72,13 @@ void end_scans_of(Call& call, Range range, CUstream stream) {
   };
   if (call.is_only_observed) {
     session.batch.abandon(session);
-    revoke(session, could_be_overtaken);
-  } else if (!await_scans(session, could_be_overtaken, stream ? kStreamOrderedPatience : kBlockingPatience)) {
-    revoke(session, could_be_overtaken);
-    std::this_thread::sleep_for(kRevocationDelay);
+  } else {
+    await_scans(session, could_be_overtaken, stream ? kStreamOrderedPatience : kBlockingPatience);
   }
+  // Some scans are not awaited: those of a launch that another thread is still making, and those of a replay
+  // whose results nobody wants.
+  if (revoke(session, could_be_overtaken) && !call.is_only_observed)
+    std::this_thread::sleep_for(kRevocationDelay);
   revoke(session, [&](const Scan& scan) { return scan.is_captured && scan.range.overlaps(range); });
 }
 

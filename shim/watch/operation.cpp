@@ -13,6 +13,7 @@ void LazyOperation::on_device_work(Session& session, const Queue& queue) {
   }
   session.distrust_between_samples();
   check_.emplace(session, queue, label_here(session, queue.context->device));
+  check_->omit_placeholders();
   describe_start(session, *check_);
   match_ = session.selection.match(check_->work().label);
   check_->start();
@@ -64,10 +65,12 @@ Operation* ThreadActivity::operation() const {
 Label label_here(Session& session, int device) {
   const ThreadActivity& activity = ThreadActivity::current();
   Label label = session.new_label(device);
-  label.scope = activity.range;
-  if (activity.range) label.range = activity.range->name;
+  for (NamedRange& range : activity.ranges) {
+    range.enclose(session, label);
+    if (!range.name().empty()) label.range = range.name();
+  }
   if (activity.framework) {
-    activity.framework->annotate(label);
+    activity.framework->annotate(session, label);
   } else if (session.config.stack_height > 0) {
     label.stack = capture_stack();
   }

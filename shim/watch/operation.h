@@ -3,10 +3,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "watch/call.h"
 #include "watch/check.h"
+#include "watch/named_range.h"
 #include "watch/selection.h"
 
 namespace nanwatch {
@@ -19,7 +21,7 @@ class Operation {
   virtual void on_device_work(Session& session, const Queue& queue) = 0;
   // After each launch.
   virtual void on_launched(Session& session, const Queue& queue, std::string_view kernel) = 0;
-  // Whether it only copies bytes, which may be floats to their next reader.
+  // Whether it only moves bytes, which keep whatever was known about them.
   virtual bool copies_untyped_bytes() { return false; }
   // Whether an escape rule looks at it, so that it is checked even between the steps of --every.
   virtual bool is_escape_point() { return false; }
@@ -61,7 +63,7 @@ class Framework {
   // The operator that answers for device work now, if there is one.
   virtual Operation* operation() = 0;
   // Adds the stack, the scope and the phase.
-  virtual void annotate(Label& label) = 0;
+  virtual void annotate(Session& session, Label& label) = 0;
   virtual Source source_of(Range copied) = 0;
 
  protected:
@@ -72,7 +74,8 @@ class Framework {
 struct ThreadActivity {
   Framework* framework = nullptr;
   Operation* library_call = nullptr;
-  const Scope* range = nullptr;   // the innermost NVTX range
+  std::span<NamedRange> ranges;  // NVTX's, outermost first
+  uint64_t launches = 0;
   std::string_view runtime_call;  // cudaMemcpy, where CUPTI tells us
   bool has_failed = false;        // a driver call has, inside that runtime call
 

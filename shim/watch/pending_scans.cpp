@@ -1,9 +1,11 @@
 #include "watch/pending_scans.h"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
 #include "kernels/layout.h"
+#include "stacks/limits.h"
 
 namespace nanwatch {
 namespace {
@@ -14,7 +16,10 @@ constexpr size_t kMaxCaptured = 12'000;
 }  // namespace
 
 std::optional<Ticket> PendingScans::open(const Scan& scan) {
-  if (scan.is_captured && captured_ == kMaxCaptured) return std::nullopt;
+  if (scan.is_captured && captured_ == kMaxCaptured) {
+    note_reached(Limit::captured_scans);
+    return std::nullopt;
+  }
   std::optional<Ticket> ticket = scanner_.reserve();
   if (!ticket && collect(false)) ticket = scanner_.reserve();
   if (!ticket) return std::nullopt;
@@ -37,8 +42,14 @@ void PendingScans::attach(Ticket ticket, std::shared_ptr<const Snapshot> snapsho
 void PendingScans::expect(Ticket ticket, const WorkRef& work, int output_number) {
   Slot& slot = slot_of(ticket);
   slot.expected.push_back({slot.runs++, work, output_number});
-  slot.time = timeline_.now();
+  slot.scan.time = timeline_.now();
   ++awaited_;
+}
+
+void PendingScans::postpone(Ticket ticket) {
+  Slot& slot = slot_of(ticket);
+  slot.scan.time = timeline_.now();
+  slot.may_be_lost = false;
 }
 
 void PendingScans::cancel(Ticket ticket) {
@@ -55,8 +66,15 @@ void PendingScans::cancel(Ticket ticket) {
 bool PendingScans::collect(bool thorough) {
   results_.clear();
   const bool is_whole = scanner_.poll(results_, thorough && awaited_ > 0);
-  for (const ScanResult& result : results_) accept(result);
-  if (!is_whole) give_up();
+  // A stream runs in order, so its latest result shows that all its earlier scans have finished.
+  std::map<Timeline::Stream, uint64_t> latest;
+  for (const ScanResult& result : results_) {
+    const Slot* const slot = has_overflowed_ || !is_whole ? find(result.ticket) : nullptr;
+    if (slot && !slot->scan.is_captured) latest[slot->scan.stream] = slot->scan.time;
+    accept(result);
+  }
+  if (!is_whole) note_overflow();
+  if (!latest.empty()) drop_unreported([&](const Scan& scan) { return scan.time < latest[scan.stream]; });
   return !results_.empty();
 }
 
@@ -66,10 +84,44 @@ bool PendingScans::awaits(const Filter& filter) const {
          });
 }
 
-void PendingScans::revoke(const Filter& filter) {
-  for (const Slot& slot : slots_) {
-    if (filter(slot.scan)) scanner_.revoke(slot.ticket);
+bool PendingScans::revoke(const Filter& filter) {
+  bool may_be_reading = false;
+  for (Slot& slot : slots_) {
+    if (!filter(slot.scan) || std::exchange(slot.is_revoked, true)) continue;
+    scanner_.revoke(slot.ticket);
+    may_be_reading |= !slot.scan.is_captured || slot.runs_reported < slot.runs;
   }
+  return may_be_reading;
+}
+
+// Nothing tells a scan whose record was overwritten from one that has yet to run. Those in graphs can be
+// revoked, so they are given up. The others stay awaited until they are known to have finished.
+void PendingScans::note_overflow() {
+  has_overflowed_ = true;
+  for (Slot& slot : slots_) {
+    while (slot.scan.is_captured && !slot.expected.empty()) deliver_oldest(slot, std::nullopt);
+    slot.may_be_lost = !slot.expected.empty();
+  }
+  for (size_t place = slots_.size(); place-- > 0;) {
+    if (slots_[place].scan.is_captured) release_if_done(slots_[place].ticket);
+  }
+}
+
+void PendingScans::drop_lost(const Filter& is_finished) {
+  if (!has_overflowed_) return;
+  collect(true);
+  drop_unreported(is_finished);
+}
+
+void PendingScans::drop_unreported(const Filter& is_finished) {
+  // From the end, since a release moves the last slot.
+  for (size_t place = slots_.size(); place-- > 0;) {
+    Slot& slot = slots_[place];
+    if (!slot.may_be_lost || slot.expected.empty() || !is_finished(slot.scan)) continue;
+    deliver_oldest(slot, std::nullopt);
+    release_if_done(slot.ticket);
+  }
+  has_overflowed_ = std::ranges::any_of(slots_, &Slot::may_be_lost);
 }
 
 // The tickets stay taken: a result that comes after all must not be mistaken for another scan's.
@@ -93,11 +145,12 @@ PendingScans::Slot& PendingScans::slot_of(Ticket ticket) {
 void PendingScans::accept(const ScanResult& result) {
   if (!find(result.ticket)) return;
   Slot& slot = slot_of(result.ticket);
-  if (!slot.scan.is_captured) timeline_.note_finished(slot.scan.stream, slot.time);
+  if (!slot.scan.is_captured) timeline_.note_finished(slot.scan.stream, slot.scan.time);
   // A graph can also run in ways that we do not see.
   slot.runs = std::max(slot.runs, result.run + 1);
+  slot.runs_reported = std::max(slot.runs_reported, result.run + 1);
   while (!slot.expected.empty() && slot.expected.front().run <= result.run) {
-    const bool is_usable = slot.expected.front().run == result.run && !result.revoked;
+    const bool is_usable = slot.expected.front().run == result.run && !result.revoked && !slot.is_spoilt;
     deliver_oldest(slot, is_usable ? std::optional(result.stats) : std::nullopt);
   }
   release_if_done(result.ticket);

@@ -22,6 +22,7 @@ class PendingScans {
     bool is_speculative = false;
     bool is_captured = false;
     std::shared_ptr<const Snapshot> snapshot;
+    uint64_t time = 0;  // on the timeline, when it was last launched
   };
   using Filter = std::function<bool(const Scan&)>;
 
@@ -39,7 +40,11 @@ class PendingScans {
   // The scan will run, but nobody wants its result.
   void ignore_next(Ticket ticket) { ++slot_of(ticket).runs; }
   // It is being launched only now, after all that is on the timeline.
-  void postpone(Ticket ticket) { slot_of(ticket).time = timeline_.now(); }
+  void postpone(Ticket ticket);
+  // Later work may overwrite its memory first, so its result will count as lost.
+  void spoil(Ticket ticket) {
+    if (Slot* const slot = find(ticket)) slot->is_spoilt = true;
+  }
   // The launch that was last expected did not happen.
   void cancel(Ticket ticket);
 
@@ -47,8 +52,11 @@ class PendingScans {
   bool collect(bool thorough);
   size_t awaited() const { return awaited_; }
   bool awaits(const Filter& filter) const;
-  // Stops scans that have not started from reading anything, now and on every replay.
-  void revoke(const Filter& filter);
+  // Stops scans that have not started from reading anything, now and on every replay. Returns whether one
+  // of them may have started already.
+  bool revoke(const Filter& filter);
+  // These scans have finished, so any whose record an overflow of the ring may have taken is lost.
+  void drop_lost(const Filter& is_finished);
   // No result will come for what is awaited now.
   void give_up();
 
@@ -63,12 +71,17 @@ class PendingScans {
     Scan scan;
     std::vector<Expected> expected;  // oldest first
     uint32_t runs = 0;
-    uint64_t time = 0;  // on the timeline, when it was last launched
+    uint32_t runs_reported = 0;
     bool is_closed = false;
+    bool is_revoked = false;
+    bool is_spoilt = false;
+    bool may_be_lost = false;
   };
 
   Slot* find(Ticket ticket);
   Slot& slot_of(Ticket ticket);
+  void note_overflow();
+  void drop_unreported(const Filter& is_finished);
   void accept(const ScanResult& result);
   void deliver_oldest(Slot& slot, const std::optional<Stats>& stats);
   void release_if_done(Ticket ticket);
@@ -81,6 +94,7 @@ class PendingScans {
   std::vector<ScanResult> results_;
   size_t awaited_ = 0;
   size_t captured_ = 0;
+  bool has_overflowed_ = false;  // and some scan may still be lost
 };
 
 }  // namespace nanwatch

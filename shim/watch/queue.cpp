@@ -6,6 +6,7 @@
 #include "report/log.h"
 #include "stacks/of_this_thread.h"
 #include "watch/ancestors.h"
+#include "watch/closing.h"
 #include "watch/results.h"
 #include "watch/session.h"
 

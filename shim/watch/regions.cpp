@@ -61,7 +61,7 @@ class Regions {
       if (!bound) {
         note_unknown_memory(access);
       } else if (!dtype) {
-        if (access.is_write) write_other(access, *bound);
+        access.is_write ? write_other(access, *bound) : read_other(access, *bound);
       } else if (access.is_write) {
         write(access, *bound, *dtype);
       } else {
@@ -145,6 +145,33 @@ class Regions {
     }
   }
 
+  // Records that mix floats and integers cannot be judged by a scan. But a NaN that is already being followed
+  // there, or that unchecked work may have left, explains one in the output.
+  void read_other(const Access& access, Range bound) {
+    if (access.content != Content::unknown) return;
+    const auto output = std::ranges::find_if(
+        accesses_, [](const Access& other) { return other.is_write && other.content == Content::floats; });
+    if (output == accesses_.end()) return;
+    for (const Piece& piece : likely_extent(access, bound, output->dtype)) {
+      if (!piece.value->view && !ledger_.is_doubtful(*piece.value)) continue;
+      const std::optional<View> view =
+          elements_in(piece, piece.value->view ? piece.value->view->dtype : output->dtype);
+      if (view && piece.range.bytes() <= kSearchLimit)
+        check_.work().inputs.push_back({.view = *view, .is_bound_only = true, .is_type_assumed = true});
+    }
+  }
+
+  // Whether the kernel reads what were floats as integers, and writes them back.
+  bool changes_bits_of_floats(const Access& write, Range bound) const {
+    const auto reads_the_same = [&](const Access& other) {
+      return !other.is_write && other.content == Content::integers && other.pointer == write.pointer;
+    };
+    if (evidence_ != KernelModel::Evidence::ptx || std::ranges::none_of(accesses_, reads_the_same))
+      return false;
+    const std::vector<Piece> first = ledger_.pieces({bound.begin, bound.begin + 1});
+    return !first.empty() && first.front().value->is_type_certain;
+  }
+
   bool is_also_written(const Access& read) const {
     return std::ranges::any_of(
         accesses_, [&](const Access& other) { return other.is_write && other.pointer == read.pointer; });
@@ -177,6 +204,8 @@ class Regions {
 
   void write_other(const Access& access, Range bound) {
     if (access.content == Content::unknown) check_.note_gap("the type of its output is unknown");
+    if (access.content == Content::integers && changes_bits_of_floats(access, bound))
+      return check_.note_gap(kWritesFloatsAsIntegers);
     if (access.exact) return overwritten_.push_back(bound);
     const std::vector<Piece> extent = likely_extent(access, bound, std::nullopt);
     if (!extent.empty() && extent.front().value->view && extent.front().range.begin == bound.begin) {

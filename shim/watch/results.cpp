@@ -1,22 +1,20 @@
 #include "watch/results.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstdlib>
-#include <set>
 #include <thread>
 
-#include "report/log.h"
+#include "report/limits.h"
+#include "stacks/large_stack.h"
 #include "stacks/python_calls.h"
-#include "watch/failed_allocations.h"
+#include "stacks/signals.h"
+#include "watch/closing.h"
 #include "watch/failed_calls.h"
 #include "watch/operation.h"
 #include "watch/session.h"
 #include "watch/stalls.h"
+#include "watch/stop.h"
 
 namespace nanwatch {
 namespace {
@@ -26,15 +24,9 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kBusyPause = 2ms;
 constexpr auto kIdlePause = 50ms;
-// How long a finding waits for the program to synchronise before the reader ends the process itself.
+// How long a finding waits for the program to synchronise before the reader stops it.
 constexpr auto kStopGrace = 10s;
-constexpr auto kExitPause = 200ms;
-constexpr auto kExitPatience = 5s;
-constexpr auto kLastKernelPatience = 1000ms;
 
-// Held while verdicts are written, so that they keep their order and a stop cannot cut a report short.
-std::mutex reporting;
-bool has_closed = false;
 std::atomic<bool> is_publishing = false;
 uint64_t last_round = 0;  // the session's mutex guards this one
 // Results in managed memory that the host has had the chance to read.
@@ -43,16 +35,35 @@ std::vector<ValueRef>& visible_values() {
   return *values;
 }
 
-// The rest of this group needs the session's mutex.
+// These two need the session's mutex.
 bool awaits(const Session& session, const PendingScans::Filter& filter) {
   return std::ranges::any_of(session.contexts, [&](const auto& entry) {
     return entry.second->pending && entry.second->pending->awaits(filter);
   });
 }
 
-bool any_scan(const PendingScans::Scan&) {
-  return true;
+void drop_lost(Session& session, const PendingScans::Filter& is_finished) {
+  for (const auto& [handle, context] : session.contexts) {
+    if (context->pending) context->pending->drop_lost(is_finished);
+  }
 }
+
+void read_in_background(Session& session) {
+  Clock::time_point last_calm = Clock::now();
+  StallWatch stalls;
+  while (Session::if_started()) {
+    close_if_asked(session);
+    stalls.look(session);
+    std::unique_lock lock(session.mutex);
+    const bool is_busy = collect_results(session, false) || awaits_results(session);
+    lock.unlock();
+    if (!publish_verdicts(session)) last_calm = Clock::now();
+    if (Clock::now() - last_calm > kStopGrace) stop_from_background(session);
+    std::this_thread::sleep_for(is_busy ? kBusyPause : kIdlePause);
+  }
+}
+
+}  // namespace
 
 // The host reads managed memory with no copy to tell us. A result that is gone, or that the program leaves
 // behind, without any kernel having read it, can only have been meant for the host.
@@ -73,135 +84,24 @@ void judge_visible_values(Session& session, bool is_exiting) {
   session.judge.run();
 }
 
-// Returns whether the program is to stop.
-bool publish(Session& session) {
+bool publish_verdicts(Session& session) {
+  announce_reached_limits();
   std::unique_lock lock(session.mutex);
   // What the reader has taken must be out before the program goes on to print.
   if (!session.judge.has_verdicts() && !is_publishing) return session.judge.wants_stop();
   lock.unlock();
 
-  const std::lock_guard in_order(reporting);
+  const std::lock_guard in_order(session.reporting);
   lock.lock();
   const std::vector<Verdict> verdicts = session.judge.take_verdicts();
   const bool wants_stop = session.judge.wants_stop();
   is_publishing = true;
   lock.unlock();
-  for (const Verdict& verdict : verdicts) session.reporter.publish(verdict);
+  on_large_stack([&] {
+    for (const Verdict& verdict : verdicts) session.reporter.publish(verdict);
+  });
   is_publishing = false;
   return wants_stop;
-}
-
-// Needs `reporting`. There is no status if it is we who end the process.
-void write_summary(Session& session, std::optional<int> exit_status) {
-  if (std::exchange(has_closed, true)) return;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  Summary summary{.steps = session.step(),
-                  .peak_host_bytes = static_cast<uint64_t>(usage.ru_maxrss) << 10,
-                  .is_stopped = !exit_status,
-                  .unmatched = session.selection.unmatched()};
-  {
-    const std::lock_guard lock(session.mutex);
-    summary.coverage = session.coverage;
-    summary.coverage.launches += session.passed_launches;
-    summary.coverage.outside_window += session.passed_launches;
-    summary.operators = session.judge.operator_calls();
-    for (const auto& [handle, context] : session.contexts) {
-      if (!context->pending) continue;
-      summary.scan_launches += context->scanner->launches();
-      summary.scanned_bytes += context->scanner->bytes_scanned();
-    }
-    summary.lingering = session.judge.lingering();
-    summary.peak_device_bytes = session.allocations.peak_bytes();
-  }
-  if (exit_status) summary.first_cause = session.failures.first_cause(*exit_status, summary);
-  session.reporter.close(summary);
-}
-
-void stop(Session& session, bool may_raise) {
-  if (may_raise && session.config.raise) {
-    std::unique_lock in_order(reporting);
-    const std::string headline = session.reporter.last_headline();
-    in_order.unlock();
-    if (raise_in_python(headline)) {
-      const std::lock_guard lock(session.mutex);
-      session.judge.resume();
-      return;
-    }
-  }
-  flush_program_output();
-  const std::lock_guard in_order(reporting);
-  write_summary(session, std::nullopt);
-  _exit(kStopStatus);
-}
-
-void read_in_background(Session& session) {
-  Clock::time_point last_calm = Clock::now();
-  StallWatch stalls;
-  while (Session::if_started()) {
-    stalls.look(session);
-    std::unique_lock lock(session.mutex);
-    const bool is_busy = collect_results(session, false) || awaits_results(session);
-    lock.unlock();
-    if (!publish(session)) last_calm = Clock::now();
-    if (Clock::now() - last_calm > kStopGrace) stop(session, true);
-    std::this_thread::sleep_for(is_busy ? kBusyPause : kIdlePause);
-  }
-}
-
-// The last kernels may have no scan after them. Any other stream than this one may have been destroyed.
-void await_legacy_stream(Session& session, std::chrono::milliseconds patience) {
-  if (session.open_captures > 0) return;
-  const Clock::time_point deadline = Clock::now() + patience;
-  while (Clock::now() < deadline &&
-         session.driver().cuStreamQuery_fn(CU_STREAM_LEGACY) == CUDA_ERROR_NOT_READY)
-    std::this_thread::sleep_for(1ms);
-}
-
-// A program that checks nothing may leave without any call having told it of a fault.
-void look_for_faults(Session& session, std::chrono::milliseconds patience) {
-  std::set<CUcontext> busy;
-  {
-    const std::lock_guard lock(session.mutex);
-    for (const Timeline::Unfinished& open : session.timeline.unfinished(nullptr))
-      busy.insert(static_cast<CUcontext>(const_cast<void*>(open.stream.context)));
-  }
-  for (const CUcontext context : busy) {
-    const ContextScope current(session.driver(), context);
-    await_legacy_stream(session, patience);
-    probe_for_fault(session, "exit");
-  }
-}
-
-void finish_at_exit(Session& session, int exit_status) {
-  static std::atomic<bool> has_run = false;
-  if (has_run.exchange(true)) return;
-  settle_failed_allocation(session);
-  if (!await_scans(session, any_scan, kExitPause)) look_for_faults(session, 0ms);
-  const bool is_moving = await_scans(session, any_scan, kExitPatience);
-  look_for_faults(session, is_moving ? kLastKernelPatience : 0ms);
-  {
-    const std::lock_guard lock(session.mutex);
-    for (const auto& [handle, context] : session.contexts) {
-      context->can_scan = false;
-      if (context->pending) context->pending->give_up();
-    }
-    session.judge.run();
-    judge_visible_values(session, true);
-  }
-  if (publish(session)) stop(session, false);
-  const std::lock_guard in_order(reporting);
-  write_summary(session, exit_status);
-}
-
-}  // namespace
-
-void close_at_exit() {
-  on_exit(
-      [](int status, void*) {
-        with_running_session([&](Session& session) { finish_at_exit(session, status & 0xFF); });
-      },
-      nullptr);
 }
 
 void start_reading_results() {
@@ -209,19 +109,11 @@ void start_reading_results() {
   if (has_started.exchange(true)) return;
   close_at_exit();
 
-  // The program's signals are for its own threads.
-  sigset_t all;
-  sigset_t previous;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &previous);
-  pthread_t reader{};
-  const auto read = [](void*) -> void* {
+  start_thread([](void*) -> void* {
     pthread_setname_np(pthread_self(), "nanwatch");
     with_running_session(read_in_background);
     return nullptr;
-  };
-  if (pthread_create(&reader, nullptr, read, nullptr) == 0) pthread_detach(reader);
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  });
 }
 
 bool collect_results(Session& session, bool thorough) {
@@ -250,6 +142,10 @@ uint64_t time_now(Session& session) {
 void note_finished(Session& session, const Timeline::Stream& stream, uint64_t time) {
   const std::lock_guard lock(session.mutex);
   session.rounds += std::exchange(last_round, time) != time;
+  drop_lost(session, [&](const PendingScans::Scan& scan) {
+    return scan.time <= time &&
+           (stream.handle == 0 ? scan.stream.context == stream.context : scan.stream == stream);
+  });
   if (stream.handle == 0) return session.timeline.note_context_finished(stream.context, time);
   session.timeline.note_finished(stream, time);
 }
@@ -274,16 +170,20 @@ void on_work_done(Call& call) {
   on_work_done(call.session);
 }
 
-void on_work_done(Session& session) {
+bool judge_finished_work(Session& session) {
   std::unique_lock lock(session.mutex);
   collect_results(session, true);
   judge_visible_values(session, false);
-  const bool wants_stop = session.judge.wants_stop();
+  const bool is_news = session.judge.wants_stop() && session.judge.has_verdicts();
   lock.unlock();
 
   // What the program printed before belongs above the report.
-  if (wants_stop && !session.config.raise) flush_program_output();
-  if (publish(session)) stop(session, true);
+  if (is_news && !session.config.raise) flush_program_output(true);
+  return publish_verdicts(session);
+}
+
+void on_work_done(Session& session) {
+  if (judge_finished_work(session) || is_stopping()) stop_here(session);
 }
 
 void wait_for_stream(Session& session, const Queue& queue) {
@@ -296,12 +196,6 @@ void wait_for_stream(Session& session, const Queue& queue) {
   on_work_done(session);
 }
 
-void stop_for(Session& session, std::string_view last_words) {
-  flush_program_output();
-  print_report(last_words);
-  stop(session, false);
-}
-
 bool await_scans(Session& session, const PendingScans::Filter& filter, std::chrono::milliseconds patience) {
   session.batch.flush(session);
   Clock::time_point last_progress = Clock::now();
@@ -311,7 +205,10 @@ bool await_scans(Session& session, const PendingScans::Filter& filter, std::chro
     if (!awaits(session, filter)) return true;
     if (seen != session.judge.delivered()) last_progress = Clock::now();
     seen = session.judge.delivered();
-    if (Clock::now() - last_progress > patience) return false;
+    if (Clock::now() - last_progress <= patience) continue;
+    // One that the ring may have lost is not waited for twice.
+    drop_lost(session, filter);
+    return false;
   }
 }
 

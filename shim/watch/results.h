@@ -1,4 +1,4 @@
-// Reads scan results, reports what the judge makes of them, and stops the program.
+// Reads scan results, and reports what the judge makes of them.
 #pragma once
 
 #include <cuda.h>
@@ -13,12 +13,14 @@ namespace nanwatch {
 // Starts the background reader and arranges for the closing summary. Does nothing the second time.
 void start_reading_results();
 
-// Arranges for it once more. Exit handlers run last to first, and it must come before the driver's own.
-void close_at_exit();
-
-// These two need the session's mutex. The first returns whether there were any.
+// These three need the session's mutex. The first returns whether there were any.
 bool collect_results(Session& session, bool thorough);
 bool awaits_results(const Session& session);
+void judge_visible_values(Session& session, bool is_exiting);
+
+// Both return whether a finding wants the program stopped. The second takes in the latest results first.
+bool publish_verdicts(Session& session);
+bool judge_finished_work(Session& session);
 
 // Call where the program has just learnt that work is done. If there is a finding, this is where it stops.
 void on_work_done(Session& session);
@@ -31,10 +33,7 @@ void watch_wait(Call& call, CUcontext context, CUstream stream);
 uint64_t time_now(Session& session);
 void note_finished(Session& session, const Timeline::Stream& stream, uint64_t time);
 
-// Ends the process as a finding does.
-void stop_for(Session& session, std::string_view last_words);
-
-// Waits for the stream, and then does the same.
+// Waits for the stream, and then calls on_work_done().
 void wait_for_stream(Session& session, const Queue& queue);
 
 // Waits, without calling CUDA, for the scans that the filter picks, for as long as results keep coming.

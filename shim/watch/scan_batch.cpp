@@ -38,16 +38,24 @@ void ScanBatch::note_coming_write(Range range) {
 }
 
 void ScanBatch::abandon(Session& session) {
-  const std::unique_lock only_one(launching_, deadline_in(kPatience));
+  if (!has_scans_) return;
+  const std::unique_lock only_one(launching_, std::try_to_lock);
   const std::lock_guard lock(session.mutex);
-  if (only_one && !requests_.empty()) settle(requests_.size(), 0);
+  if (!only_one) return spoil();
+  if (!requests_.empty()) settle(requests_.size(), 0);
+}
+
+// Another thread is launching them, and the caller's work may get in first.
+void ScanBatch::spoil() {
+  for (const ScanRequest& request : requests_) queue_.context->pending->spoil(request.ticket);
 }
 
 // The scans stay listed until they have been launched, so that other threads still know to wait.
 void ScanBatch::launch(Session& session) {
   std::unique_lock only_one(launching_, std::try_to_lock);
-  if (!only_one && !only_one.try_lock_until(deadline_in(kPatience))) return;
+  const bool has_turn = only_one || only_one.try_lock_until(deadline_in(kPatience));
   std::unique_lock lock(session.mutex);
+  if (!has_turn) return spoil();
   if (requests_.empty()) return;
   const std::vector<ScanRequest> requests = requests_;
   const ScanOptions options{is_revocable_, session.config.mode == DebugMode::check_all_for_overflow};

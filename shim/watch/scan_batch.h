@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "watch/call.h"
 #include "watch/queue.h"
 
 namespace nanwatch {
@@ -32,9 +33,12 @@ class ScanBatch {
   bool is_full() const { return is_full_; }
   // Where no CUDA may be called.
   void abandon(Session& session);
+  // Before a call that could overtake the scans. One that is only observed has done so already.
+  void make_way_for(Call& call) { call.is_only_observed ? abandon(call.session) : flush(call.session); }
 
  private:
   void launch(Session& session);
+  void spoil();
   void settle(size_t count, size_t launched);
 
   // Held while scans are launched, so that no other thread's work can overtake them.

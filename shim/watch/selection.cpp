@@ -18,8 +18,19 @@ Selection::Selection(const Config& config)
       step_marker_(marker_list(config.step_marker)) {}
 
 Selection::Match Selection::match(const Label& label) {
-  if (checked_.empty() && skipped_.empty() && step_marker_.empty()) return {.checked = true};
+  if (is_empty()) return {.checked = true};
+  Match match = match_names(label);
+  match.merge({label.is_in_checked_range, label.is_in_skipped_range});
+  return match;
+}
 
+Selection::Match Selection::match_range(std::string_view name) {
+  if (is_empty() || name.empty()) return {};
+  const std::lock_guard lock(mutex_);
+  return {checked_.matches({&name, 1}), skipped_.matches({&name, 1})};
+}
+
+Selection::Match Selection::match_names(const Label& label) {
   const std::lock_guard lock(mutex_);
   const auto [entry, is_new] =
       known_.try_emplace({label.scope, label.op.data(), label.node.data(), label.kernel.data()});

@@ -31,11 +31,16 @@ class Selection {
 
   explicit Selection(const Config& config);
 
+  bool is_empty() const { return checked_.empty() && skipped_.empty() && step_marker_.empty(); }
   Match match(const Label& label);
+  Match match_range(std::string_view name);
+  std::mutex& mutex() { return mutex_; }  // for fork() alone
   // A sentence for each name that nothing has matched.
   std::vector<std::string> unmatched();
 
  private:
+  Match match_names(const Label& label);
+
   std::mutex mutex_;
   NameList checked_;
   NameList skipped_;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "report/log.h"
+#include "stacks/fork.h"
 #include "watch/heap.h"
 
 namespace nanwatch {
@@ -16,7 +17,33 @@ std::atomic<Session*> running = nullptr;
 // The child of a process that has used the GPU cannot use it, and lacks our threads, so it only forwards.
 void after_fork_in_child(Session& session) {
   session.mutex.unlock();
-  if (!session.contexts.empty()) running = nullptr;
+  session.process = getpid();
+  if (!session.contexts.empty() || session.judge.wants_stop()) running = nullptr;
+}
+
+Session* the_session = nullptr;
+
+std::mutex& selection_mutex() {
+  return the_session->selection.mutex();
+}
+
+std::mutex& failures_mutex() {
+  return the_session->failures.mutex();
+}
+
+std::mutex& reporting_mutex() {
+  return the_session->reporting;
+}
+
+// With --devices cpu a child is watched too, so it must find every lock free. Innermost first.
+void prepare_for_forks() {
+  guard_names_across_forks();
+  guard_stacks_across_forks();
+  pthread_atfork([] { the_session->mutex.lock(); }, [] { the_session->mutex.unlock(); },
+                 [] { after_fork_in_child(*the_session); });
+  hold_across_forks<selection_mutex>();
+  hold_across_forks<failures_mutex>();
+  hold_across_forks<reporting_mutex>();
 }
 
 bool start() {
@@ -25,11 +52,9 @@ bool start() {
   for (const std::string& problem : loaded.problems) warn(problem);
 
   start_heap();
-  guard_names_across_forks();
-  static Session* const session = new Session(std::move(loaded.config));
-  pthread_atfork([] { session->mutex.lock(); }, [] { session->mutex.unlock(); },
-                 [] { after_fork_in_child(*session); });
-  running = session;
+  the_session = new Session(std::move(loaded.config));
+  prepare_for_forks();
+  running = the_session;
   return true;
 }
 
@@ -70,6 +95,10 @@ Session::Session(Config settings)
 
 void Session::end_step() {
   batch.flush(*this);
+  count_step();
+}
+
+void Session::count_step() {
   const std::lock_guard lock(mutex);
   // A step that is being captured happens when the graph is launched.
   if (Recording* recording = graphs.open_recording()) {
@@ -126,6 +155,7 @@ Label Session::new_label(int device) const {
   label.step = step_;
   label.device = device;
   label.after_backward = after_backward;
+  if (config.raise && runs_python()) label.python_thread = gettid();
   return label;
 }
 

@@ -3,6 +3,8 @@
 // `mutex` is never held across a CUDA call, a call into Python or the writing of a report.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <map>
 #include <memory>
@@ -51,6 +53,8 @@ struct Session {
   void check_all_for_a_while();
   uint64_t step() const { return step_; }
   void end_step();
+  // The same where no CUDA may be called, so the batch is left alone.
+  void count_step();
   void advance_step();  // with the mutex held
   void pause() { ++pauses_; }
   void resume();
@@ -59,12 +63,15 @@ struct Session {
   Label new_label(int device) const;
 
   const Config config;
+  pid_t process = getpid();
   std::atomic<bool> after_backward = false;
   std::atomic<int> open_captures = 0;
   // Launches that nobody looks at. They are counted apart, to keep them clear of the mutex.
   std::atomic<uint64_t> passed_launches = 0;
   Selection selection;
   Kernels kernels;
+  // Held while verdicts are written, so that they keep their order and a stop cannot cut a report short.
+  std::mutex reporting;
   Reporter reporter;
   FailureLog failures;
 

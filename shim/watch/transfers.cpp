@@ -57,17 +57,26 @@ std::optional<View> copied_elements(const Piece& piece, const Transfer& transfer
              : std::nullopt;
 }
 
+// Whether a buffer of its own has been nothing but floats. In a pool, types come and go unseen.
+bool is_a_float_buffer(const Session& session, const Piece& piece) {
+  const auto* allocation = session.allocations.find(piece.range.begin);
+  return piece.value->is_type_certain && piece.value->view->is_dense() && allocation &&
+         allocation->range.bytes() == piece.value->view->span().bytes();
+}
+
 // A copy moves bytes, so they are read as whatever was last written there.
 std::vector<Input> assumed_sources(Session& session, const Queue& queue, const Transfer& transfer) {
   const std::lock_guard lock(session.mutex);
+  const Ledger& ledger = ledger_of(session, queue);
   std::vector<Input> sources;
-  for (const Piece& piece : ledger_of(session, queue).pieces(span_of(transfer, transfer.source))) {
+  for (const Piece& piece : ledger.pieces(span_of(transfer, transfer.source))) {
     const Value& value = *piece.value;
     const bool is_clean = value.settled && value.marks.empty() && value.older.empty() && !queue.capture &&
-                          session.is_checking_all();
+                          session.is_checking_all() && !ledger.is_doubtful(value);
     if (!value.view || is_clean) continue;
     const std::optional<View> view = copied_elements(piece, transfer);
-    if (view && view->numel() > 0) sources.push_back({.view = *view});
+    if (view && view->numel() > 0)
+      sources.push_back({.view = *view, .is_type_assumed = !is_a_float_buffer(session, piece)});
     if (has_gaps(transfer, transfer.source)) break;
   }
   return sources;
@@ -86,7 +95,6 @@ void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
 
   Check check(session, queue, label_of(call, queue));
   check.work().kind = Work::Kind::download;
-  check.work().is_type_assumed = !typed.is_known;
   check.work().inputs = std::move(sources);
   check.start();
   check.finish();
@@ -160,15 +168,16 @@ struct Destination {
   }
 
   // Whether an operation answers for a write that is about to be enqueued.
-  bool is_claimed(Session& session, Range written) const {
+  bool is_claimed(Call& call, Range written) const {
+    Session& session = call.session;
     Operation* const operation =
         is_scanned && is_in_reach(session, written) ? ThreadActivity::current().operation() : nullptr;
     const bool claims = operation && !operation->copies_untyped_bytes() &&
                         (session.is_checking_all() || queue.capture || operation->is_escape_point());
     if (claims) {
       operation->on_device_work(session, queue);
-    } else if (queue.context) {
-      session.batch.flush(session);
+    } else {
+      session.batch.make_way_for(call);
     }
     return claims;
   }
@@ -188,7 +197,7 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
     const Place destination = place_of(session, transfer.destination);
     if (destination == Place::device) {
       if (place_of(session, transfer.source) != Place::device) note_upload(session, transfer);
-      if (!work.is_claimed(session, span_of(transfer, transfer.destination))) writes.push_back(transfer);
+      if (!work.is_claimed(call, span_of(transfer, transfer.destination))) writes.push_back(transfer);
     } else if (transfer.destination.address) {
       if (work.is_scanned && place_of(session, transfer.source) == Place::device)
         check_download(call, work.queue, transfer);
@@ -213,16 +222,16 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
 
 void watch_opaque_copy(Call& call, CUstream stream) {
   const Destination work(call, stream);
-  if (work.queue.context) call.session.batch.flush(call.session);
+  call.session.batch.make_way_for(call);
   const Label label = label_of(call, work.queue);
-  book(call.session, work.queue, [label](Ledger& ledger) { ledger.distrust(label); });
+  book(call.session, work.queue, [label](Ledger& ledger) { ledger.suspect(label); });
 }
 
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
   const Destination work(call, stream);
   if (transfer.width == 0 || transfer.height == 0) return;
   const Range range = span_of(transfer, transfer.destination);
-  const bool is_claimed = work.is_claimed(call.session, range);
+  const bool is_claimed = work.is_claimed(call, range);
   report_if_rejected(call, {}, [&] { return diagnose(call.session, transfer); });
   if (is_claimed || !call.succeeds()) return;
   if (pattern == 0 && !has_gaps(transfer, transfer.destination)) {

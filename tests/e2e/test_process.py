@@ -108,4 +108,9 @@ def test_the_library_needs_only_libc_and_exports_only_its_hooks(watch):
     exported = words("nm", "-D", "--defined-only", "--format=just-symbols")
     assert "cuLaunchKernel_ptsz" in exported
     others = [name for name in exported if not name.startswith(("cu", "nccl", "nanwatch_v1_", "_ZN3c10"))]
-    assert sorted(others) == ["InitializeInjectionNvtx2", "__cxa_throw", "dlsym"]
+    assert sorted(others) == sorted(
+        ["InitializeInjectionNvtx2", "__cxa_throw", "abort", "dlsym"]
+        + [name + form for name in ("creat", "fopen", "open", "openat") for form in ("", "64")]
+        + [name + form for name in ("mkdir", "rename", "unlink") for form in ("", "at")]
+        + ["remove"]
+    )

@@ -37,5 +37,6 @@ def test_a_fall_back_to_the_cpu_is_told(case):
     run = case("stop/tf_eager.py", CUDA_VISIBLE_DEVICES="")
     assert run.status == 0 and "CPU:0 nan" in run.stdout, run.stderr
     assert run.stderr.splitlines()[-1] == (
-        "nanwatch: nothing was watched: TensorFlow was loaded, but CUDA failed to start, with CUDA_ERROR_NO_DEVICE"
+        "nanwatch: nothing was watched: TensorFlow was loaded, "
+        "but CUDA failed to start, with CUDA_ERROR_NO_DEVICE"
     )

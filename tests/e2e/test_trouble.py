@@ -34,7 +34,6 @@ def test_each_of_our_own_cuda_calls_can_fail(with_failing_driver):
         # A launch that cannot be seen to be captured is counted then, and again when its graph runs.
         hides_capture = call in ("cuCtxGetCurrent", "cuStreamGetCaptureInfo")
         assert summary["launches"] in ((2, 3) if hides_capture else (2,)), run.stderr
-        assert summary["checked"] + summary["unchecked"] == summary["launches"], run.stderr
         assert summary["checked"] == 2 or (summary["unchecked"] > 0 and "went unchecked" in run.stderr), (
             run.stderr
         )

@@ -1,5 +1,5 @@
 set(programs ${PROJECT_BINARY_DIR}/tests/programs)
-foreach(name checker failures graphs life outputs paths process threads)
+foreach(name checker failures graphs life outputs paths process races surroundings threads unchecked)
   cuda_program(program_${name} ${programs}/${name} ${name}.cu -I${CUPTI_INCLUDE_DIR})
 endforeach()
 cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --default-stream per-thread -O3)
@@ -7,6 +7,7 @@ cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --de
 cuda_program(program_paths_static ${programs}/paths_static paths.cu -cudart static)
 
 cuda_program(program_extension ${programs}/extension.so extension.cu -shared -Xcompiler -fPIC)
+cuda_program(program_steps ${programs}/libsteps.so steps.cu -shared -Xcompiler -fPIC)
 
 cuda_program(program_libraries ${programs}/libraries libraries.cu -I${CUDNN_INCLUDE_DIR} -lcublas -lcublasLt -lcudnn
              -Xcompiler -Wno-deprecated-declarations)
@@ -42,11 +43,13 @@ set_target_properties(failing_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
 add_library(odd_torch MODULE odd_torch.c)
 set_target_properties(hide_library odd_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${programs})
 
+add_executable(signal_exit signal_exit.c)
+target_link_libraries(signal_exit PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 add_executable(real_runtime real_runtime.cpp)
 target_link_libraries(real_runtime PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 add_library(next_preload SHARED next_preload.c)
 target_link_libraries(next_preload PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(real_runtime next_preload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs}
+set_target_properties(real_runtime signal_exit next_preload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs}
                                                            LIBRARY_OUTPUT_DIRECTORY ${programs})
 # Under a name of its own, so that it cannot be taken for a stand-in that is already loaded.
 file(MAKE_DIRECTORY ${programs})

@@ -90,7 +90,7 @@ TEST(WithoutPython, NothingIsFoundAndNothingIsWrong) {
   EXPECT_EQ(python_stack_problem(), "");
   EXPECT_FALSE(innermost_python_function_is("main"));
   EXPECT_EQ(current_module(), 0);
-  EXPECT_FALSE(raise_in_python("unused"));
+  EXPECT_FALSE(raise_on_main_thread({"unused"}));
 }
 
 }  // namespace

@@ -67,7 +67,8 @@ const char* probe_module() {
 }
 
 bool probe_raise(const char* message) {
-  return nanwatch::raise_in_python(message);
+  return nanwatch::runs_python() ? nanwatch::raise_on_this_thread({message})
+                                 : nanwatch::raise_on_main_thread({message});
 }
 
 void probe_raise_from_new_thread(const char* message) {

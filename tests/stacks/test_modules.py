@@ -2,7 +2,8 @@
 
 import textwrap
 
-from stacks_support import PYTORCH, every_python, needs_pytorch, run_script
+from pythons import every_python
+from stacks_support import PYTORCH, needs_pytorch, run_script
 
 # What matters of torch.nn.Module, for the versions of Python that have no PyTorch here.
 STAND_IN = """

@@ -3,7 +3,8 @@
 import sys
 
 import pytest
-from stacks_support import built, every_python, run, run_script
+from pythons import every_python
+from stacks_support import built, run, run_script
 
 
 def test_flushes_c_and_cpp_streams():

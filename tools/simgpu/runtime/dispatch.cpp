@@ -45,6 +45,7 @@ std::atomic<bool> unloading = false;
 std::atomic<bool> any_reset = false;
 thread_local cudaError_t last_error = cudaSuccess;
 thread_local bool per_thread_stream = false;
+thread_local int open_calls = 0;
 
 const Runtime& runtime() {
   static const auto* const instance = new Runtime;
@@ -53,6 +54,8 @@ const Runtime& runtime() {
 
 void release_contexts() {
   unloading = true;
+  // exit() was called from a signal handler, and the interrupted call may hold the driver's lock.
+  if (open_calls > 0) return;
   for (int device = 0; device < kMaxDevices; ++device) {
     if (primaries[device].context) runtime().legacy.DevicePrimaryCtxRelease(device);
   }
@@ -79,7 +82,9 @@ cudaError_t dispatch(const EntryPoint& entry, const void* parameters, const void
                     kernel ? registered_name(kernel) : nullptr};
   const auto run = [&] {
     per_thread_stream = entry.per_thread_stream;
+    ++open_calls;
     call.status = status_of<int>(body);
+    --open_calls;
   };
   if (Tracer* tracer = runtime().tracer) {
     tracer->trace(call, run);

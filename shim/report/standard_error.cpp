@@ -1,0 +1,106 @@
+#include "report/standard_error.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <climits>
+#include <optional>
+#include <thread>
+
+#include "report/write_all.h"
+#include "stacks/keep_errno.h"
+
+namespace nanwatch {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kReaderPatience = 2s;
+// A runner keeps its copy of the original among the low descriptors.
+constexpr int kDescriptorsSearched = 256;
+
+std::optional<struct stat> status_of(int descriptor) {
+  const KeepErrno keep_errno;
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 ? std::optional(status) : std::nullopt;
+}
+
+// As the library was loaded. No copy of the descriptor is kept: it would hold a daemon's pipe open.
+const std::optional<struct stat> original = status_of(STDERR_FILENO);
+std::atomic<ino_t> taken_by = 0;
+std::atomic<bool> is_unread = false;
+std::atomic<bool> may_fill = false;
+
+bool is_original(const std::optional<struct stat>& status) {
+  return status && original && status->st_dev == original->st_dev && status->st_ino == original->st_ino;
+}
+
+std::optional<int> destination() {
+  const std::optional<struct stat> current = status_of(STDERR_FILENO);
+  if (is_original(current)) return STDERR_FILENO;
+  // dup2(), by which a program redirects its errors on purpose, clears the flag.
+  if (!original || !current || current->st_ino == taken_by || (fcntl(STDERR_FILENO, F_GETFD) & FD_CLOEXEC))
+    return std::nullopt;
+
+  // A file with no name is a capture, such as pytest's, which is shown only if its test fails in good order.
+  const bool is_captured = S_ISREG(current->st_mode) && current->st_nlink == 0;
+  for (int copy = STDERR_FILENO + 1; is_captured && copy < kDescriptorsSearched; ++copy) {
+    if (is_original(status_of(copy)) && (fcntl(copy, F_GETFL) & O_ACCMODE) != O_RDONLY) return copy;
+  }
+  return STDERR_FILENO;
+}
+
+// Half of a pipe is left to the program, whose own writes would otherwise block because of ours.
+bool has_room(int descriptor, size_t bytes) {
+  pollfd request{.fd = descriptor, .events = POLLOUT};
+  if (poll(&request, 1, 0) <= 0) return false;
+  const int capacity = may_fill || request.revents != POLLOUT ? -1 : fcntl(descriptor, F_GETPIPE_SZ);
+  int unread = 0;
+  return capacity < 0 || ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0 ||
+         unread + bytes <= static_cast<size_t>(capacity) / 2;
+}
+
+// A reader that has once kept us waiting is not waited for again until it has made room.
+bool wait_for_room(int descriptor, size_t bytes) {
+  const Clock::time_point deadline = Clock::now() + kReaderPatience;
+  while (!has_room(descriptor, bytes)) {
+    if (is_unread || Clock::now() > deadline) {
+      is_unread = true;
+      return false;
+    }
+    std::this_thread::sleep_for(1ms);
+  }
+  is_unread = false;
+  return true;
+}
+
+}  // namespace
+
+void write_to_standard_error(std::string_view text) {
+  const std::optional<int> descriptor = destination();
+  const std::optional<struct stat> status = descriptor ? status_of(*descriptor) : std::nullopt;
+  if (!status) return;
+  // A pipe that has any room takes this much without blocking, and keeps it in one piece.
+  const size_t most = S_ISREG(status->st_mode) ? text.size() : PIPE_BUF;
+  while (!text.empty()) {
+    const std::string_view part = text.substr(0, most);
+    if (!wait_for_room(*descriptor, part.size()) || write_all(*descriptor, part).error != 0) return;
+    text.remove_prefix(part.size());
+  }
+}
+
+void note_standard_error_taken() {
+  if (const std::optional<struct stat> status = status_of(STDERR_FILENO)) taken_by = status->st_ino;
+}
+
+void allow_filling_standard_error() {
+  may_fill = true;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,30 @@
+// A range that the program has named, through NVTX or its framework's profiler.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "lineage/label.h"
+#include "watch/selection.h"
+
+namespace nanwatch {
+
+struct Session;
+
+// If there is no room to keep its name, --check and --skip are applied to it as it opens.
+class NamedRange {
+ public:
+  constexpr NamedRange() = default;
+  // `session` is null for a range that opens before CUDA has started.
+  NamedRange(Session* session, std::string_view name);
+
+  std::string_view name() const { return name_; }
+  // Notes in a label that its work lies inside this range.
+  void enclose(Session& session, Label& label);
+
+ private:
+  std::string_view name_;
+  std::optional<Selection::Match> match_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,110 @@
+// NaNs that are made by launches which cannot be checked, and writes that no scan can vouch for.
+#include <nanwatch/nanwatch.h>
+
+#include "scenario.h"
+
+struct Body {
+  float position, speed;
+  int id, bounces;
+};
+
+__global__ void bounce(Body* bodies) {
+  Body& body = bodies[threadIdx.x];
+  body.speed = sqrtf(body.speed);
+  ++body.bounces;
+}
+
+__global__ void drift(Body* bodies) {
+  bodies[threadIdx.x].position += bodies[threadIdx.x].speed;
+}
+
+__global__ void root_through_table(float** table) {
+  table[blockIdx.x][threadIdx.x] = sqrtf(table[blockIdx.x][threadIdx.x]);
+}
+
+SCENARIO(in_structs) {
+  Body* const bodies = upload<Body>({{0, 1, 0, 0}, {0, -1, 1, 0}});
+  bounce<<<1, 2>>>(bodies);  // @in_structs
+  drift<<<1, 2>>>(bodies);
+  std::printf("%g\n", download(bodies, 2)[1].position);
+}
+
+// Its NaN is a missing value, which was there before any launch.
+static float* with_a_missing_value() {
+  return upload({1, NAN, 9, 16});
+}
+
+static void use_table(float* values) {
+  float* const out = allocate<float>(4);
+  root_through_table<<<1, 4>>>(upload<float*>({values}));  // @through_table
+  twice<<<1, 32>>>(out, values, 4);
+  print(out, 4);
+}
+
+SCENARIO(through_a_table) {
+  use_table(one_negative());
+}
+
+SCENARIO(through_a_table_over_a_checked_result) {
+  float* const values = allocate<float>(4);
+  twice<<<1, 32>>>(values, one_negative(), 4);
+  use_table(values);
+}
+
+SCENARIO(through_a_table_and_straight_to_the_host) {
+  float* const values = allocate<float>(4);
+  twice<<<1, 32>>>(values, one_negative(), 4);
+  root_through_table<<<1, 4>>>(upload<float*>({values}));  // @straight
+  print(values, 4);
+}
+
+SCENARIO(beside_a_missing_value) {
+  use_table(with_a_missing_value());
+}
+
+SCENARIO(before_a_fault_elsewhere) {
+  root_through_table<<<1, 4>>>(upload<float*>({upload({1, 4, 9, 16})}));
+  float* const out = allocate<float>(4);
+  root<<<1, 32>>>(out, one_negative(), 4);  // @elsewhere
+  print(out, 4);
+}
+
+__global__ void raise_exponent(int* bits) {
+  bits[threadIdx.x] += 1 << 23;
+}
+
+SCENARIO(as_integers) {
+  float* const values = allocate<float>(4);
+  twice<<<1, 32>>>(values, upload({1, 1.5e38f, 1, 1}), 4);
+  raise_exponent<<<1, 4>>>(reinterpret_cast<int*>(values));  // @as_integers
+  print(values, 4);
+}
+
+SCENARIO(after_many_names) {
+  float* const clean = upload({1, 2, 3, 4});
+  for (int step = 0; step < 66'000; ++step)
+    CHECK(nanwatch_check(clean, 4, NANWATCH_F32, nullptr, ("loss " + std::to_string(step)).c_str()));
+  float* const out = allocate<float>(4);
+  root<<<1, 32>>>(out, one_negative(), 4);  // @after_many_names
+  print(out, 4);
+}
+
+SCENARIO(after_many_graphs) {
+  cudaStream_t stream = nullptr;
+  CHECK(cudaStreamCreate(&stream));
+  float* const values = upload({0, 0, 0, 0});
+  float* const in = one_negative();
+  float* const out = allocate<float>(4);
+  cudaGraph_t large = nullptr, last = nullptr;
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int node = 0; node < 13'000; ++node) twice<<<1, 32, 0, stream>>>(values, values, 4);
+  CHECK(cudaStreamEndCapture(stream, &large));
+
+  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  root<<<1, 32, 0, stream>>>(out, in, 4);  // @after_many_graphs
+  CHECK(cudaStreamEndCapture(stream, &last));
+  cudaGraphExec_t executable = nullptr;
+  CHECK(cudaGraphInstantiate(&executable, last));
+  CHECK(cudaGraphLaunch(executable, stream));
+  print(out, 4);
+}
