@@ -1,5 +1,7 @@
 // The part of NVML by which frameworks list devices. TensorFlow sees no GPU without it.
 // Not every toolkit has nvml.h, so its few types are spelt out here. A status is an nvmlReturn_t.
+#include <cuda.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
@@ -87,6 +89,10 @@ int nvmlSystemGetDriverVersion(char* text, unsigned length) {
   if (!text) return kInvalidArgument;
   return static_cast<unsigned>(std::snprintf(text, length, "580.65.06")) < length ? kSuccess
                                                                                   : kInsufficientSize;
+}
+
+int nvmlSystemGetCudaDriverVersion_v2(int* version) {
+  return status_of<int>([&] { answer(version, CUDA_VERSION); });
 }
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
