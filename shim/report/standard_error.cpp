@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <climits>
+#include <cstdint>
 #include <optional>
 #include <thread>
 
@@ -56,41 +59,47 @@ std::optional<int> destination() {
   return STDERR_FILENO;
 }
 
-// Half of a pipe is left to the program, whose own writes would otherwise block because of ours.
-bool has_room(int descriptor, size_t bytes) {
+// How many bytes can be written now without blocking.
+size_t room_in(int descriptor) {
   pollfd request{.fd = descriptor, .events = POLLOUT};
-  if (poll(&request, 1, 0) <= 0) return false;
-  const int capacity = may_fill || request.revents != POLLOUT ? -1 : fcntl(descriptor, F_GETPIPE_SZ);
+  if (poll(&request, 1, 0) <= 0) return 0;
+  const std::optional<struct stat> status = status_of(descriptor);
+  if (request.revents != POLLOUT || !status || S_ISREG(status->st_mode)) return SIZE_MAX;
+
+  // A socket polls as writable only while at least a third of its buffer is free.
+  int buffer = 0;
+  socklen_t length = sizeof buffer;
+  if (getsockopt(descriptor, SOL_SOCKET, SO_SNDBUF, &buffer, &length) == 0)
+    return std::max(buffer / 4, PIPE_BUF);
+
+  const int capacity = fcntl(descriptor, F_GETPIPE_SZ);
   int unread = 0;
-  return capacity < 0 || ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0 ||
-         unread + bytes <= static_cast<size_t>(capacity) / 2;
+  if (capacity < 0 || ioctl(descriptor, FIONREAD, &unread) != 0) return PIPE_BUF;
+  // Half of a pipe is left to the program, whose own writes would otherwise block because of ours.
+  return std::max(capacity / 2 - unread, may_fill || unread == 0 ? PIPE_BUF : 0);
 }
 
-// A reader that has once kept us waiting is not waited for again until it has made room.
-bool wait_for_room(int descriptor, size_t bytes) {
-  const Clock::time_point deadline = Clock::now() + kReaderPatience;
-  while (!has_room(descriptor, bytes)) {
-    if (is_unread || Clock::now() > deadline) {
-      is_unread = true;
-      return false;
-    }
-    std::this_thread::sleep_for(1ms);
+// The room, once it is at least `bytes`, or 0. A reader that has kept us waiting is not waited for again
+// until it has made room.
+size_t wait_for_room(int descriptor, size_t bytes) {
+  for (const Clock::time_point start = Clock::now();; std::this_thread::sleep_for(1ms)) {
+    const size_t room = room_in(descriptor);
+    const bool is_enough = room >= bytes;
+    if (!is_enough && !is_unread && Clock::now() - start < kReaderPatience) continue;
+    is_unread = !is_enough;
+    return is_enough ? room : 0;
   }
-  is_unread = false;
-  return true;
 }
 
 }  // namespace
 
 void write_to_standard_error(std::string_view text) {
   const std::optional<int> descriptor = destination();
-  const std::optional<struct stat> status = descriptor ? status_of(*descriptor) : std::nullopt;
-  if (!status) return;
-  // A pipe that has any room takes this much without blocking, and keeps it in one piece.
-  const size_t most = S_ISREG(status->st_mode) ? text.size() : PIPE_BUF;
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, most);
-    if (!wait_for_room(*descriptor, part.size()) || write_all(*descriptor, part).error != 0) return;
+  // In as few writes as there is room for, so that the reports of several ranks do not mix.
+  while (descriptor && !text.empty()) {
+    const size_t room = wait_for_room(*descriptor, std::min<size_t>(text.size(), PIPE_BUF));
+    const std::string_view part = text.substr(0, room);
+    if (part.empty() || write_all(*descriptor, part).error != 0) return;
     text.remove_prefix(part.size());
   }
 }

@@ -43,6 +43,22 @@ TEST(Log, AReportIsOneWriteToStderr) {
   close(ends[0]);
 }
 
+TEST(Log, ASocketThatNobodyReadsDoesNotHoldTheProgram) {
+  int ends[2];
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+  const std::string report(16 << 20, 'x');
+  {
+    const StderrTo redirect(ends[1]);
+    print_report(report);
+  }
+  size_t received = 0;
+  char chunk[4096];
+  for (ssize_t count = 0; (count = read(ends[0], chunk, sizeof chunk)) > 0;) received += count;
+  close(ends[0]);
+  EXPECT_GT(received, 0U);
+  EXPECT_LT(received, report.size());
+}
+
 TEST(Log, AWarningHasAPrefixAndCannotSteerTheTerminal) {
   testing::internal::CaptureStderr();
   warn("a\x1b[2J\rb\n\tc");
