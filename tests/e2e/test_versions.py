@@ -46,7 +46,8 @@ def test_each_entry_point_gets_the_hook_that_is_made_for_it(watch, record_proper
     bare = [answer for answer in found["answers"] if not answer["hook"]]
     record_property("figure", f"{found['questions']} questions, {len(wrapped)} functions wrapped")
 
-    assert len(wrapped) > len(found["hooks"]) * 0.7
+    # A driver has no answer for entry points that are newer than it, or older than CUDA 11.
+    assert len(wrapped) > 0.85 * sum(bool(re.match("cu[A-Z]", hook)) for hook in found["hooks"])
     assert [answer for answer in wrapped if answer["hook"] not in answer["exports"]] == []
     assert [answer for answer in bare if set(answer["exports"]) & set(found["hooks"])] == []
     hooked_names = {answer["name"] for answer in wrapped}

@@ -47,7 +47,7 @@ def saves_a_metric():
 
 
 def shows_the_checkpoint():
-    print(torch.load("checkpoint", map_location="cpu"))
+    print(torch.load("checkpoint", map_location="cpu", weights_only=False))
 
 
 def spoil_a_weight():
