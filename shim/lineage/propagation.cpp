@@ -169,7 +169,9 @@ class Propagation {
     const bool is_negated = (held->num_neg_inf > 0 && stats_.num_pos_inf == held->num_neg_inf * copies) ||
                             (held->num_pos_inf > 0 && stats_.num_neg_inf == held->num_pos_inf * copies);
     const auto is_negative_factor = [&](const Input* other) {
-      return other != &input && !(other->value->stats && other->value->stats->min >= 0);
+      if (other == &input) return false;
+      const bool is_never_negative = other->value->stats && other->value->stats->min >= 0;
+      return !is_never_negative;
     };
     return is_negated || (work_.traits.is_built_in &&
                           (work_.inputs_unknown || std::ranges::any_of(inputs_, is_negative_factor)));
