@@ -82,7 +82,9 @@ def test_pytorch_starts_and_copies_on_the_simulated_gpu(watch, python):
     """Its kernels have no PTX, so that is as far as it goes."""
     run = watch([python, "-c", "import torch; print(torch.ones(2).cuda().tolist())"], "--cupti", "on")
     assert (run.status, run.stdout) == (0, "[1.0, 1.0]\n"), run.stderr
-    assert run.stderr == "nanwatch: nothing was watched: PyTorch was loaded, but it launched no kernel\n"
+    # Any new release may try an optional call that the simulated GPU lacks, and that is not nanwatch's doing.
+    lines = [line for line in run.stderr.splitlines() if not re.fullmatch(r"simgpu: .* not simulated", line)]
+    assert lines == ["nanwatch: nothing was watched: PyTorch was loaded, but it launched no kernel"]
 
 
 EXPECTED = {case["name"]: case for case in json.loads((TESTS / "cases/expected.json").read_text())}

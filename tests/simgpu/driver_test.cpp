@@ -32,6 +32,21 @@ TEST_F(Driver, NamesWhatItLacks) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "simgpu: cuArrayDestroy is not simulated\n");
 }
 
+TEST_F(Driver, TellsLogCallbacksOfFailuresUntilTheyAreUnregistered) {
+  std::string log;
+  const auto append = [](void* text, CUlogLevel, char* message, size_t length) {
+    static_cast<std::string*>(text)->append(message, length);
+  };
+  CUlogsCallbackHandle handle = nullptr;
+  EXPECT_EQ(cuLogsRegisterCallback(nullptr, nullptr, &handle), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_OK(cuLogsRegisterCallback(append, &log, &handle));
+  EXPECT_OK(cuCtxSynchronize());
+  EXPECT_EQ(cuDeviceGetCount(nullptr), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_OK(cuLogsUnregisterCallback(handle));
+  EXPECT_EQ(cuLogsUnregisterCallback(handle), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(log, "cuDeviceGetCount returned CUDA_ERROR_INVALID_VALUE");
+}
+
 TEST_F(Driver, LaunchesBothKindsOfHandleButTellsThemApart) {
   CUlibrary library = nullptr;
   CUkernel kernel = nullptr;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "common/error_text.h"
+#include "driver/error_log.h"
 #include "driver/module.h"
 #include "driver/settings.h"
 #include "driver/state.h"
@@ -61,7 +62,10 @@ CUresult dispatch(const EntryPoint& entry, const void* parameters, const void* k
     call.symbol = launch_symbol(kernel);
   }
   tracer().trace(call, [&] { call.status = run(entry, body); });
-  return static_cast<CUresult>(call.status);
+  const auto status = static_cast<CUresult>(call.status);
+  const bool failed = status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY;
+  if (failed && phase == Phase::initialised) log_failure(entry.name, status);
+  return status;
 }
 
 namespace api {
