@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/log.h"
 #include "report/events.h"
-#include "report/log.h"
 #include "report/place.h"
 #include "report/words.h"
 
@@ -62,18 +62,18 @@ bool FailureLog::is_new(std::string_view event, StackId stack, int64_t detail) {
 
 Failure FailureLog::begin(std::string_view event, std::string headline, const Whereabouts& where,
                           std::string_view title) const {
-  const Label& label = where.label;
-  const Place place = Place::of(label);
-  Failure failure{event, std::move(headline), place.site, label.step};
+  const WorkSite& site = where.site;
+  const Place place = Place::of(site);
+  Failure failure{event, std::move(headline), place.site, site.step};
   std::string call(where.function);
-  const std::string outermost = outermost_operator(label);
-  const std::string_view inside = outermost.empty() ? (label.op.empty() ? label.range : label.op) : outermost;
+  const std::string outermost = outermost_operator(site);
+  const std::string_view inside = outermost.empty() ? (site.op.empty() ? site.range : site.op) : outermost;
   if (!inside.empty() && inside != call) call += fmt::format(", in {}", inside);
-  if (!label.node.empty()) call += fmt::format(", in {}", label.node);
+  if (!site.node.empty()) call += fmt::format(", in {}", site.node);
   failure.page.section(title, call + (place.is_forward_line ? ": the gradient of" : ""));
   if (place.site) failure.page.code(*place.site);
   failure.page.detail("module", place.module);
-  add_stacks(failure.page, {place.stack.python, resolve_stack(label.stack).native});
+  add_stacks(failure.page, {place.stack.python, resolve_stack(site.stack).native});
   if (!where.odd_upload.empty()) failure.page.section("note", where.odd_upload);
   return failure;
 }

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "config/config.h"
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 #include "report/event_log.h"
 #include "report/page.h"
 #include "report/summary.h"
@@ -22,7 +22,7 @@ namespace nanwatch {
 // Where the program was when something failed.
 struct Whereabouts {
   std::string_view function;  // the call that failed
-  Label label;                // with the whole stack
+  WorkSite site;              // with the whole stack
   std::string odd_upload;     // a sentence, if a call site has lately sent an unusual size
 };
 

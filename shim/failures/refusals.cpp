@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "outputs/kernel_model.h"
+#include "base/kernel_name.h"
 #include "report/words.h"
 
 namespace nanwatch {
@@ -49,7 +49,7 @@ void report_library_refusal(FailureLog& log, const Whereabouts& where, const Ref
 }
 
 void report_rejected_work(FailureLog& log, const Whereabouts& where, const Refusal& refusal) {
-  const std::string kernel = short_kernel_name(where.label.kernel);
+  const std::string kernel = short_kernel_name(where.site.kernel);
   const std::string what = kernel.empty() ? std::string(where.function) : "the launch of " + kernel;
   Failure failure =
       log.begin("call_failure",

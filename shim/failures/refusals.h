@@ -31,7 +31,7 @@ struct DeviceMemoryLeft {
 void report_library_refusal(FailureLog& log, const Whereabouts& where, const Refusal& refusal,
                             std::optional<DeviceMemoryLeft> memory);
 
-// Of a launch, a copy or a memset. The kernel, if there is one, is in the label.
+// Of a launch, a copy or a memset. The kernel, if there is one, is in the site.
 void report_rejected_work(FailureLog& log, const Whereabouts& where, const Refusal& refusal);
 
 }  // namespace nanwatch

@@ -31,12 +31,12 @@ struct Holder {
 std::vector<Holder> largest_holders(const std::vector<Holding>& holdings) {
   std::vector<Holder> holders;
   for (const Holding& holding : std::span(holdings).first(std::min(kHoldersResolved, holdings.size()))) {
-    const std::optional<Frame> site = resolve_stack(holding.origin.stack).site();
+    const std::optional<Frame> site = resolve_stack(holding.site.stack).site();
     auto same = std::ranges::find_if(holders, [&](const Holder& holder) {
-      return holder.op == holding.origin.op && holder.site.has_value() == site.has_value() &&
+      return holder.op == holding.site.op && holder.site.has_value() == site.has_value() &&
              (!site || (holder.site->file == site->file && holder.site->line == site->line));
     });
-    if (same == holders.end()) same = holders.insert(same, {site, holding.origin.op});
+    if (same == holders.end()) same = holders.insert(same, {site, holding.site.op});
     same->bytes += holding.bytes;
     same->count += holding.count;
   }
@@ -122,9 +122,9 @@ FailureLog::Id report_shortage(FailureLog& log, const Whereabouts& where, const 
   const Explanation explanation = explanation_of(shortage);
   failure.page.section("cause", explanation.cause);
   failure.advice = explanation.advice;
-  const std::string outermost = outermost_operator(where.label);
+  const std::string outermost = outermost_operator(where.site);
   nlohmann::ordered_json fields{{"function", where.function},
-                                {"op", outermost.empty() ? actor_of(where.label) : outermost},
+                                {"op", outermost.empty() ? actor_of(where.site) : outermost},
                                 {"memory", shortage.device ? "device" : "pinned"},
                                 {"device", shortage.device.value_or(-1)},
                                 {"bytes", shortage.wanted},

@@ -11,8 +11,8 @@ constexpr size_t kMaxStreams = 128;
 
 }  // namespace
 
-void Timeline::note_launch(const Stream& stream, const Label& label) {
-  last_launch_ = label;
+void Timeline::note_launch(const Stream& stream, const WorkSite& site) {
+  last_launch_ = site;
   if (queues_.size() == kMaxStreams && !queues_.contains(stream)) {
     // Streams are destroyed without our knowing, so the one that has been idle longest makes room.
     const auto last_use = [](const auto& queue) {
@@ -27,7 +27,7 @@ void Timeline::note_launch(const Stream& stream, const Label& label) {
     queue.last_dropped = queue.entries.front().time;
     queue.entries.pop_front();
   }
-  queue.entries.push_back({++now_, label});
+  queue.entries.push_back({++now_, site});
 }
 
 void Timeline::note_finished(const Stream& stream, uint64_t time) {
@@ -46,7 +46,7 @@ std::vector<Timeline::Unfinished> Timeline::unfinished(const void* context) cons
   for (const auto& [stream, queue] : queues_) {
     if (queue.entries.empty() || (context && stream.context != context)) continue;
     Unfinished& open = by_time[queue.entries.front().time] = {stream, {}, queue.last_dropped > 0};
-    for (const Entry& entry : queue.entries) open.launches.push_back(entry.label);
+    for (const Entry& entry : queue.entries) open.launches.push_back(entry.site);
   }
   std::vector<Unfinished> streams;
   streams.reserve(by_time.size());

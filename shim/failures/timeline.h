@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 
 namespace nanwatch {
 
@@ -23,15 +23,15 @@ class Timeline {
 
   struct Unfinished {
     Stream stream;
-    std::vector<Label> launches;  // earliest first
-    bool has_unknown = false;     // and others, which were not recorded
+    std::vector<WorkSite> launches;  // earliest first
+    bool has_unknown = false;        // and others, which were not recorded
   };
 
   // Grows with each launch.
   uint64_t now() const { return now_; }
-  const std::optional<Label>& last_launch() const { return last_launch_; }
+  const std::optional<WorkSite>& last_launch() const { return last_launch_; }
 
-  void note_launch(const Stream& stream, const Label& label);
+  void note_launch(const Stream& stream, const WorkSite& site);
   // A launch on a stream that is not known.
   void note_unknown_launch() { last_unknown_ = ++now_; }
   // The same, given how many of another kind there have been so far.
@@ -49,7 +49,7 @@ class Timeline {
  private:
   struct Entry {
     uint64_t time = 0;
-    Label label;
+    WorkSite site;
   };
   struct Queue {
     std::deque<Entry> entries;
@@ -59,7 +59,7 @@ class Timeline {
   static void finish(Queue& queue, uint64_t time);
 
   std::map<Stream, Queue> queues_;
-  std::optional<Label> last_launch_;
+  std::optional<WorkSite> last_launch_;
   uint64_t now_ = 0;
   uint64_t last_unknown_ = 0;
   uint64_t unknown_total_ = 0;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "outputs/kernel_model.h"
+#include "base/kernel_name.h"
 #include "report/events.h"
 #include "report/place.h"
 #include "report/story.h"
@@ -25,15 +25,15 @@ std::string name_of(const Timeline::Stream& stream) {
   return stream.handle == 1 ? "the default stream" : fmt::format("stream {:#x}", stream.handle);
 }
 
-std::string launch_at(const Label& label) {
-  const std::string text = brief_place_of(label);
-  return label.kernel.empty() || actor_of(label) == short_kernel_name(label.kernel)
+std::string launch_at(const WorkSite& site) {
+  const std::string text = brief_place_of(site);
+  return site.kernel.empty() || actor_of(site) == short_kernel_name(site.kernel)
              ? text
-             : text + ", kernel " + short_kernel_name(label.kernel);
+             : text + ", kernel " + short_kernel_name(site.kernel);
 }
 
-Json launch_fields(const Label& label) {
-  return {{"op", actor_of(label)}, {"kernel", short_kernel_name(label.kernel)}, {"site", site_fields(label)}};
+Json launch_fields(const WorkSite& site) {
+  return {{"op", actor_of(site)}, {"kernel", short_kernel_name(site.kernel)}, {"site", site_fields(site)}};
 }
 
 Json list_streams(Page& page, std::string_view title, const std::vector<Timeline::Unfinished>& streams) {
@@ -43,7 +43,7 @@ Json list_streams(Page& page, std::string_view title, const std::vector<Timeline
     page.section(std::exchange(title, ""), fmt::format("on {}, earliest first{}:", name_of(stream),
                                                        has_unknown ? ", after some that were not kept" : ""));
     listed.push_back({{"stream", name_of(stream)}, {"count", launches.size()}, {"launches", Json::array()}});
-    for (const Label& launch : std::span(launches).first(std::min(kLaunchesShown, launches.size()))) {
+    for (const WorkSite& launch : std::span(launches).first(std::min(kLaunchesShown, launches.size()))) {
       page.section("", "  " + launch_at(launch));
       listed.back()["launches"].push_back(launch_fields(launch));
     }
@@ -77,10 +77,10 @@ Json list_threads(const FailureLog& log, Page& page, const std::vector<Stack>& t
 }  // namespace
 
 void report_fault(FailureLog& log, const Whereabouts& where, const Fault& fault) {
-  const Label* const earliest = fault.streams.empty() ? nullptr : &fault.streams.front().launches.front();
+  const WorkSite* const earliest = fault.streams.empty() ? nullptr : &fault.streams.front().launches.front();
   const bool is_certain = fault.streams.size() == 1 && fault.streams.front().launches.size() == 1 &&
                           !fault.streams.front().has_unknown && !fault.has_unknown_launches;
-  Failure failure{"device_fault", "the GPU faulted with " + fault.error, {}, where.label.step};
+  Failure failure{"device_fault", "the GPU faulted with " + fault.error, {}, where.site.step};
   if (earliest) failure.site = Place::of(*earliest).site;
 
   Page unused;

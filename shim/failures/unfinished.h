@@ -25,7 +25,7 @@ struct Stall {
   Kind kind = Kind::unknown;
   uint64_t seconds = 0;
   uint64_t step = 0;
-  std::optional<Label> last_launch;
+  std::optional<WorkSite> last_launch;
   std::vector<Timeline::Unfinished> streams;
   std::vector<Upload> uploads;
   std::optional<OddUpload> odd_upload;

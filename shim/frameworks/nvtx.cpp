@@ -4,9 +4,9 @@
 #include <array>
 #include <string>
 
-#include "lineage/label.h"
-#include "stacks/keep_errno.h"
-#include "stacks/limits.h"
+#include "base/keep_errno.h"
+#include "base/limits.h"
+#include "lineage/work_site.h"
 #include "watch/operation.h"
 #include "watch/session.h"
 

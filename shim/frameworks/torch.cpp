@@ -5,12 +5,12 @@
 
 #include <atomic>
 
+#include "base/guard.h"
+#include "base/log.h"
 #include "frameworks/torch_abi.h"
 #include "frameworks/torch_thread.h"
-#include "report/log.h"
 #include "watch/failed_allocations.h"
 #include "watch/failed_calls.h"
-#include "watch/guard.h"
 #include "watch/session.h"
 
 namespace nanwatch {
@@ -78,14 +78,14 @@ void on_torch_block(Session& session, uint64_t address, int64_t bytes, int devic
     return;
   }
   on_block_found(session, bytes);
-  const std::optional<Label> label = torch::Thread::current().explicit_allocation(session, device);
-  const Origin origin = torch::Thread::current().origin();
+  const std::optional<WorkSite> site = torch::Thread::current().explicit_allocation(session, device);
+  const AllocSite origin = torch::Thread::current().origin();
 
   const std::lock_guard lock(session.mutex);
   session.batch.note_coming_write(range);
   session.allocations.add_block(range, origin);
-  if (label) {
-    session.ledger.arrive(range, Cause::uninitialised, *label);
+  if (site) {
+    session.ledger.arrive(range, Cause::uninitialised, *site);
   } else {
     session.ledger.allocate(range);
   }

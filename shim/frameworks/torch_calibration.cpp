@@ -9,9 +9,9 @@
 #include <thread>
 #include <vector>
 
+#include "base/safe_read.h"
+#include "base/signals.h"
 #include "frameworks/torch_abi.h"
-#include "stacks/safe_read.h"
-#include "stacks/signals.h"
 
 namespace nanwatch::torch {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 
 namespace nanwatch::torch {
 

@@ -85,7 +85,7 @@ void Operator::finish(Session& session, std::span<const IValue> results) {
   held_.clear();
 }
 
-void Operator::disown(Session& session, const Queue& queue, const Label& owner,
+void Operator::disown(Session& session, const Queue& queue, const WorkSite& owner,
                       std::span<const IValue> results) const {
   for (const IValue& result : results) {
     visit_tensors(result, false, [&](TensorImpl* tensor, int) {
@@ -129,8 +129,8 @@ void Operator::begin_on_host(Session& session) {
   };
   if (std::ranges::any_of(operands_, is_on_the_gpu)) return;
   const auto work = std::make_shared<Work>();
-  work->label = label_here(session, kHostDevice);
-  work->label.left_out = session.selection.match(work->label).is_left_out();
+  work->site = site_here(session, kHostDevice);
+  work->site.left_out = session.selection.match(work->site).is_left_out();
   Thread::current().observe_outermost_on_host(session);
   describe_operands(session, *work, Tensor::Kind::host_floats);
   if (schema_->name == "aten::_local_scalar_dense") work->kind = Work::Kind::download;
@@ -264,11 +264,11 @@ void Operator::note_unscanned_write(Session& session, Check& check, const Tensor
   {
     const std::lock_guard lock(session.mutex);
     const std::vector<Piece> beneath = ledger_of(session, check.queue()).pieces(seen.bytes);
-    if (std::ranges::any_of(beneath, [](const Piece& piece) { return piece.value->is_type_certain; }))
+    if (std::ranges::any_of(beneath, [](const Piece& piece) { return piece.version->is_type_certain; }))
       check.note_confined_gap(kWritesFloatsAsIntegers);
   }
-  book(session, check.queue(), [range = seen.bytes, label = check.work().label](Ledger& ledger) {
-    ledger.arrive(range, Cause::unknown, label);
+  book(session, check.queue(), [range = seen.bytes, site = check.work().site](Ledger& ledger) {
+    ledger.arrive(range, Cause::unknown, site);
   });
 }
 
@@ -337,7 +337,7 @@ Output Operator::output_for(Session& session, const Work& work, TensorImpl* tens
                             int lane) {
   // A view of an activation that is made under no_grad looks like a trainable leaf too.
   bool is_parameter = Abi::get().is_trainable_leaf(tensor) &&
-                      (work.label.phase == Phase::optimizer || !Abi::get().is_view(tensor));
+                      (work.site.phase == Phase::optimizer || !Abi::get().is_view(tensor));
   if (!is_parameter) {
     const std::lock_guard lock(session.mutex);
     is_parameter = session.allocations.is_parameter(seen.view.address);

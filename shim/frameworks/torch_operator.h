@@ -21,7 +21,7 @@ class Operator final : public LazyOperation {
   bool has_begun_on_host() const { return host_work_ != nullptr; }
 
   // For an operator whose work an outer one answers for: what it wrote is no longer known.
-  void disown(Session& session, const Queue& queue, const Label& owner,
+  void disown(Session& session, const Queue& queue, const WorkSite& owner,
               std::span<const IValue> results) const;
   // Notes the parameters among its arguments, for the day when they are written through `.data`.
   void note_parameters(Session& session) const;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <map>
 
+#include "base/fork.h"
+#include "base/limits.h"
 #include "frameworks/torch_forward.h"
-#include "stacks/fork.h"
-#include "stacks/limits.h"
 #include "watch/host_check.h"
 #include "watch/session.h"
 
@@ -57,15 +57,15 @@ const Schema& shared_schema(const RecordFunction* record, std::string_view name,
 // For a backward pass that is given its gradient, the first node is all that tells where it starts.
 void check_root(Session& session, const ForwardRecords::Record& forward) {
   const auto work = std::make_shared<Work>();
-  work->kind = Work::Kind::backward;
-  work->label = session.new_label(0);
-  work->label.op = "backward";
-  work->label.stack = forward.stack;
+  work->kind = Work::Kind::loss;
+  work->site = session.new_site(0);
+  work->site.op = "backward";
+  work->site.stack = forward.stack;
 
   const std::lock_guard lock(session.mutex);
   const std::vector<Piece> root = session.ledger.pieces({forward.result_address, forward.result_address + 1});
-  if (root.empty() || !root.front().value->view || session.graphs.open_recording()) return;
-  work->inputs.push_back({.view = *root.front().value->view, .value = root.front().value});
+  if (root.empty() || !root.front().version->view || session.graphs.open_recording()) return;
+  work->inputs.push_back({.view = *root.front().version->view, .version = root.front().version});
   session.judge.submit(work);
   session.judge.run();
 }
@@ -73,9 +73,9 @@ void check_root(Session& session, const ForwardRecords::Record& forward) {
 }  // namespace
 
 void Thread::guard_tables_across_forks() {
-  hold_across_forks<ForwardRecords::mutex>();
-  hold_across_forks<overloads_mutex>();
-  hold_across_forks<schemas_mutex>();
+  hold_across_forks(ForwardRecords::mutex());
+  hold_across_forks(overloads_mutex());
+  hold_across_forks(schemas_mutex());
 }
 
 Thread& Thread::current() {
@@ -224,7 +224,7 @@ void Thread::leave_frame(Session& session, Frame& frame, const RecordFunction* r
     }
   } else if (const Frame* outer = frame.did_work_for_outer ? owner() : nullptr;
              outer && outer->op.has_begun()) {
-    frame.op.disown(session, outer->op.check().queue(), outer->op.check().work().label, results);
+    frame.op.disown(session, outer->op.check().queue(), outer->op.check().work().site, results);
   }
   // A step that GradScaler skips never reaches the optimizer.
   if (frame.schema->traits.family == OperatorTraits::Family::update_scale && outermost_operator() == &frame &&
@@ -244,20 +244,20 @@ void Thread::leave_range(Session& session, const RecordFunction* record) {
   session.end_step();
 }
 
-std::optional<Label> Thread::explicit_allocation(Session& session, int device) {
+std::optional<WorkSite> Thread::explicit_allocation(Session& session, int device) {
   const Frame* const called = outermost_operator();
   if (!called || !called->schema->traits.only_allocates) return std::nullopt;
-  Label label = label_here(session, device);
-  label.op = called->schema->name;
-  label.left_out = session.selection.match(label).is_left_out();
-  return label;
+  WorkSite site = site_here(session, device);
+  site.op = called->schema->name;
+  site.left_out = session.selection.match(site).is_left_out();
+  return site;
 }
 
 bool Thread::is_computing_a_statistic() const {
   return std::ranges::any_of(frames(), [](const auto& frame) { return frame->schema->traits.is_statistic; });
 }
 
-Origin Thread::origin() {
+AllocSite Thread::origin() {
   if (const Backward* node = backward()) return {node->forward_stack, node->node};
   Frame* const called = outermost_operator();
   if (!called) return {capture_python_stack(), "PyTorch"};
@@ -273,7 +273,7 @@ bool Thread::is_at_a_loss_or_decision() {
 void Thread::observe_outermost(Session& session, const Queue& queue) {
   const WorkRef observation = observation_of_outermost(session, queue.device());
   if (!observation) return;
-  Check check(session, queue, observation->label);
+  Check check(session, queue, observation->site);
   check.work() = *observation;
   check.omit_placeholders();
   // The operators that this one calls may assert, and then no later scan runs.
@@ -298,12 +298,12 @@ WorkRef Thread::observation_of_outermost(Session& session, int device) {
   called->is_observed = true;
 
   auto work = std::make_shared<Work>();
-  work->kind = called->is_loss ? Work::Kind::backward : Work::Kind::decision;
+  work->kind = called->is_loss ? Work::Kind::loss : Work::Kind::decision;
   work->traits = called->schema->traits;
-  work->label = label_here(session, device);
-  work->label.op = called->is_loss ? "backward" : called->schema->name;
+  work->site = site_here(session, device);
+  work->site.op = called->is_loss ? "backward" : called->schema->name;
   work->inputs.push_back(*input);
-  if (called->is_loss) last_backward_call = work->label.stack;
+  if (called->is_loss) last_backward_call = work->site.stack;
   return work;
 }
 
@@ -313,38 +313,38 @@ Operation* Thread::operation() {
   return frame ? &frame->op : nullptr;
 }
 
-void Thread::annotate(Session& session, Label& label) {
+void Thread::annotate(Session& session, WorkSite& site) {
   if (Frame* called = outermost_operator()) {
     locate(*called);
-    label.stack = *called->stack;
-    label.module = called->module;
+    site.stack = *called->stack;
+    site.module = called->module;
     const Frame* const working = owner();
     const Schema& named =
         *(working && working->schema->traits.is_whole ? working : frames().back().get())->schema;
-    label.op = named.describes_outputs ? named.name : std::string_view{};
+    site.op = named.describes_outputs ? named.name : std::string_view{};
   } else {
-    label.stack = capture_python_stack();
-    label.module = current_module();
+    site.stack = capture_python_stack();
+    site.module = current_module();
   }
-  if (is_in_optimizer()) label.phase = Phase::optimizer;
+  if (is_in_optimizer()) site.phase = Phase::optimizer;
   if (const Backward* node = backward()) {
-    label.phase = Phase::backward;
-    label.node = node->node;
-    label.node_run = node->run;
-    label.forward_stack = node->forward_stack;
-    if (label.module == 0) label.module = node->module;
-    if (label.stack == node->entry_stack && node->forward_stack != 0) label.stack = 0;
+    site.phase = Phase::backward;
+    site.node = node->node;
+    site.node_run = node->run;
+    site.forward_stack = node->forward_stack;
+    if (site.module == 0) site.module = node->module;
+    if (site.stack == node->entry_stack && node->forward_stack != 0) site.stack = 0;
   }
 
   for (OpenRange& open : ranges_) {
-    open.range.enclose(session, label);
-    if (!open.optimizer.empty()) label.optimizer = open.optimizer;
+    open.range.enclose(session, site);
+    if (!open.optimizer.empty()) site.optimizer = open.optimizer;
   }
   for (const auto& frame : frames()) {
     if (frame->schema->name.empty()) {
-      frame->event.enclose(session, label);
+      frame->event.enclose(session, site);
     } else {
-      label.scope = Scope::inside(label.scope, frame->schema->name);
+      site.scope = Scope::inside(site.scope, frame->schema->name, frame->schema->is_aten);
     }
   }
 }

@@ -23,21 +23,21 @@ class Thread final : public Framework {
   void enter(Session& session, const RecordFunction* record);
   void leave(Session& session, const RecordFunction* record);
 
-  // A label for a block that is being allocated by torch.empty or its like.
-  std::optional<Label> explicit_allocation(Session& session, int device);
+  // A site for a block that is being allocated by torch.empty or its like.
+  std::optional<WorkSite> explicit_allocation(Session& session, int device);
   bool is_computing_a_statistic() const;
   bool is_at_a_loss_or_decision();
   bool is_in_optimizer() const;
   // Whether an operator that this one called has enqueued work.
   bool has_called_for_work(const Operator& op) const;
   // Who is asking for a block.
-  Origin origin();
+  AllocSite origin();
   // Checks what the operator that the user called is given, if that is a loss or decides something.
   void observe_outermost(Session& session, const Queue& queue);
   void observe_outermost_on_host(Session& session);
 
   Operation* operation() override;
-  void annotate(Session& session, Label& label) override;
+  void annotate(Session& session, WorkSite& site) override;
   Source source_of(Range copied) override;
 
  private:

@@ -18,10 +18,10 @@ long long check_buffer(Session& session, const View& view, const Shape& shape, C
       session.has_driver() ? queue_for(session, stream ? stream : CU_STREAM_LEGACY) : std::nullopt;
   if (!queue || !queue->context->can_scan || queue->capture) return kCouldNotLook;
 
-  Label label = label_here(session, queue->context->device);
-  label.op = intern_range(name ? name : "");
-  if (label.op.empty()) label.op = "nanwatch_check";
-  Check check(session, *queue, label);
+  WorkSite site = site_here(session, queue->context->device);
+  site.op = intern_range(name ? name : "");
+  if (site.op.empty()) site.op = "nanwatch_check";
+  Check check(session, *queue, site);
   check.work().kind = Work::Kind::inspection;
   check.work().inputs.push_back({.view = view, .shape = shape, .is_distrusted = true});
   check.start();
@@ -30,8 +30,8 @@ long long check_buffer(Session& session, const View& view, const Shape& shape, C
 
   const std::lock_guard lock(session.mutex);
   const std::vector<Input>& inputs = check.work().inputs;
-  if (inputs.empty() || !inputs.front().value->stats) return kCouldNotLook;
-  const Stats& stats = *inputs.front().value->stats;
+  if (inputs.empty() || !inputs.front().version->stats) return kCouldNotLook;
+  const Stats& stats = *inputs.front().version->stats;
   const uint64_t count = stats.num_nan + stats.num_inf();
   return static_cast<long long>(count);
 }

@@ -11,11 +11,11 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/guard.h"
+#include "base/log.h"
 #include "hooks/hook.h"
-#include "report/log.h"
 #include "stacks/python_calls.h"
 #include "watch/failed_calls.h"
-#include "watch/guard.h"
 #include "watch/operation.h"
 #include "watch/session.h"
 

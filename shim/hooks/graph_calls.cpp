@@ -103,15 +103,15 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   const Queue queue =
       call.is_only_observed ? Queue{} : queue_for(session, call.stream(stream)).value_or(Queue{});
   session.batch.make_way_for(call);
-  const Label label = label_of_call(call, queue.device());
+  const WorkSite site = site_of_call(call, queue.device());
 
   std::unique_lock lock(session.mutex);
   GraphContents contents = session.graphs.contents_of(executable);
   // Its results may be in already, so they cannot be expected any more.
   contents.is_edited |= call.is_only_observed;
   if (queue.capture) {
-    queue.capture->actions.emplace_back([contents, label](Session& now, ExpectedScans& expected) {
-      std::ranges::move(replay(now, contents, label), std::back_inserter(expected));
+    queue.capture->actions.emplace_back([contents, site](Session& now, ExpectedScans& expected) {
+      std::ranges::move(replay(now, contents, site), std::back_inserter(expected));
     });
     return;
   }
@@ -119,10 +119,10 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   const bool has_gaps = contents.is_edited || contents.unscanned_kernels > 0 || contents.recordings.empty();
   if (has_gaps && is_checking && queue.context && queue.context->can_scan) {
     lock.unlock();
-    Check(session, queue, label).probe_arrivals();
+    Check(session, queue, site).probe_arrivals();
     lock.lock();
   }
-  const ExpectedScans expected = replay(session, contents, label);
+  const ExpectedScans expected = replay(session, contents, site);
   lock.unlock();
   if (queue.context && queue.context->can_scan && !contents.recordings.empty()) {
     const ContextScope current(session.driver(), queue.context->handle);
@@ -137,7 +137,7 @@ void on_graph_launch(Call& call, CUgraphExec executable, CUstream stream) {
   }
   if (!queue.context) return;
   lock.lock();
-  session.timeline.note_launch(queue.key(), label);
+  session.timeline.note_launch(queue.key(), site);
   lock.unlock();
   if (!call.is_only_observed) note_work_of_this_thread(session);
   if (session.config.sync) wait_for_stream(session, queue);

@@ -3,9 +3,9 @@
 #include <cerrno>
 #include <exception>
 
+#include "base/guard.h"
 #include "hooks/resolver.h"
 #include "watch/failed_calls.h"
-#include "watch/guard.h"
 #include "watch/operation.h"
 #include "watch/results.h"
 #include "watch/session.h"

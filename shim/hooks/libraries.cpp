@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stacks/keep_errno.h"
+#include "base/keep_errno.h"
 
 // The start of this library and the end of its code, from the linker.
 extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];

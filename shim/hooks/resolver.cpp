@@ -4,9 +4,9 @@
 
 #include <string>
 
+#include "base/log.h"
 #include "hooks/hook.h"
 #include "hooks/newer_cuda.h"
-#include "report/log.h"
 #include "watch/session.h"
 
 namespace nanwatch {

@@ -8,10 +8,10 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/kernel_name.h"
+#include "base/safe_read.h"
+#include "base/signals.h"
 #include "hooks/libraries.h"
-#include "outputs/kernel_model.h"
-#include "stacks/safe_read.h"
-#include "stacks/signals.h"
 #include "watch/failed_calls.h"
 #include "watch/session.h"
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <thread>
 
+#include "base/log.h"
 #include "hooks/resolver.h"
-#include "report/log.h"
 #include "report/words.h"
 #include "watch/ancestors.h"
 #include "watch/session.h"

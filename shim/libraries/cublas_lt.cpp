@@ -11,9 +11,9 @@ struct Attributes {
   cublasStatus_t (*query)(Handle, Attribute, void*, size_t, size_t*);
   Handle handle;
 
-  template <class Value>
-  Value get(Attribute attribute) const {
-    Value value{};
+  template <class Version>
+  Version get(Attribute attribute) const {
+    Version value{};
     size_t written = 0;
     query(handle, attribute, static_cast<void*>(&value), sizeof value, &written);
     return value;

@@ -1,4 +1,5 @@
 nanwatch_library(
   lineage
-  SOURCES birth.cpp escapes.cpp judge.cpp label.cpp ledger.cpp operators.cpp propagation.cpp reason.cpp sites.cpp
-  LINK nanwatch_memory)
+  SOURCES birth.cpp escapes.cpp judge.cpp ledger.cpp operators.cpp propagation.cpp reason.cpp site_records.cpp
+          work_site.cpp
+  LINK nanwatch_base nanwatch_memory)

@@ -5,37 +5,38 @@
 
 namespace nanwatch {
 
-bool is_more_suspect(const Mark& a, const Mark& b) {
-  const auto rank = [](const Mark& mark) {
-    const Birth& birth = *mark.birth;
-    return std::tuple(birth.label.left_out, birth.is_mask(), birth.cause, !mark.kinds.nan, birth.sequence);
+bool is_more_suspect(const Taint& a, const Taint& b) {
+  const auto rank = [](const Taint& taint) {
+    const Birth& birth = *taint.birth;
+    return std::tuple(birth.site.left_out, birth.is_mask(), birth.cause, !taint.kinds.nan, birth.sequence);
   };
   return rank(a) < rank(b);
 }
 
-void add_mark(std::vector<Mark>& marks, const Mark& mark) {
-  constexpr size_t kMaxMarks = 6;
-  const auto same = std::ranges::find(marks, mark.birth, &Mark::birth);
-  if (same == marks.end()) {
-    marks.push_back(mark);
+void add_taint(std::vector<Taint>& taints, const Taint& taint) {
+  constexpr size_t kMaxTaints = 6;
+  const auto same = std::ranges::find(taints, taint.birth, &Taint::birth);
+  if (same == taints.end()) {
+    taints.push_back(taint);
   } else {
-    if (mark.kinds.nan && !same->kinds.nan) same->path = mark.path;
-    same->kinds = same->kinds | mark.kinds;
-    same->range = {std::min(same->range.begin, mark.range.begin), std::max(same->range.end, mark.range.end)};
-    same->hops = std::max(same->hops, mark.hops);
+    if (taint.kinds.nan && !same->kinds.nan) same->path = taint.path;
+    same->kinds = same->kinds | taint.kinds;
+    same->range = {std::min(same->range.begin, taint.range.begin),
+                   std::max(same->range.end, taint.range.end)};
+    same->hops = std::max(same->hops, taint.hops);
   }
-  std::ranges::sort(marks, is_more_suspect);
-  if (marks.size() <= kMaxMarks) return;
+  std::ranges::sort(taints, is_more_suspect);
+  if (taints.size() <= kMaxTaints) return;
 
-  // A kind that lost its last mark would look newly born in the next operator.
-  const auto is_covered = [&](const Mark& candidate) {
+  // A kind that lost its last taint would look newly born in the next operator.
+  const auto is_covered = [&](const Taint& candidate) {
     Kinds others;
-    for (const Mark& other : marks) {
+    for (const Taint& other : taints) {
       if (&other != &candidate) others = others | other.kinds;
     }
     return !candidate.kinds.without(others).any();
   };
-  marks.erase(std::prev(std::find_if(marks.rbegin(), marks.rend(), is_covered).base()));
+  taints.erase(std::prev(std::find_if(taints.rbegin(), taints.rend(), is_covered).base()));
 }
 
 }  // namespace nanwatch

@@ -1,4 +1,4 @@
-// Where non-finite values come from, and the marks by which they are followed.
+// Where non-finite values come from, and the taints by which they are followed.
 #pragma once
 
 #include <atomic>
@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 #include "memory/shape.h"
 #include "memory/stats.h"
 #include "memory/view.h"
@@ -87,7 +87,7 @@ struct Magnitude {
 };
 
 struct Birth {
-  Label label;
+  WorkSite site;
   Cause cause = Cause::computed;
   Reason reason = Reason::unknown;
   Kinds kinds;
@@ -99,7 +99,7 @@ struct Birth {
   std::shared_ptr<const Birth> fed_by;  // the input NaN that enters a gradient here
   bool by_comparison = false;  // found by looking before and after, in a range that may hold neighbours
   bool inputs_unknown = false;
-  bool named_by_reader = false;  // nothing is known of its writer, so the label is that of its first reader
+  bool named_by_reader = false;  // nothing is known of its writer, so the site is that of its first reader
   std::shared_ptr<const InputCopies> input_copies;
 
   // A deliberate value, which is never blamed for a NaN that is made from it. A lone -Inf from the host or
@@ -110,7 +110,7 @@ struct Birth {
   }
   // Such a lone -Inf may as well be that code's own log(0), so it stays a suspect for the harm that follows.
   bool is_from_unchecked_launch() const {
-    return cause == Cause::unknown && !named_by_reader && !label.kernel.empty() && !label.left_out;
+    return cause == Cause::unknown && !named_by_reader && !site.kernel.empty() && !site.left_out;
   }
 };
 
@@ -118,14 +118,14 @@ using BirthRef = std::shared_ptr<const Birth>;
 
 // The operators that a value has passed since its birth.
 struct Path {
-  std::vector<Label> first;         // the first few
-  std::optional<Label> turned_nan;  // where an Inf became NaN
-  uint32_t turned_nan_at = 0;       // after that many hops
-  BirthRef reduced;                 // where a mask's value was first picked or summed
+  std::vector<WorkSite> first;         // the first few
+  std::optional<WorkSite> turned_nan;  // where an Inf became NaN
+  uint32_t turned_nan_at = 0;          // after that many hops
+  BirthRef reduced;                    // where a mask's value was first picked or summed
 };
 
 // Says that a value holds non-finite elements from one birth.
-struct Mark {
+struct Taint {
   BirthRef birth;
   Kinds kinds;
   Range range;  // they lie in here
@@ -134,9 +134,9 @@ struct Mark {
 };
 
 // Whether `a` should be blamed rather than `b`.
-bool is_more_suspect(const Mark& a, const Mark& b);
+bool is_more_suspect(const Taint& a, const Taint& b);
 
-// Joins marks of one birth, and keeps only the few most suspect.
-void add_mark(std::vector<Mark>& marks, const Mark& mark);
+// Joins taints of one birth, and keeps only the few most suspect.
+void add_taint(std::vector<Taint>& taints, const Taint& taint);
 
 }  // namespace nanwatch

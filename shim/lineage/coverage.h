@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 
 namespace nanwatch {
 
@@ -31,8 +31,8 @@ struct Coverage {
   uint64_t unchecked() const { return launches - checked; }
 
   // `why` must be interned or a literal.
-  void add_gap(const Label& label, std::string_view why, uint64_t count = 1) {
-    if (count > 0) gaps[{label.op, label.kernel, why}] += count;
+  void add_gap(const WorkSite& site, std::string_view why, uint64_t count = 1) {
+    if (count > 0) gaps[{site.op, site.kernel, why}] += count;
   }
 
   std::vector<std::pair<Gap, uint64_t>> commonest_gaps(size_t most) const {

@@ -3,14 +3,14 @@
 
 #include <vector>
 
-#include "lineage/verdict.h"
+#include "lineage/events.h"
 #include "lineage/work.h"
 
 namespace nanwatch {
 
 class EscapeRules {
  public:
-  // The escapes through work whose inputs and outputs have their marks, most suspect mark first.
+  // The escapes through work whose inputs and outputs have their taints, most suspect taint first.
   std::vector<Finding> apply(const Work& work);
   bool scaler_in_use() const { return scaler_in_use_; }
 
@@ -18,7 +18,7 @@ class EscapeRules {
   void follow_scaler(const Work& work, std::vector<Finding>& findings);
 
   bool scaler_in_use_ = false;
-  std::vector<Mark> seen_by_scaler_;  // since its last update
+  std::vector<Taint> seen_by_scaler_;  // since its last update
 };
 
 }  // namespace nanwatch

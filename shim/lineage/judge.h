@@ -9,7 +9,7 @@
 #include "config/config.h"
 #include "lineage/coverage.h"
 #include "lineage/escapes.h"
-#include "lineage/sites.h"
+#include "lineage/site_records.h"
 
 namespace nanwatch {
 
@@ -34,15 +34,15 @@ class Judge {
   uint64_t submitted() const { return submitted_; }
   uint64_t delivered() const { return delivered_; }
 
-  std::vector<Verdict> take_verdicts() { return std::exchange(verdicts_, {}); }
-  bool has_verdicts() const { return !verdicts_.empty(); }
+  std::vector<LineageEvent> take_events() { return std::exchange(events_, {}); }
+  bool has_events() const { return !events_.empty(); }
   // In the mode that stops, there has been a finding. Nothing more is reported until resume().
   bool wants_stop() const { return wants_stop_; }
   const StopCause& stop_cause() const { return stop_cause_; }
   void resume() { wants_stop_ = false; }
 
-  // Outputs with marks in memory that the host can read without a copy.
-  std::vector<ValueRef> take_shared_values() { return std::exchange(shared_values_, {}); }
+  // Outputs with taints in memory that the host can read without a copy.
+  std::vector<VersionRef> take_shared_versions() { return std::exchange(shared_versions_, {}); }
   std::vector<OperatorCalls> operator_calls() const { return sites_.operator_calls(); }
   std::vector<Lingering> lingering() const { return sites_.lingering(escapes_.scaler_in_use()); }
 
@@ -51,7 +51,7 @@ class Judge {
     bool operator()(const WorkRef& a, const WorkRef& b) const { return a->sequence > b->sequence; }
   };
 
-  void wait_for(const WorkRef& work, Value& value);
+  void wait_for(const WorkRef& work, Version& version);
   void unblock(const WorkRef& work);
   void judge(Work& work);
   void judge_output(const Work& work, int output_number);
@@ -64,10 +64,10 @@ class Judge {
   const Config& config_;
   Coverage& coverage_;
   EscapeRules escapes_;
-  Sites sites_;
+  SiteRecords sites_;
   std::priority_queue<WorkRef, std::vector<WorkRef>, IsYounger> ready_;
-  std::vector<Verdict> verdicts_;
-  std::vector<ValueRef> shared_values_;
+  std::vector<LineageEvent> events_;
+  std::vector<VersionRef> shared_versions_;
   uint64_t submitted_ = 0;
   uint64_t delivered_ = 0;
   StopCause stop_cause_;

@@ -53,60 +53,60 @@ Ledger::Ledger() {
   distrust({});
 }
 
-ValueRef Ledger::known(const View& view) {
+VersionRef Ledger::known(const View& view) {
   const Range span = view.span();
   const auto* entry = pieces_.find(span.begin);
   if (!entry || !entry->range.contains(span)) return nullptr;
 
-  const auto& [value, shift] = entry->payload;
+  const auto& [version, shift] = entry->payload;
   const View wanted = shifted_back(view, shift);
-  const auto describes = [&](const ValueRef& candidate) {
+  const auto describes = [&](const VersionRef& candidate) {
     return candidate->view == wanted && candidate->epoch == epoch_ && !candidate->by_comparison;
   };
-  value->was_read = true;
-  if (describes(value)) return value;
-  const auto part = std::ranges::find_if(value->parts, describes);
-  return part == value->parts.end() ? nullptr : *part;
+  version->was_read = true;
+  if (describes(version)) return version;
+  const auto part = std::ranges::find_if(version->parts, describes);
+  return part == version->parts.end() ? nullptr : *part;
 }
 
 WorkRef Ledger::look(const View& view) {
   const Range span = view.span();
   auto work = std::make_shared<Work>();
-  work->kind = Work::Kind::look;
-  Output& output = work->outputs.emplace_back(Output{.view = view, .value = new_value()});
-  output.value->view = view;
+  work->kind = Work::Kind::input_scan;
+  Output& output = work->outputs.emplace_back(Output{.view = view, .version = new_version()});
+  output.version->view = view;
   note_what_lies_beneath(output);
-  for (const Piece& piece : output.beneath) piece.value->was_read = true;
+  for (const Piece& piece : output.beneath) piece.version->was_read = true;
 
   // A view into one scanned value is kept beside it, so that the whole stays known as well.
   const Piece* whole = output.beneath.size() == 1 ? output.beneath.data() : nullptr;
-  if (whole && whole->range == span && whole->shift == 0 && whole->value->view &&
-      *whole->value->view != view) {
-    std::vector<ValueRef>& parts = whole->value->parts;
+  if (whole && whole->range == span && whole->shift == 0 && whole->version->view &&
+      *whole->version->view != view) {
+    std::vector<VersionRef>& parts = whole->version->parts;
     if (parts.size() == kMaxParts) parts.erase(parts.begin());
-    parts.push_back(output.value);
+    parts.push_back(output.version);
   } else {
-    if (whole && !view.is_dense()) output.value->rows = whole->value->rows;
-    pieces_.assign(span, {output.value});
+    if (whole && !view.is_dense()) output.version->rows = whole->version->rows;
+    pieces_.assign(span, {output.version});
   }
   return work;
 }
 
 void Ledger::write(Output& output) {
-  output.value = new_value();
-  output.value->view = output.view;
-  output.value->by_comparison = output.by_comparison;
-  output.value->is_type_certain = !output.by_comparison;
+  output.version = new_version();
+  output.version->view = output.view;
+  output.version->by_comparison = output.by_comparison;
+  output.version->is_type_certain = !output.by_comparison;
   if (output.by_comparison || !output.view.is_dense()) note_what_lies_beneath(output);
-  pieces_.assign(output.view.span(), {output.value});
+  pieces_.assign(output.view.span(), {output.version});
 }
 
-void Ledger::arrive(Range range, Cause cause, const Label& label, Rows rows) {
-  const ValueRef value = new_value();
-  value->settled = true;
-  value->rows = rows;
-  value->arrival = std::make_shared<Arrival>(Arrival{cause, label});
-  pieces_.assign(range, {value});
+void Ledger::arrive(Range range, Cause cause, const WorkSite& site, Rows rows) {
+  const VersionRef version = new_version();
+  version->settled = true;
+  version->rows = rows;
+  version->arrival = std::make_shared<Arrival>(Arrival{cause, site});
+  pieces_.assign(range, {version});
   if (cause == Cause::unknown || cause == Cause::uninitialised || range.bytes() > kLargestProbe) return;
   if (unprobed_.size() == kMaxUnprobed) unprobed_.pop_front();
   unprobed_.push_back(range);
@@ -115,15 +115,15 @@ void Ledger::arrive(Range range, Cause cause, const Label& label, Rows rows) {
 void Ledger::allocate(Range range) {
   if (!fresh_memory_ || is_doubtful(*fresh_memory_)) {
     arrive(range, Cause::uninitialised, {});
-    fresh_memory_ = pieces_.find(range.begin)->payload.value;
+    fresh_memory_ = pieces_.find(range.begin)->payload.version;
   }
   pieces_.assign(range, {fresh_memory_});
 }
 
 void Ledger::clear(Range range) {
-  const ValueRef value = new_value();
-  value->settled = true;
-  pieces_.assign(range, {value});
+  const VersionRef version = new_version();
+  version->settled = true;
+  pieces_.assign(range, {version});
 }
 
 void Ledger::copy(Range source, uint64_t destination) {
@@ -132,16 +132,16 @@ void Ledger::copy(Range source, uint64_t destination) {
   pieces_.erase({destination, destination + source.bytes()});
   for (const Piece& piece : copied) {
     pieces_.assign({piece.range.begin + distance, piece.range.end + distance},
-                   {piece.value, piece.shift + distance});
+                   {piece.version, piece.shift + distance});
   }
 }
 
-void Ledger::distrust(const Label& culprit) {
+void Ledger::distrust(const WorkSite& culprit) {
   epoch_ = next_epoch();
   unchecked_ = std::make_shared<Arrival>(Arrival{Cause::unknown, culprit});
 }
 
-void Ledger::suspect(const Label& launch, std::vector<uint64_t> pointers) {
+void Ledger::suspect(const WorkSite& launch, std::vector<uint64_t> pointers) {
   distrust(launch);
   if (launch.left_out) return;
   if (suspects_.size() == kMaxSuspects) suspects_.pop_front();
@@ -154,17 +154,17 @@ std::vector<WorkRef> Ledger::probe_arrivals() {
     const Range range = unprobed_.front();
     const auto* entry = pieces_.find(range.begin);
     if (!entry || entry->range != range) continue;
-    Value& value = *entry->payload.value;
-    if (value.view || !value.arrival || !value.probes.empty() || is_doubtful(value)) continue;
+    Version& version = *entry->payload.version;
+    if (version.view || !version.arrival || !version.probes.empty() || is_doubtful(version)) continue;
 
     const WorkRef& probe = probes.emplace_back(std::make_shared<Work>());
     probe->kind = Work::Kind::discarded;
     for (const DType dtype : {DType::f64, DType::f32, DType::f16}) {
       const uint64_t size = info(dtype).bytes;
       if (range.begin % size != 0 || range.bytes() < size) continue;
-      const ValueRef& scanned = value.probes.emplace_back(new_value());
+      const VersionRef& scanned = version.probes.emplace_back(new_version());
       scanned->view = View::dense(range.begin, dtype, range.bytes() / size);
-      probe->outputs.push_back({.view = *scanned->view, .value = scanned});
+      probe->outputs.push_back({.view = *scanned->view, .version = scanned});
     }
   }
   return probes;
@@ -172,35 +172,36 @@ std::vector<WorkRef> Ledger::probe_arrivals() {
 
 std::vector<Piece> Ledger::pieces(Range range) const {
   std::vector<Piece> found;
-  pieces_.visit(
-      range, [&](Range part, const Holder& holder) { found.push_back({part, holder.value, holder.shift}); });
+  pieces_.visit(range, [&](Range part, const Holder& holder) {
+    found.push_back({part, holder.version, holder.shift});
+  });
   return found;
 }
 
-ValueRef Ledger::new_value() const {
-  auto value = std::make_shared<Value>();
-  value->epoch = epoch_;
-  return value;
+VersionRef Ledger::new_version() const {
+  auto version = std::make_shared<Version>();
+  version->epoch = epoch_;
+  return version;
 }
 
 void Ledger::note_what_lies_beneath(Output& output) const {
   const Range span = output.view.span();
   output.beneath = pieces(span);
   for (Piece& piece : output.beneath) piece.arrival = arrival_in(piece);
-  if (const Piece* source = likeliest_source(output.beneath, span)) output.value->arrival = source->arrival;
-  if (output.beneath.empty()) output.value->arrival = unchecked_;
+  if (const Piece* source = likeliest_source(output.beneath, span)) output.version->arrival = source->arrival;
+  if (output.beneath.empty()) output.version->arrival = unchecked_;
 }
 
 // Null where a scan accounts for every byte.
 ArrivalRef Ledger::arrival_in(const Piece& piece) const {
-  const Value& value = *piece.value;
-  if (!is_doubtful(value)) return value.arrival;
+  const Version& version = *piece.version;
+  if (!is_doubtful(version)) return version.arrival;
   // A writer whose output has never been scanned is a better lead than a launch that only came later.
-  const bool is_unscanned = !value.view || value.epoch == 0;
-  if (value.arrival && value.arrival->cause == Cause::unknown && is_unscanned) return value.arrival;
+  const bool is_unscanned = !version.view || version.epoch == 0;
+  if (version.arrival && version.arrival->cause == Cause::unknown && is_unscanned) return version.arrival;
   if (ArrivalRef launch = suspect_for(piece)) return launch;
   // Work that the user left out is far likelier to have filled fresh memory than to have replaced an upload.
-  return !value.arrival || value.arrival->cause == Cause::uninitialised ? unchecked_ : value.arrival;
+  return !version.arrival || version.arrival->cause == Cause::uninitialised ? unchecked_ : version.arrival;
 }
 
 // Of the unchecked launches since the piece was written: the first that was pointed at it, or else the last.
@@ -209,7 +210,7 @@ ArrivalRef Ledger::suspect_for(const Piece& piece) const {
     return piece.range.begin <= pointer && pointer < piece.range.end;
   };
   for (const Suspect& suspect : suspects_) {
-    if (suspect.epoch > piece.value->epoch && std::ranges::any_of(suspect.pointers, points_at_it))
+    if (suspect.epoch > piece.version->epoch && std::ranges::any_of(suspect.pointers, points_at_it))
       return suspect.arrival;
   }
   // After a pause, or steps that were passed over, no one launch stands out.

@@ -18,14 +18,14 @@ class Ledger {
   Ledger();
 
   // The value of a view, if a scan of exactly that view still holds.
-  ValueRef known(const View& view);
+  VersionRef known(const View& view);
   // Work that gives the value of a view once it has been scanned.
   WorkRef look(const View& view);
   // Gives an output its value, and notes what lies beneath it.
   void write(Output& output);
 
   // Bytes that no scan describes.
-  void arrive(Range range, Cause cause, const Label& label, Rows rows = {});
+  void arrive(Range range, Cause cause, const WorkSite& site, Rows rows = {});
   // The same for a new block whose place of allocation does not matter. It is much the commonest.
   void allocate(Range range);
   // Bytes that hold no non-finite float: zeros or integers.
@@ -33,19 +33,19 @@ class Ledger {
   void copy(Range source, uint64_t destination);
   void forget(Range range) { pieces_.erase(range); }
   // Something may have written anywhere: every view is scanned again when it is next read.
-  void distrust(const Label& culprit);
+  void distrust(const WorkSite& culprit);
   // The same for a launch that went unchecked, with the words among its arguments that may be pointers.
-  void suspect(const Label& launch, std::vector<uint64_t> pointers = {});
+  void suspect(const WorkSite& launch, std::vector<uint64_t> pointers = {});
   // Work that scans, as each likely type, the bytes that have arrived since the last call and still stand.
   std::vector<WorkRef> probe_arrivals();
 
   std::vector<Piece> pieces(Range range) const;
   // Whether unchecked work has run since the value was written.
-  bool is_doubtful(const Value& value) const { return value.epoch != epoch_; }
+  bool is_doubtful(const Version& version) const { return version.epoch != epoch_; }
 
  private:
   struct Holder {
-    ValueRef value;
+    VersionRef version;
     uint64_t shift = 0;
   };
 
@@ -55,7 +55,7 @@ class Ledger {
     std::vector<uint64_t> pointers;
   };
 
-  ValueRef new_value() const;
+  VersionRef new_version() const;
   void note_what_lies_beneath(Output& output) const;
   ArrivalRef arrival_in(const Piece& piece) const;
   ArrivalRef suspect_for(const Piece& piece) const;
@@ -65,7 +65,7 @@ class Ledger {
   ArrivalRef unchecked_;          // the last work that may have written anywhere
   std::deque<Suspect> suspects_;  // the last few unchecked launches, oldest first
   std::deque<Range> unprobed_;
-  ValueRef fresh_memory_;
+  VersionRef fresh_memory_;
 };
 
 }  // namespace nanwatch

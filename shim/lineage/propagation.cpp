@@ -21,43 +21,44 @@ Range bad_range(const View& view, const Stats& stats) {
   return {view.address_of(stats.first_bad), view.address_of(stats.last_bad) + info(view.dtype).bytes};
 }
 
-// The marks of what lay beneath an output, at the output's addresses.
-std::vector<Mark> marks_beneath(const Output& output, bool skip_same_view) {
-  std::vector<Mark> found;
+// The taints of what lay beneath an output, at the output's addresses.
+std::vector<Taint> taints_beneath(const Output& output, bool skip_same_view) {
+  std::vector<Taint> found;
   for (const Piece& piece : output.beneath) {
-    const auto take = [&](const std::vector<Mark>& marks) {
-      for (Mark mark : marks) {
-        mark.range = Range{mark.range.begin + piece.shift, mark.range.end + piece.shift}.within(piece.range);
-        if (!mark.range.empty()) add_mark(found, mark);
+    const auto take = [&](const std::vector<Taint>& taints) {
+      for (Taint taint : taints) {
+        taint.range =
+            Range{taint.range.begin + piece.shift, taint.range.end + piece.shift}.within(piece.range);
+        if (!taint.range.empty()) add_taint(found, taint);
       }
     };
-    if (!skip_same_view || piece.value->view != output.view) take(piece.value->marks);
-    take(piece.value->older);
+    if (!skip_same_view || piece.version->view != output.view) take(piece.version->taints);
+    take(piece.version->older);
   }
   return found;
 }
 
 // What an output leaves standing: the gaps of a strided view, or what a kernel did not change.
-std::vector<Mark> surviving_marks(const Output& output) {
-  const std::optional<Stats>& stats = output.value->stats;
-  if (!output.by_comparison) return marks_beneath(output, true);
-  std::vector<Mark> marks = marks_beneath(output, false);
+std::vector<Taint> surviving_taints(const Output& output) {
+  const std::optional<Stats>& stats = output.version->stats;
+  if (!output.by_comparison) return taints_beneath(output, true);
+  std::vector<Taint> taints = taints_beneath(output, false);
   if (stats && stats->num_stale + stats->num_undecided == 0) {
-    std::erase_if(marks,
-                  [&](const Mark& mark) { return mark.birth->output.view.dtype == output.view.dtype; });
+    std::erase_if(taints,
+                  [&](const Taint& taint) { return taint.birth->output.view.dtype == output.view.dtype; });
   }
-  return marks;
+  return taints;
 }
 
 // Memory in which a kernel replaced non-finite elements with finite ones was its output, not its input.
 bool was_overwritten(const Input& input, const Work& work) {
-  const std::optional<Stats>& before = input.value->stats;
+  const std::optional<Stats>& before = input.version->stats;
   if (!input.may_be_output || !before) return false;
   const auto non_finite = [](const Stats& stats) {
     return stats.num_nan + stats.num_inf() + stats.num_stale;
   };
   return std::ranges::any_of(work.outputs, [&](const Output& output) {
-    const std::optional<Stats>& after = output.value->stats;
+    const std::optional<Stats>& after = output.version->stats;
     return after && output.view.span().contains(input.view.span()) &&
            non_finite(*after) < non_finite(*before);
   });
@@ -69,8 +70,8 @@ bool share_a_lane(const Input& input, const Output& output) {
 
 // A pointwise operator keeps elements in their places, so one that is finite there has dropped these.
 bool was_dropped(const Input& input, const Output& output, const Work& work) {
-  const std::optional<Stats>& before = input.value->stats;
-  const Stats& after = *output.value->stats;
+  const std::optional<Stats>& before = input.version->stats;
+  const Stats& after = *output.version->stats;
   return work.traits.is_pointwise && before && !before->finite() && input.shape.known &&
          input.shape == output.shape && input.view.is_dense() &&
          (before->last_bad < after.first_bad || before->first_bad > after.last_bad);
@@ -80,32 +81,32 @@ bool was_dropped(const Input& input, const Output& output, const Work& work) {
 void pass_on_unseen(const Work& work, const Output& output) {
   for (const Input& input : work.inputs) {
     if (!share_a_lane(input, output)) continue;
-    for (Mark mark : marks_of(input)) {
-      mark.range = output.view.span();
-      ++mark.hops;
-      add_mark(output.value->older, mark);
+    for (Taint taint : taints_of(input)) {
+      taint.range = output.view.span();
+      ++taint.hops;
+      add_taint(output.version->older, taint);
     }
   }
 }
 
 // Whether bytes of no known type held a NaN or an Inf before unchecked work could write there.
-bool was_probed_non_finite(const Value& value, DType dtype) {
+bool was_probed_non_finite(const Version& version, DType dtype) {
   // What is not finite as bf16 is not as fp16 either, so one probe serves both.
   const uint32_t part_bytes = info(dtype).bytes / (dtype >= DType::c128 ? 2 : 1);
-  return std::ranges::any_of(value.probes, [&](const ValueRef& probe) {
+  return std::ranges::any_of(version.probes, [&](const VersionRef& probe) {
     return info(probe->view->dtype).bytes == part_bytes && probe->stats && !probe->stats->finite();
   });
 }
 
-// The explanation for non-finite elements in a range of a look that no mark accounts for.
+// The explanation for non-finite elements in a range of a look that no taint accounts for.
 Arrival arrival_within(const Output& look, Range range) {
   for (const Piece& piece : look.beneath) {
-    if (piece.range.overlaps(range) && was_probed_non_finite(*piece.value, look.view.dtype))
-      return *piece.value->arrival;
+    if (piece.range.overlaps(range) && was_probed_non_finite(*piece.version, look.view.dtype))
+      return *piece.version->arrival;
   }
   if (const Piece* source = likeliest_source(look.beneath, range)) return *source->arrival;
   // With no arrival every byte was scanned clean, so these are the same bits read as another type.
-  return look.value->arrival ? *look.value->arrival : Arrival{Cause::unknown};
+  return look.version->arrival ? *look.version->arrival : Arrival{Cause::unknown};
 }
 
 class Propagation {
@@ -115,18 +116,18 @@ class Propagation {
         output_(work.outputs[output_number]),
         number_(output_number),
         history_(history),
-        stats_(*output_.value->stats),
+        stats_(*output_.version->stats),
         present_(Kinds::of(stats_)) {
     for (const Input& input : work.inputs) {
       if (!share_a_lane(input, output_) || was_overwritten(input, work)) continue;
       inputs_.push_back(&input);
       if (was_dropped(input, output_, work)) continue;
-      for (const Mark& mark : marks_of(input)) {
+      for (const Taint& taint : taints_of(input)) {
         // Integers that read as NaN must not hide a birth.
-        const Cause cause = mark.birth->cause;
+        const Cause cause = taint.birth->cause;
         if (input.is_type_assumed && cause != Cause::computed && cause != Cause::unknown) continue;
-        add_mark(inherited_, mark);
-        if (mark.kinds.inf()) infinite_.emplace_back(&input, mark);
+        add_taint(inherited_, taint);
+        if (taint.kinds.inf()) infinite_.emplace_back(&input, taint);
       }
     }
   }
@@ -135,25 +136,25 @@ class Propagation {
     Kinds fresh = present_.inf() ? (present_ & kInf).without(carry_inf()) : Kinds{};
     if (present_.nan && !carry_nan()) fresh.nan = true;
 
-    if (work_.kind == Work::Kind::upload) return bear(fresh, Cause::input);
-    if (work_.kind == Work::Kind::receive) return bear(fresh, Cause::peer);
+    if (work_.kind == Work::Kind::upload) return add_birth(fresh, Cause::input);
+    if (work_.kind == Work::Kind::receive) return add_birth(fresh, Cause::peer);
     // Arithmetic can turn a constant's sign; a kernel's constant is known to be stored as it is.
     const Kinds constants =
-        output_.constants.inf() && !work_.label.op.empty() ? output_.constants | kInf : output_.constants;
-    bear(fresh & constants, Cause::constant);
-    bear(fresh.without(constants), Cause::computed);
+        output_.constants.inf() && !work_.site.op.empty() ? output_.constants | kInf : output_.constants;
+    add_birth(fresh & constants, Cause::constant);
+    add_birth(fresh.without(constants), Cause::computed);
   }
 
  private:
   // Returns the signs of Inf that the inputs account for.
   Kinds carry_inf() {
     Kinds carried;
-    for (const auto& [input, mark] : infinite_) {
+    for (const auto& [input, taint] : infinite_) {
       // A mask is excused wherever it goes, so it is held to what it can really have become.
-      const bool keeps_sign = mark.birth->is_mask() && !may_flip_sign(*input);
-      const Kinds kinds = present_ & kInf & (keeps_sign ? mark.kinds : kInf);
+      const bool keeps_sign = taint.birth->is_mask() && !may_flip_sign(*input);
+      const Kinds kinds = present_ & kInf & (keeps_sign ? taint.kinds : kInf);
       if (!kinds.any() || input->role == Input::Role::attention_mask) continue;
-      carry(mark, kinds);
+      carry(taint, kinds);
       carried = carried | kinds;
     }
     return carried & Kinds{false, stats_.num_pos_inf <= most_inherited(true),
@@ -162,7 +163,7 @@ class Propagation {
 
   // Whether the work may have turned an input's -Inf into +Inf, or the reverse.
   bool may_flip_sign(const Input& input) const {
-    const std::optional<Stats>& held = input.value->stats;
+    const std::optional<Stats>& held = input.version->stats;
     if (input.role == Input::Role::addend || work_.traits.family == Family::exponential) return false;
     if (!held || (work_.traits.is_built_in && !work_.traits.is_pointwise)) return true;
     const uint64_t copies = copies_of(*held);
@@ -170,7 +171,7 @@ class Propagation {
                             (held->num_pos_inf > 0 && stats_.num_neg_inf == held->num_pos_inf * copies);
     const auto is_negative_factor = [&](const Input* other) {
       if (other == &input) return false;
-      const bool is_never_negative = other->value->stats && other->value->stats->min >= 0;
+      const bool is_never_negative = other->version->stats && other->version->stats->min >= 0;
       return !is_never_negative;
     };
     return is_negated || (work_.traits.is_built_in &&
@@ -181,9 +182,9 @@ class Propagation {
   uint64_t most_inherited(bool is_positive) const {
     uint64_t most = 0;
     for (const Input* input : inputs_) {
-      const std::optional<Stats>& held = input->value->stats;
+      const std::optional<Stats>& held = input->version->stats;
       if (!held || work_.inputs_unknown) return UINT64_MAX;
-      if (held->num_inf() == 0 && input->value->older.empty()) continue;
+      if (held->num_inf() == 0 && input->version->older.empty()) continue;
       if (!work_.traits.is_pointwise && input->role != Input::Role::addend) return UINT64_MAX;
       const uint64_t of_that_sign = is_positive ? held->num_pos_inf : held->num_neg_inf;
       const bool is_computed = std::ranges::any_of(infinite_, [&](const auto& entry) {
@@ -197,35 +198,35 @@ class Propagation {
   // Returns whether the inputs account for every NaN.
   bool carry_nan() {
     bool carried = false;
-    for (const Mark& mark : inherited_) {
-      if (!mark.kinds.nan) continue;
-      if (enters_gradient(mark)) {
-        bear(kNan, mark.birth->cause, mark.birth);
+    for (const Taint& taint : inherited_) {
+      if (!taint.kinds.nan) continue;
+      if (enters_gradient(taint)) {
+        add_birth(kNan, taint.birth->cause, taint.birth);
       } else {
-        carry(mark, kNan);
+        carry(taint, kNan);
       }
       carried = true;
     }
     if (carried && could_inherit(stats_.num_nan, kNan)) return true;
 
     bool turned = false;
-    for (const Mark& mark : inherited_) {
+    for (const Taint& taint : inherited_) {
       const bool is_suspect =
-          mark.birth->is_from_unchecked_launch() && work_.traits.family != Family::softmax;
-      if (!mark.kinds.inf() || (mark.birth->is_mask() && !is_suspect)) continue;
-      carry(mark, kNan);
+          taint.birth->is_from_unchecked_launch() && work_.traits.family != Family::softmax;
+      if (!taint.kinds.inf() || (taint.birth->is_mask() && !is_suspect)) continue;
+      carry(taint, kNan);
       turned = true;
     }
     return turned && could_inherit(stats_.num_nan, kNan | kInf);
   }
 
   // NaN that means "missing" was kept out of the loss, so the fault is where it gets into a gradient.
-  bool enters_gradient(const Mark& mark) const {
-    const Birth& birth = *mark.birth;
-    const auto is_from_backward = [](const Mark& other) {
-      return other.birth->label.phase == Phase::backward;
+  bool enters_gradient(const Taint& taint) const {
+    const Birth& birth = *taint.birth;
+    const auto is_from_backward = [](const Taint& other) {
+      return other.birth->site.phase == Phase::backward;
     };
-    return work_.label.phase == Phase::backward && !birth.label.left_out &&
+    return work_.site.phase == Phase::backward && !birth.site.left_out &&
            (birth.cause == Cause::input || birth.cause == Cause::constant) &&
            std::ranges::none_of(inherited_, is_from_backward);
   }
@@ -235,7 +236,7 @@ class Propagation {
     if (!work_.traits.is_pointwise || work_.inputs_unknown) return true;
     uint64_t most = 0;
     for (const Input* input : inputs_) {
-      const std::optional<Stats>& stats = input->value->stats;
+      const std::optional<Stats>& stats = input->version->stats;
       if (!stats) return true;
       const uint64_t held = (from.nan ? stats->num_nan : 0) + (from.inf() ? stats->num_inf() : 0);
       most += held * copies_of(*stats);
@@ -246,40 +247,40 @@ class Propagation {
   // How often broadcasting repeats each element of an input.
   uint64_t copies_of(const Stats& input) const { return (stats_.numel + input.numel - 1) / input.numel; }
 
-  void carry(Mark mark, Kinds kinds) {
-    const bool turns_nan = kinds.nan && !mark.kinds.nan;
-    const bool reduces_mask = mark.birth->is_mask() && !(mark.path && mark.path->reduced) && reduces();
-    if (mark.hops < kHopsNamed || turns_nan || reduces_mask) {
-      auto path = mark.path ? std::make_shared<Path>(*mark.path) : std::make_shared<Path>();
-      if (mark.hops < kHopsNamed) path->first.push_back(work_.label);
+  void carry(Taint taint, Kinds kinds) {
+    const bool turns_nan = kinds.nan && !taint.kinds.nan;
+    const bool reduces_mask = taint.birth->is_mask() && !(taint.path && taint.path->reduced) && reduces();
+    if (taint.hops < kHopsNamed || turns_nan || reduces_mask) {
+      auto path = taint.path ? std::make_shared<Path>(*taint.path) : std::make_shared<Path>();
+      if (taint.hops < kHopsNamed) path->first.push_back(work_.site);
       if (turns_nan && !path->turned_nan) {
-        path->turned_nan = work_.label;
-        path->turned_nan_at = mark.hops;
+        path->turned_nan = work_.site;
+        path->turned_nan_at = taint.hops;
       }
       if (reduces_mask) path->reduced = describe(kinds, Cause::computed);
-      mark.path = std::move(path);
+      taint.path = std::move(path);
     }
-    mark.kinds = kinds;
-    mark.range = bad_range(output_.view, stats_);
-    ++mark.hops;
-    add_mark(output_.value->marks, mark);
+    taint.kinds = kinds;
+    taint.range = bad_range(output_.view, stats_);
+    ++taint.hops;
+    add_taint(output_.version->taints, taint);
   }
 
   bool reduces() const {
     return std::ranges::any_of(inputs_, [&](const Input* input) {
-      return !input->value->marks.empty() && input->view.numel() > output_.view.numel();
+      return !input->version->taints.empty() && input->view.numel() > output_.view.numel();
     });
   }
 
-  void bear(Kinds kinds, Cause cause, const BirthRef& fed_by = nullptr) {
+  void add_birth(Kinds kinds, Cause cause, const BirthRef& fed_by = nullptr) {
     if (!kinds.any()) return;
     const std::shared_ptr<Birth> birth = describe(kinds, cause);
     birth->fed_by = fed_by;
-    add_mark(output_.value->marks, {birth, kinds, bad_range(output_.view, stats_)});
+    add_taint(output_.version->taints, {birth, kinds, bad_range(output_.view, stats_)});
   }
 
   std::shared_ptr<Birth> describe(Kinds kinds, Cause cause) const {
-    auto birth = std::make_shared<Birth>(Birth{.label = work_.label,
+    auto birth = std::make_shared<Birth>(Birth{.site = work_.site,
                                                .cause = cause,
                                                .kinds = kinds,
                                                .sequence = work_.sequence,
@@ -289,12 +290,12 @@ class Propagation {
                                                .by_comparison = output_.by_comparison,
                                                .inputs_unknown = work_.inputs_unknown,
                                                .input_copies = work_.input_copies});
-    if (work_.kind == Work::Kind::upload) birth->label.phase = Phase::input;
+    if (work_.kind == Work::Kind::upload) birth->site.phase = Phase::input;
     for (const Input* input : inputs_) {
-      birth->inputs_unknown |= !input->value->stats;
+      birth->inputs_unknown |= !input->version->stats;
       if (birth->inputs.size() == kInputsNamed) continue;
-      birth->inputs.push_back(
-          {input->name, input->view, input->shape, input->value->stats, input->role == Input::Role::divisor});
+      birth->inputs.push_back({input->name, input->view, input->shape, input->version->stats,
+                               input->role == Input::Role::divisor});
     }
     if (cause == Cause::computed) birth->reason = reason_for(*birth, work_);
     return birth;
@@ -307,70 +308,71 @@ class Propagation {
   const Stats& stats_;
   Kinds present_;
   std::vector<const Input*> inputs_;
-  std::vector<Mark> inherited_;
-  std::vector<std::pair<const Input*, Mark>> infinite_;  // those with an Inf, by input
+  std::vector<Taint> inherited_;
+  std::vector<std::pair<const Input*, Taint>> infinite_;  // those with an Inf, by input
 };
 
 }  // namespace
 
-std::vector<Mark> marks_of(const Input& input) {
-  std::vector<Mark> marks = input.value->marks;
-  if (input.value->by_comparison) {
-    for (const Mark& mark : input.value->older) add_mark(marks, mark);
+std::vector<Taint> taints_of(const Input& input) {
+  std::vector<Taint> taints = input.version->taints;
+  if (input.version->by_comparison) {
+    for (const Taint& taint : input.version->older) add_taint(taints, taint);
   }
   // Nothing says that the work reads the part of its bound that was never written.
   if (input.is_bound_only) {
-    std::erase_if(
-        marks, [](const Mark& mark) { return mark.birth->cause == Cause::uninitialised && mark.hops == 0; });
+    std::erase_if(taints, [](const Taint& taint) {
+      return taint.birth->cause == Cause::uninitialised && taint.hops == 0;
+    });
   }
-  return marks;
+  return taints;
 }
 
-void mark_output(const Work& work, int output_number, const std::vector<Magnitude>& history) {
+void taint_output(const Work& work, int output_number, const std::vector<Magnitude>& history) {
   const Output& output = work.outputs[output_number];
-  Value& value = *output.value;
-  if (!output.beneath.empty()) value.older = surviving_marks(output);
-  if (!value.stats) return pass_on_unseen(work, output);
-  if (!value.stats->finite()) Propagation(work, output_number, history).run();
+  Version& version = *output.version;
+  if (!output.beneath.empty()) version.older = surviving_taints(output);
+  if (!version.stats) return pass_on_unseen(work, output);
+  if (!version.stats->finite()) Propagation(work, output_number, history).run();
 }
 
-void mark_look(const Work& look) {
+void taint_input_scan(const Work& look) {
   const Output& output = look.outputs.front();
-  Value& value = *output.value;
-  std::vector<Mark> beneath = marks_beneath(output, false);
-  if (!value.stats) {
-    value.older = std::move(beneath);
+  Version& version = *output.version;
+  std::vector<Taint> beneath = taints_beneath(output, false);
+  if (!version.stats) {
+    version.older = std::move(beneath);
     return;
   }
-  if (!output.view.is_dense()) value.older = beneath;
-  if (value.stats->finite()) return;
+  if (!output.view.is_dense()) version.older = beneath;
+  if (version.stats->finite()) return;
 
-  const Range range = bad_range(output.view, *value.stats);
-  Kinds unexplained = Kinds::of(*value.stats);
-  for (Mark mark : beneath) {
-    mark.kinds = mark.kinds & Kinds::of(*value.stats);
-    mark.range = mark.range.within(range);
-    if (!mark.kinds.any() || mark.range.empty()) continue;
-    add_mark(value.marks, mark);
-    unexplained = unexplained.without(mark.kinds);
+  const Range range = bad_range(output.view, *version.stats);
+  Kinds unexplained = Kinds::of(*version.stats);
+  for (Taint taint : beneath) {
+    taint.kinds = taint.kinds & Kinds::of(*version.stats);
+    taint.range = taint.range.within(range);
+    if (!taint.kinds.any() || taint.range.empty()) continue;
+    add_taint(version.taints, taint);
+    unexplained = unexplained.without(taint.kinds);
   }
   if (!unexplained.any()) return;
 
   const Arrival arrival = arrival_within(output, range);
-  auto birth = std::make_shared<Birth>(Birth{.label = arrival.label,
+  auto birth = std::make_shared<Birth>(Birth{.site = arrival.site,
                                              .cause = arrival.cause,
                                              .kinds = unexplained,
                                              .sequence = look.sequence,
-                                             .output = {{}, output.view, output.shape, value.stats}});
-  if (arrival.label.op.empty() && arrival.label.kernel.empty()) {
-    const bool left_out = birth->label.left_out;
-    birth->label = look.label;
-    birth->label.left_out = left_out;
+                                             .output = {{}, output.view, output.shape, version.stats}});
+  if (arrival.site.op.empty() && arrival.site.kernel.empty()) {
+    const bool left_out = birth->site.left_out;
+    birth->site = look.site;
+    birth->site.left_out = left_out;
     birth->named_by_reader = true;
   }
   if (arrival.cause == Cause::input || arrival.cause == Cause::uninitialised)
-    birth->label.phase = Phase::input;
-  add_mark(value.marks, {birth, unexplained, range});
+    birth->site.phase = Phase::input;
+  add_taint(version.taints, {birth, unexplained, range});
 }
 
 }  // namespace nanwatch

@@ -87,7 +87,7 @@ Reason reason_for(const Birth& birth, const Work& work) {
       return Reason::overflow;
     default:
       // A bare kernel may divide or take a logarithm inside.
-      return birth.label.op.empty() ? Reason::unknown : Reason::overflow;
+      return birth.site.op.empty() ? Reason::unknown : Reason::overflow;
   }
 }
 

@@ -11,15 +11,15 @@
 
 namespace nanwatch {
 
-struct Value;
+struct Version;
 struct Work;
-using ValueRef = std::shared_ptr<Value>;
+using VersionRef = std::shared_ptr<Version>;
 using WorkRef = std::shared_ptr<Work>;
 
 // The explanation for non-finite elements that no checked work wrote.
 struct Arrival {
   Cause cause = Cause::unknown;
-  Label label;
+  WorkSite site;
 };
 using ArrivalRef = std::shared_ptr<const Arrival>;
 
@@ -29,7 +29,7 @@ struct Rows {
   uint64_t pitch = 0;
 };
 
-struct Value {
+struct Version {
   // Set as work is enqueued. A result that is lost resets `epoch` and `arrival`.
   std::optional<View> view;  // nothing for bytes of no known type
   Rows rows;
@@ -37,22 +37,22 @@ struct Value {
   bool is_type_certain = false;  // some work has read or written every element as that type
   uint64_t epoch = 0;
   ArrivalRef arrival;
-  std::vector<ValueRef> probes;  // bytes of no known type, scanned as each likely one
-  std::vector<ValueRef> parts;   // other views of it that have been scanned
+  std::vector<VersionRef> probes;  // bytes of no known type, scanned as each likely one
+  std::vector<VersionRef> parts;   // other views of it that have been scanned
   bool was_read = false;
 
   // Filled in by the judge.
   bool settled = false;
   std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
-  std::vector<Mark> marks;     // of the elements in its view
-  std::vector<Mark> older;     // of what it did not overwrite
+  std::vector<Taint> taints;   // of the elements in its view
+  std::vector<Taint> older;    // of what it did not overwrite
   std::vector<WorkRef> waiting;
 };
 
 // The part of a value that still stands. Copies move values: an address here is the value's own plus shift.
 struct Piece {
   Range range;
-  ValueRef value;
+  VersionRef version;
   uint64_t shift = 0;
   ArrivalRef arrival;  // beneath an output: what explains a NaN that turns up here
 };
@@ -80,7 +80,7 @@ struct Input {
   bool is_distrusted = false;    // it is scanned even if its value is known
   bool may_be_output = false;    // a pointer that is not const: the work may only write there
   bool is_overwritten = false;
-  ValueRef value;
+  VersionRef version;
 };
 
 struct Output {
@@ -93,7 +93,7 @@ struct Output {
   Kinds constants;  // what the work stores on purpose
   bool by_comparison = false;
   bool is_shared_with_host = false;
-  ValueRef value;
+  VersionRef version;
   std::vector<Piece> beneath;  // what was there, where the output does not replace it
 };
 
@@ -102,16 +102,16 @@ struct Work {
     compute,
     upload,      // its outputs come from the host
     receive,     // its outputs come from other ranks too
-    look,        // no work of the program's: its one output is a new view of the pieces beneath
+    input_scan,  // no work of the program's: its one output is a new view of the pieces beneath
     download,    // its inputs reach the host
-    backward,    // its input is the loss
+    loss,        // its input is the loss
     decision,    // its input is turned into positions
     inspection,  // the user asks about its input
     discarded,   // nothing to judge: its launch failed, or it is a probe
   };
 
   Kind kind = Kind::compute;
-  Label label;
+  WorkSite site;
   OperatorTraits traits;
   std::vector<Input> inputs;
   std::vector<Output> outputs;

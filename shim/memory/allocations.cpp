@@ -15,17 +15,17 @@ bool takes_device_memory(const Allocation& allocation) {
 
 }  // namespace
 
-bool Allocation::is_readable_by(Reader reader) const {
+bool Allocation::is_readable_by(Accessor accessor) const {
   switch (kind) {
     case Kind::device:
     case Kind::imported:
     case Kind::pinned:
-      return owner.context == reader.context;
+      return owner.context == accessor.context;
     case Kind::pooled:
-      return owner.device == reader.device;
+      return owner.device == accessor.device;
     case Kind::mapped:
     case Kind::foreign:
-      return (readable_by & device_bit(reader.device)) != 0;
+      return (readable_by & device_bit(accessor.device)) != 0;
     case Kind::managed:
       return true;
   }
@@ -93,20 +93,20 @@ void Allocations::add_parameter(Range range) {
 
 std::vector<Holding> Allocations::holdings(std::optional<int> device) const {
   std::map<std::pair<uint32_t, const char*>, Holding> by_origin;
-  const auto hold = [&](Range range, Origin origin) {
-    Holding& holding = by_origin[{origin.stack, origin.op.data()}];
-    holding = {origin, holding.bytes + range.bytes(), holding.count + 1};
+  const auto hold = [&](Range range, AllocSite site) {
+    Holding& holding = by_origin[{site.stack, site.op.data()}];
+    holding = {site, holding.bytes + range.bytes(), holding.count + 1};
   };
   driver_.visit({0, std::numeric_limits<uint64_t>::max()}, [&](Range range, const Allocation& allocation) {
     if (device ? !takes_device_memory(allocation) || allocation.owner.device != *device
                : allocation.kind != Allocation::Kind::pinned)
       return;
     bool has_blocks = false;
-    blocks_.visit(range, [&](Range block, Origin origin) {
-      hold(block, origin);
+    blocks_.visit(range, [&](Range block, AllocSite site) {
+      hold(block, site);
       has_blocks = true;
     });
-    if (!has_blocks) hold(range, allocation.origin);
+    if (!has_blocks) hold(range, allocation.site);
   });
   std::vector<Holding> ranked;
   ranked.reserve(by_origin.size());
@@ -128,25 +128,25 @@ void Allocations::count(Range range, const Allocation& allocation, int sign) {
 }
 
 // Only mappings continue into one another: two allocations that happen to touch are not one buffer.
-uint64_t Allocations::readable_end(uint64_t address, uint64_t enough, Reader reader) const {
+uint64_t Allocations::readable_end(uint64_t address, uint64_t enough, Accessor accessor) const {
   const auto* entry = driver_.find(address);
-  if (!entry || !entry->payload.is_readable_by(reader)) return address;
+  if (!entry || !entry->payload.is_readable_by(accessor)) return address;
   while (entry->payload.is_mapping() && entry->range.end < enough) {
     const auto* next = driver_.find(entry->range.end);
-    if (!next || next->payload.kind != entry->payload.kind || !next->payload.is_readable_by(reader)) break;
+    if (!next || next->payload.kind != entry->payload.kind || !next->payload.is_readable_by(accessor)) break;
     entry = next;
   }
   return entry->range.end;
 }
 
-bool Allocations::is_readable(Range range, Reader reader) const {
-  return !range.empty() && readable_end(range.begin, range.end, reader) >= range.end;
+bool Allocations::is_readable(Range range, Accessor accessor) const {
+  return !range.empty() && readable_end(range.begin, range.end, accessor) >= range.end;
 }
 
-std::optional<Range> Allocations::reach(uint64_t pointer, Reader reader) const {
+std::optional<Range> Allocations::reach(uint64_t pointer, Accessor accessor) const {
   const auto* block = blocks_.find(pointer);
-  if (block && is_readable(block->range, reader)) return block->range;
-  const uint64_t end = readable_end(pointer, std::numeric_limits<uint64_t>::max(), reader);
+  if (block && is_readable(block->range, accessor)) return block->range;
+  const uint64_t end = readable_end(pointer, std::numeric_limits<uint64_t>::max(), accessor);
   if (end == pointer) return std::nullopt;
   return Range{driver_.find(pointer)->range.begin, end};
 }

@@ -12,19 +12,19 @@
 namespace nanwatch {
 
 // Who wants to read.
-struct Reader {
+struct Accessor {
   const void* context = nullptr;
   int device = 0;
 };
 
 // Who asked for memory.
-struct Origin {
+struct AllocSite {
   uint32_t stack = 0;   // a StackId
   std::string_view op;  // interned
 };
 
 struct Holding {
-  Origin origin;
+  AllocSite site;
   uint64_t bytes = 0;
   uint64_t count = 0;
 };
@@ -40,9 +40,9 @@ struct Allocation {
     pinned,    // host memory
   };
   Kind kind = Kind::device;
-  Reader owner;
+  Accessor owner;
   uint64_t readable_by = 0;  // for mapped memory, a bit per device
-  Origin origin;
+  AllocSite site;
   const void* module = nullptr;  // or library, if this is one of its variables
 
   // The host reads and writes such memory with no call that we could see.
@@ -50,7 +50,7 @@ struct Allocation {
   bool is_written_unseen() const { return is_shared_with_host() || is_borrowed(); }
   bool is_borrowed() const { return kind == Kind::imported || kind == Kind::foreign; }
   bool is_mapping() const { return kind == Kind::mapped || kind == Kind::foreign; }
-  bool is_readable_by(Reader reader) const;
+  bool is_readable_by(Accessor accessor) const;
 };
 
 class Allocations {
@@ -66,7 +66,7 @@ class Allocations {
   void set_access(Range range, int device, bool readable, bool has_multicast = true);
 
   // A framework's share of an allocation: one tensor's storage, rounded up.
-  void add_block(Range range, Origin origin = {}) { blocks_.assign(range, origin); }
+  void add_block(Range range, AllocSite site = {}) { blocks_.assign(range, site); }
   void remove_block(Range range);
   bool is_in_a_block(uint64_t address) const { return blocks_.find(address) != nullptr; }
 
@@ -76,9 +76,9 @@ class Allocations {
 
   const IntervalMap<Allocation>::Entry* find(uint64_t address) const { return driver_.find(address); }
   // Whether a kernel can read all of it without a fault.
-  bool is_readable(Range range, Reader reader) const;
+  bool is_readable(Range range, Accessor accessor) const;
   // All that a kernel could reach from a pointer: its block or else its allocation, as far as it is readable.
-  std::optional<Range> reach(uint64_t pointer, Reader reader) const;
+  std::optional<Range> reach(uint64_t pointer, Accessor accessor) const;
 
   // Live memory by who asked for it, largest first: on a device, or pinned if there is none. Where a
   // framework has blocks, they stand for the allocation that they are cut from.
@@ -90,10 +90,10 @@ class Allocations {
  private:
   struct Nothing {};
   void count(Range range, const Allocation& allocation, int sign);
-  uint64_t readable_end(uint64_t address, uint64_t enough, Reader reader) const;
+  uint64_t readable_end(uint64_t address, uint64_t enough, Accessor accessor) const;
 
   IntervalMap<Allocation> driver_;
-  IntervalMap<Origin> blocks_;
+  IntervalMap<AllocSite> blocks_;
   IntervalMap<Nothing> parameters_;
   std::map<int, uint64_t> bytes_by_device_;
   uint64_t peak_bytes_ = 0;

@@ -87,11 +87,4 @@ class KernelModel {
   std::shared_ptr<const Plan> plan_;
 };
 
-// A kernel's name for people: demangled, without its parameter list, and with long template arguments cut
-// to what tells kernels apart, as in elementwise_kernel<DivFunctor<float>>.
-std::string short_kernel_name(std::string_view mangled_name);
-
-// Demangled in full, or the name itself if it is not mangled.
-std::string full_kernel_name(std::string_view mangled_name);
-
 }  // namespace nanwatch

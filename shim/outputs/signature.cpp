@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "outputs/demangled.h"
+#include "base/demangled.h"
 
 namespace nanwatch::outputs {
 namespace {

@@ -9,11 +9,11 @@
 #include <optional>
 #include <utility>
 
-#include "report/log.h"
+#include "base/keep_errno.h"
+#include "base/log.h"
+#include "base/write_all.h"
 #include "report/log_file.h"
 #include "report/rank.h"
-#include "report/write_all.h"
-#include "stacks/keep_errno.h"
 
 namespace nanwatch {
 namespace {

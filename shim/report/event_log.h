@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "report/per_process.h"
+#include "base/per_process.h"
 
 namespace nanwatch {
 

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "outputs/kernel_model.h"
+#include "base/kernel_name.h"
 #include "report/limits.h"
 #include "report/place.h"
 #include "report/words.h"
@@ -42,8 +42,8 @@ Json fields_of(const TensorFacts& tensor) {
   return fields;
 }
 
-Json op_and_site(const Label& label) {
-  return {{"op", actor_of(label)}, {"site", site_fields(label)}};
+Json op_and_site(const WorkSite& site) {
+  return {{"op", actor_of(site)}, {"site", site_fields(site)}};
 }
 
 }  // namespace
@@ -53,25 +53,25 @@ Json fields_of(const std::optional<Frame>& frame) {
   return {{"file", frame->file}, {"line", frame->line}, {"function", frame->function}};
 }
 
-Json site_fields(const Label& label) {
-  return fields_of(Place::of(label).site);
+Json site_fields(const WorkSite& site) {
+  return fields_of(Place::of(site).site);
 }
 
 Json fields_of(const Birth& birth) {
-  const Label& label = birth.label;
-  const Place place = Place::of(label);
-  Json fields{{"op", actor_of(label)},
-              {"kernel", short_kernel_name(label.kernel)},
+  const WorkSite& site = birth.site;
+  const Place place = Place::of(site);
+  Json fields{{"op", actor_of(site)},
+              {"kernel", short_kernel_name(site.kernel)},
               {"cause", name_of(birth.cause)},
-              {"phase", name_of(label.phase)},
-              {"step", label.step},
-              {"device", label.device}};
+              {"phase", name_of(site.phase)},
+              {"step", site.step},
+              {"device", site.device}};
   fields.update(fields_of(birth.output));
   fields.update({{"first_bad", birth.output.stats->first_bad},
                  {"site", fields_of(place.site)},
-                 {"node", text_or_null(label.node)},
+                 {"node", text_or_null(site.node)},
                  {"module", text_or_null(place.module)},
-                 {"symbol", text_or_null(label.kernel)},
+                 {"symbol", text_or_null(site.kernel)},
                  {"likely_cause", text_or_null(likely_cause(birth))},
                  {"by_comparison", birth.by_comparison},
                  {"inputs_unknown", birth.inputs_unknown},
@@ -81,22 +81,24 @@ Json fields_of(const Birth& birth) {
   for (const Magnitude& earlier : birth.history)
     fields["history"].push_back({{"step", earlier.step}, {"largest", earlier.largest}});
   for (const Frame& line : place.fused_with) fields["fused_with"].push_back(fields_of(line));
-  if (birth.fed_by) fields["source"] = op_and_site(birth.fed_by->label);
+  if (birth.fed_by) fields["source"] = op_and_site(birth.fed_by->site);
   return fields;
 }
 
 Json fields_of(const Finding& finding) {
-  const Mark& mark = finding.mark;
-  Json fields{
-      {"origin", fields_of(*mark.birth)}, {"escape", nullptr}, {"hops", mark.hops}, {"path", Json::array()}};
+  const Taint& taint = finding.taint;
+  Json fields{{"origin", fields_of(*taint.birth)},
+              {"escape", nullptr},
+              {"hops", taint.hops},
+              {"path", Json::array()}};
   if (finding.escape) {
-    fields["escape"] = {{"rule", name_of(finding.escape->rule)}, {"step", finding.escape->label.step}};
-    fields["escape"].update(op_and_site(finding.escape->label));
+    fields["escape"] = {{"rule", name_of(finding.escape->rule)}, {"step", finding.escape->site.step}};
+    fields["escape"].update(op_and_site(finding.escape->site));
   }
-  if (mark.path) {
-    for (const Label& hop : mark.path->first) fields["path"].push_back(op_and_site(hop));
+  if (taint.path) {
+    for (const WorkSite& hop : taint.path->first) fields["path"].push_back(op_and_site(hop));
   }
-  for (const BirthRef& other : finding.others) fields["also"].push_back(op_and_site(other->label));
+  for (const BirthRef& other : finding.others) fields["also"].push_back(op_and_site(other->site));
   return fields;
 }
 

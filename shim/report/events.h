@@ -3,13 +3,13 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "lineage/verdict.h"
+#include "lineage/events.h"
 #include "report/summary.h"
 
 namespace nanwatch {
 
 nlohmann::ordered_json fields_of(const std::optional<Frame>& frame);
-nlohmann::ordered_json site_fields(const Label& label);
+nlohmann::ordered_json site_fields(const WorkSite& site);
 nlohmann::ordered_json fields_of(const Birth& birth);
 nlohmann::ordered_json fields_of(const Finding& finding);
 nlohmann::ordered_json fields_of(const Summary& summary);

@@ -1,7 +1,7 @@
 #include "report/limits.h"
 
-#include "report/log.h"
-#include "stacks/limits.h"
+#include "base/limits.h"
+#include "base/log.h"
 
 namespace nanwatch {
 namespace {

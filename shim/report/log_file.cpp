@@ -8,9 +8,9 @@
 #include <system_error>
 #include <utility>
 
-#include "report/log.h"
-#include "report/write_all.h"
-#include "stacks/keep_errno.h"
+#include "base/keep_errno.h"
+#include "base/log.h"
+#include "base/write_all.h"
 
 namespace nanwatch {
 namespace {

@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
+#include "base/per_process.h"
 #include "kernels/dtype.h"
 #include "memory/stats.h"
-#include "report/per_process.h"
 
 namespace nanwatch {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "report/place.h"
 
 namespace nanwatch {

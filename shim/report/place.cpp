@@ -17,13 +17,13 @@ std::vector<Frame> compiled_sources_in(const Stack& stack) {
 
 }  // namespace
 
-Place Place::of(const Label& label) {
-  Place place{.stack = resolve_stack(label.stack), .module = module_path(label.module)};
+Place Place::of(const WorkSite& site) {
+  Place place{.stack = resolve_stack(site.stack), .module = module_path(site.module)};
   place.site = place.stack.site();
   const std::vector<Frame> compiled = compiled_sources_in(place.stack);
 
-  if (label.forward_stack != 0) {
-    Stack forward = resolve_stack(label.forward_stack);
+  if (site.forward_stack != 0) {
+    Stack forward = resolve_stack(site.forward_stack);
     if (place.site && place.site->is_user && !place.stack.python.empty()) {
       place.forward_site = forward.site();
     } else {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 #include "stacks/stacks.h"
 
 namespace nanwatch {
@@ -19,7 +19,7 @@ struct Place {
   bool is_forward_line = false;
   std::string module;
 
-  static Place of(const Label& label);
+  static Place of(const WorkSite& site);
 };
 
 // train.py:57, relative to the working directory if it lies below it.

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/log.h"
 #include "report/events.h"
-#include "report/log.h"
 #include "report/page.h"
 #include "report/saved_inputs.h"
 #include "report/story.h"
@@ -18,12 +18,12 @@ constexpr uint64_t kMaxReportsPrinted = 100;
 // Once the weights are NaN, so is every output for the rest of the run.
 constexpr uint64_t kMaxBadLinesPerOperator = 1000;
 
-PaddleLine line_for(const Label& label, int output_number, DType dtype, const Stats& stats) {
-  return {label.device, actor_of(label), fmt::format("out{}", output_number), dtype, stats};
+PaddleLine line_for(const WorkSite& site, int output_number, DType dtype, const Stats& stats) {
+  return {site.device, actor_of(site), fmt::format("out{}", output_number), dtype, stats};
 }
 
 PaddleLine line_for(const Birth& birth) {
-  return line_for(birth.label, birth.output_number, birth.output.view.dtype, *birth.output.stats);
+  return line_for(birth.site, birth.output_number, birth.output.view.dtype, *birth.output.stats);
 }
 
 std::string shell_word(const std::string& name) {
@@ -34,23 +34,23 @@ std::string next_step(const Finding& finding, const Config& config) {
   if (finding.is_warning)
     return "The run goes on, since a trainer may read a value in order to skip a step.\n";
   if (config.mode != DebugMode::check_and_abort) return {};
-  const Birth& birth = *finding.mark.birth;
+  const Birth& birth = *finding.taint.birth;
   std::string text = config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus);
   text += " To keep going: --mode CHECK_NAN_INF.";
-  if (birth.label.is_unsampled)
+  if (birth.site.is_unsampled)
     text += fmt::format(" To find its line: --steps {}- without --every",
-                        birth.label.step - std::min<uint64_t>(birth.label.step, 1));
+                        birth.site.step - std::min<uint64_t>(birth.site.step, 1));
   if (birth.cause == Cause::computed) {
-    const char* const what = birth.label.op.empty() ? "kernel" : "operator";
-    text += fmt::format(" To ignore this {}: --skip {}", what, printable(shell_word(actor_of(birth.label))));
+    const char* const what = birth.site.op.empty() ? "kernel" : "operator";
+    text += fmt::format(" To ignore this {}: --skip {}", what, printable(shell_word(actor_of(birth.site))));
   }
   return text + "\n";
 }
 
 }  // namespace
 
-void Reporter::publish(const Verdict& verdict) {
-  std::visit([this](const auto& told) { tell(told); }, verdict);
+void Reporter::publish(const LineageEvent& event) {
+  std::visit([this](const auto& told) { tell(told); }, event);
 }
 
 void Reporter::close(Summary summary) {
@@ -76,7 +76,7 @@ void Reporter::tell(const Born& born) {
 }
 
 void Reporter::tell(const Finding& finding) {
-  const Birth& birth = *finding.mark.birth;
+  const Birth& birth = *finding.taint.birth;
   const bool is_stop = stops() && !finding.is_warning;
   if (!is_first(finding.is_warning ? "warning" : "finding", birth) && !is_stop) return;
   findings_ += !finding.is_warning;
@@ -96,19 +96,19 @@ void Reporter::tell(const Finding& finding) {
       fmt::format("nanwatch: {}{}\n\n{}{}\n{}", finding.is_warning ? "warning: " : "", headline,
                   story_of(finding, config_), files.text(), next_step(finding, config_));
   if (!is_stop) return print(report);
-  last_headline_ = fmt::format("nanwatch: {}: {}", headline, brief_place_of(birth.label));
+  last_headline_ = fmt::format("nanwatch: {}: {}", headline, brief_place_of(birth.site));
   workers_.write(line_for(birth));
   print_report(format_paddle_line(line_for(birth)) + "\n" + report);
 }
 
 void Reporter::tell(const Measured& measured) {
-  const Label& label = measured.label;
+  const WorkSite& site = measured.site;
   if (!measured.stats.finite() && config_.mode != DebugMode::check_all &&
-      ++bad_lines_[label.op.empty() ? label.kernel.data() : label.op.data()] > kMaxBadLinesPerOperator) {
+      ++bad_lines_[site.op.empty() ? site.kernel.data() : site.op.data()] > kMaxBadLinesPerOperator) {
     ++repeats_left_out_;
     return;
   }
-  const PaddleLine line = line_for(measured.label, measured.output_number, measured.dtype, measured.stats);
+  const PaddleLine line = line_for(measured.site, measured.output_number, measured.dtype, measured.stats);
   workers_.write(line);
   if (measured.stats.finite() || config_.mode == DebugMode::check_all) print_report(format_paddle_line(line));
 }
@@ -116,8 +116,8 @@ void Reporter::tell(const Measured& measured) {
 // The judge tells sites apart by their whole stacks. To the user, a site is a line.
 bool Reporter::is_first(std::string_view what, const Birth& birth) {
   return told_
-      .insert(fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan,
-                          brief_place_of(birth.label)))
+      .insert(
+          fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, brief_place_of(birth.site)))
       .second;
 }
 

@@ -1,4 +1,4 @@
-// Sends each verdict where the mode wants it: the terminal, the event log and Paddle's files.
+// Sends each event where the mode wants it: the terminal, the event log and Paddle's files.
 #pragma once
 
 #include <map>
@@ -18,7 +18,7 @@ class Reporter {
   explicit Reporter(const Config& config)
       : config_(config), events_(config.output_dir), workers_(config.output_dir) {}
 
-  void publish(const Verdict& verdict);
+  void publish(const LineageEvent& event);
   void close(Summary summary);
   // Of the last finding, with its place.
   const std::string& last_headline() const { return last_headline_; }

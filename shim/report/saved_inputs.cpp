@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/log.h"
 #include "memory/widen.h"
-#include "report/log.h"
 #include "report/words.h"
 
 namespace nanwatch {
@@ -90,7 +90,7 @@ std::vector<std::string> save_inputs(const Birth& birth, const std::string& pare
   std::error_code ignored;
   std::filesystem::create_directories(parent, ignored);
   std::string folder =
-      fmt::format("{}/{}.step{}.XXXXXX", parent, file_name(actor_of(birth.label)), birth.label.step);
+      fmt::format("{}/{}.step{}.XXXXXX", parent, file_name(actor_of(birth.site)), birth.site.step);
   if (!mkdtemp(folder.data())) {
     warn(fmt::format("cannot save inputs in {}: {}", parent, std::strerror(errno)));
     return {};

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "outputs/kernel_model.h"
-#include "report/log.h"
+#include "base/kernel_name.h"
+#include "base/log.h"
 #include "report/page.h"
 #include "report/place.h"
 #include "report/words.h"
@@ -22,7 +22,7 @@ bool has_arrived(const Birth& birth) {
 }
 
 std::string how_it_began(const Birth& birth) {
-  const uint64_t step = birth.label.step;
+  const uint64_t step = birth.site.step;
   if (birth.fed_by && birth.cause != Cause::computed)
     return fmt::format("that entered a gradient in step {}", step);
   switch (birth.cause) {
@@ -65,7 +65,7 @@ std::string_view what_it_did(const Escape& escape) {
 
 std::string how_it_escaped(const Escape& escape) {
   const std::string actor =
-      escape.label.optimizer.empty() ? actor_of(escape.label) : std::string(escape.label.optimizer);
+      escape.site.optimizer.empty() ? actor_of(escape.site) : std::string(escape.site.optimizer);
   std::string text;
   switch (escape.rule) {
     case Rule::loss:
@@ -92,18 +92,18 @@ std::string how_it_escaped(const Escape& escape) {
       text = "in the buffer checked as " + actor;
       break;
   }
-  if (const std::optional<Frame> site = Place::of(escape.label).site) text += ", " + file_and_line(*site);
+  if (const std::optional<Frame> line = Place::of(escape.site).site) text += ", " + file_and_line(*line);
   return text;
 }
 
 std::string who_bore_it(const Birth& birth, const Place& place) {
-  const Label& label = birth.label;
-  std::string text = actor_of(label);
+  const WorkSite& site = birth.site;
+  std::string text = actor_of(site);
   if (birth.named_by_reader) return "it was already in an input of " + text;
   if (birth.cause == Cause::uninitialised) return "in memory that was never written, from " + text;
   if (birth.cause == Cause::unknown) return "in work that was not checked, most likely " + text;
-  if (const std::string outer = outermost_operator(label); !outer.empty()) text += ", in " + outer;
-  if (!label.node.empty()) text += fmt::format(", in {}", label.node);
+  if (const std::string outer = outermost_operator(site); !outer.empty()) text += ", in " + outer;
+  if (!site.node.empty()) text += fmt::format(", in {}", site.node);
   if (place.is_forward_line) text += ": the gradient of";
   return text;
 }
@@ -120,7 +120,7 @@ std::string climb_of(const Birth& birth) {
 }
 
 void add_birth(Page& page, const Birth& birth, const Config& config) {
-  const Place place = Place::of(birth.label);
+  const Place place = Place::of(birth.site);
   page.section(has_arrived(birth) ? "arrived" : "born", who_bore_it(birth, place));
   if (place.site) page.code(*place.site);
   if (place.site && place.site->line == 0) page.detail("note", "build with -g to get the source line");
@@ -137,9 +137,9 @@ void add_birth(Page& page, const Birth& birth, const Config& config) {
     page.detail(std::exchange(title, ""), name + type_and_shape(input) + " " + range_of_values(input));
   }
   page.detail("cause", likely_cause(birth));
-  if (birth.fed_by) page.detail("source", "that value came from " + brief_place_of(birth.fed_by->label));
+  if (birth.fed_by) page.detail("source", "that value came from " + brief_place_of(birth.fed_by->site));
   page.detail("climb", climb_of(birth));
-  if (!birth.label.kernel.empty()) page.detail("kernel", short_kernel_name(birth.label.kernel));
+  if (!birth.site.kernel.empty()) page.detail("kernel", short_kernel_name(birth.site.kernel));
   if (birth.inputs_unknown)
     page.detail("note", "not all of its inputs could be checked, so the value may be older");
   if (birth.by_comparison) {
@@ -150,12 +150,12 @@ void add_birth(Page& page, const Birth& birth, const Config& config) {
   page.callers(place.stack.python.empty() ? place.stack.native : place.stack.python, config.stack_height);
 }
 
-void add_path(Page& page, const Mark& mark) {
-  if (!mark.path) return;
-  const Path& path = *mark.path;
+void add_path(Page& page, const Taint& taint) {
+  if (!taint.path) return;
+  const Path& path = *taint.path;
   std::string_view title = "then";
   size_t named = 0;
-  for (const Label& hop : path.first) {
+  for (const WorkSite& hop : path.first) {
     const bool turns = path.turned_nan && path.turned_nan_at == named;
     page.section(std::exchange(title, ""), (turns ? "NaN in " : "through ") + brief_place_of(hop));
     ++named;
@@ -164,13 +164,13 @@ void add_path(Page& page, const Mark& mark) {
     page.section("", "later NaN in " + brief_place_of(*path.turned_nan));
     ++named;
   }
-  if (mark.hops > named) page.section("", "and " + count_of(mark.hops - named, "more operator"));
+  if (taint.hops > named) page.section("", "and " + count_of(taint.hops - named, "more operator"));
 }
 
 }  // namespace
 
 std::string headline_of(const Finding& finding) {
-  const Birth& birth = *finding.mark.birth;
+  const Birth& birth = *finding.taint.birth;
   const std::string_view value = article_and_kind(birth.kinds);
   if (finding.escape)
     return with_rank(fmt::format("{} {} {}", value, how_it_began(birth), what_it_did(*finding.escape)));
@@ -179,14 +179,14 @@ std::string headline_of(const Finding& finding) {
 
 std::string story_of(const Finding& finding, const Config& config) {
   Page page;
-  add_birth(page, *finding.mark.birth, config);
-  add_path(page, finding.mark);
+  add_birth(page, *finding.taint.birth, config);
+  add_path(page, finding.taint);
   if (finding.escape) page.section("escaped", how_it_escaped(*finding.escape));
   std::string_view title = "also";
   for (const BirthRef& other : finding.others) {
     page.section(std::exchange(title, ""),
                  fmt::format("{} born in {} may have come the same way", article_and_kind(other->kinds),
-                             brief_place_of(other->label)));
+                             brief_place_of(other->site)));
   }
   return page.text();
 }
@@ -198,12 +198,12 @@ std::string story_of(const Birth& birth, const Config& config) {
          "\n" + page.text();
 }
 
-std::string brief_place_of(const Label& label) {
+std::string brief_place_of(const WorkSite& site) {
   std::vector<std::string> parts;
-  if (!label.node.empty()) parts.emplace_back(label.node);
-  if (const std::optional<Frame> site = Place::of(label).site) parts.push_back(file_and_line(*site));
-  return printable(parts.empty() ? actor_of(label)
-                                 : fmt::format("{} ({})", actor_of(label), fmt::join(parts, ", ")));
+  if (!site.node.empty()) parts.emplace_back(site.node);
+  if (const std::optional<Frame> line = Place::of(site).site) parts.push_back(file_and_line(*line));
+  return printable(parts.empty() ? actor_of(site)
+                                 : fmt::format("{} ({})", actor_of(site), fmt::join(parts, ", ")));
 }
 
 }  // namespace nanwatch

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "config/config.h"
-#include "lineage/verdict.h"
+#include "lineage/events.h"
 
 namespace nanwatch {
 
@@ -19,6 +19,6 @@ std::string story_of(const Finding& finding, const Config& config);
 std::string story_of(const Birth& birth, const Config& config);
 
 // aten::div (SqrtBackward0, train.py:57)
-std::string brief_place_of(const Label& label);
+std::string brief_place_of(const WorkSite& site);
 
 }  // namespace nanwatch

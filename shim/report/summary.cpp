@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "report/story.h"
 #include "report/words.h"
 
@@ -20,7 +20,7 @@ std::string lingering_births(const std::vector<Lingering>& sites) {
   for (const auto& [birth, count] : sites) {
     std::string line =
         fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
-                    birth->cause == Cause::computed ? "born in" : "arrived by", brief_place_of(birth->label));
+                    birth->cause == Cause::computed ? "born in" : "arrived by", brief_place_of(birth->site));
     if (const std::string cause = likely_cause(*birth); !cause.empty()) line += ": " + cause;
     auto same = std::ranges::find(lines, line, &std::pair<std::string, uint64_t>::first);
     if (same == lines.end()) same = lines.emplace(same, std::move(line), 0);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "lineage/coverage.h"
-#include "lineage/verdict.h"
+#include "lineage/events.h"
 
 namespace nanwatch {
 

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "outputs/kernel_model.h"
+#include "base/kernel_name.h"
 #include "report/rank.h"
 
 namespace nanwatch {
@@ -25,17 +25,17 @@ std::string_view name_of(Rule rule) {
   return kNames[static_cast<int>(rule)];
 }
 
-std::string actor_of(const Label& label) {
-  if (!label.op.empty()) return std::string(label.op);
-  if (!label.range.empty()) return std::string(label.range);
-  return short_kernel_name(label.kernel);
+std::string actor_of(const WorkSite& site) {
+  if (!site.op.empty()) return std::string(site.op);
+  if (!site.range.empty()) return std::string(site.range);
+  return short_kernel_name(site.kernel);
 }
 
-std::string outermost_operator(const Label& label) {
-  std::string_view outermost = label.op;
-  for (const Scope* scope = label.scope; scope && scope->name.starts_with("aten::"); scope = scope->parent)
+std::string outermost_operator(const WorkSite& site) {
+  std::string_view outermost = site.op;
+  for (const Scope* scope = site.scope; scope && scope->is_built_in; scope = scope->parent)
     outermost = scope->name;
-  return outermost == label.op ? std::string() : std::string(outermost);
+  return outermost == site.op ? std::string() : std::string(outermost);
 }
 
 std::string with_rank(std::string sentence) {

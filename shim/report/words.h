@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lineage/verdict.h"
+#include "lineage/events.h"
 
 namespace nanwatch {
 
@@ -15,10 +15,10 @@ std::string_view name_of(Phase phase);
 std::string_view name_of(Rule rule);
 
 // The operator, or else the NVTX range, or else the kernel.
-std::string actor_of(const Label& label);
+std::string actor_of(const WorkSite& site);
 
 // The operator that the user called, if the one that did the work is buried inside it.
-std::string outermost_operator(const Label& label);
+std::string outermost_operator(const WorkSite& site);
 
 // Adds " (rank 3)" under a launcher.
 std::string with_rank(std::string sentence);

@@ -8,12 +8,12 @@
 #include <mutex>
 #include <string>
 
+#include "base/of_this_thread.h"
 #include "kernels/embedded.h"
 #include "scan/plan.h"
 #include "scan/ring.h"
 #include "scan/scratch.h"
 #include "scan/tickets.h"
-#include "stacks/of_this_thread.h"
 
 namespace nanwatch {
 namespace {

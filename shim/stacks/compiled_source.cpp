@@ -11,7 +11,7 @@
 #include <map>
 #include <set>
 
-#include "stacks/keep_errno.h"
+#include "base/keep_errno.h"
 #include "stacks/ownership.h"
 #include "stacks/stacks.h"
 #include "stacks/text.h"

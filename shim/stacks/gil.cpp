@@ -5,8 +5,8 @@
 #include <atomic>
 #include <thread>
 
+#include "base/signals.h"
 #include "stacks/python_runtime.h"
-#include "stacks/signals.h"
 
 namespace nanwatch::stacks {
 namespace {

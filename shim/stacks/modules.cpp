@@ -1,7 +1,9 @@
 #include "stacks/modules.h"
 
-#include "stacks/interner.h"
-#include "stacks/keep_errno.h"
+#include "base/cache.h"
+#include "base/guarded.h"
+#include "base/interner.h"
+#include "base/keep_errno.h"
 #include "stacks/python_frame.h"
 #include "stacks/submodules.h"
 
@@ -20,8 +22,8 @@ struct Link {
 };
 
 struct Tables {
-  stacks::Interner paths{8 << 20};
-  std::unordered_map<uint64_t, Link> links;  // under table_mutex()
+  Interner paths{Limit::stacks, 8 << 20};
+  Guarded<std::unordered_map<uint64_t, Link>> links;
 };
 
 Tables& tables() {
@@ -29,49 +31,48 @@ Tables& tables() {
   return *instance;
 }
 
-constinit stacks::IdCache joined_paths;
+constinit IdCache joined_paths;
 
 std::string_view class_name(Address object) {
   return stacks::load<const char*>(stacks::load(object + stacks::kObjectType) + stacks::kTypeName);
 }
 
 ModuleId class_name_id(Address module) {
-  stacks::Fingerprint key;
+  Fingerprint key;
   key.add(class_name(module));
-  if (const auto known = joined_paths.find(key)) return *known;
+  if (const auto known = joined_paths.find(key.value())) return *known;
   const ModuleId id = tables().paths.intern(class_name(module));
-  joined_paths.store(key, id);
+  joined_paths.store(key.value(), id);
   return id;
 }
 
 ModuleId join(ModuleId outer, ModuleId inner) {
-  stacks::Fingerprint key;
+  Fingerprint key;
   key.add(uint64_t{outer} << 32 | inner);
-  if (const auto known = joined_paths.find(key)) return *known;
+  if (const auto known = joined_paths.find(key.value())) return *known;
   const ModuleId id = tables().paths.intern(module_path(outer) + "." + module_path(inner));
-  joined_paths.store(key, id);
+  joined_paths.store(key.value(), id);
   return id;
 }
 
 ModuleId path_between(const stacks::PythonLayout& layout, Address parent, Address child) {
-  stacks::Fingerprint key;
+  Fingerprint key;
   for (const Address module : {parent, child}) {
     key.add(module);
     key.add(stacks::load(module + stacks::kObjectType));
   }
-  auto& links = tables().links;
   {
-    const std::lock_guard lock(stacks::table_mutex());
-    const auto known = links.find(key.value());
-    if (known != links.end() && known->second.trail.still_holds()) return known->second.path;
+    const auto links = tables().links.lock();
+    const auto known = links->find(key.value());
+    if (known != links->end() && known->second.trail.still_holds()) return known->second.path;
   }
   Link link;
   if (auto found = stacks::find_submodule(layout, parent, child)) {
     link = {tables().paths.intern(found->path), std::move(found->trail)};
   }
-  const std::lock_guard lock(stacks::table_mutex());
-  if (links.size() >= kMaxLinks) links.clear();
-  return (links[key.value()] = std::move(link)).path;
+  const auto links = tables().links.lock();
+  if (links->size() >= kMaxLinks) links->clear();
+  return ((*links)[key.value()] = std::move(link)).path;
 }
 
 struct RunningModule {
@@ -123,6 +124,10 @@ ModuleId current_module() {
     name_innermost(innermost->layout(), std::span(running).subspan(count - named, named));
   }
   return running[0].path;
+}
+
+void hold_modules_across_forks() {
+  tables().links.hold_across_forks();
 }
 
 std::string module_path(ModuleId id) {

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "stacks/interner.h"
+#include "base/cache.h"
+#include "base/interner.h"
 #include "stacks/python_runtime.h"
 
 namespace nanwatch::stacks {
@@ -19,7 +20,7 @@ constinit std::atomic<Backtrace> chosen_backtrace = nullptr;
 constinit IdCache seen_stacks;
 
 Interner& table() {
-  static auto* const instance = new Interner(32 << 20);
+  static auto* const instance = new Interner(Limit::stacks, 32 << 20);
   return *instance;
 }
 
@@ -47,12 +48,12 @@ uint32_t capture_native_frames(const void* innermost) {
 
   Fingerprint fingerprint;
   for (void* address : addresses) fingerprint.add(reinterpret_cast<uintptr_t>(address));
-  if (const auto known = seen_stacks.find(fingerprint)) return *known;
+  if (const auto known = seen_stacks.find(fingerprint.value())) return *known;
 
   // A call that comes through a newly loaded Python always has a new stack.
   search_for_python();
   const uint32_t id = table().intern_list(addresses);
-  seen_stacks.store(fingerprint, id);
+  seen_stacks.store(fingerprint.value(), id);
   return id;
 }
 

@@ -9,8 +9,8 @@
 #include <csignal>
 #include <memory>
 
+#include "base/keep_errno.h"
 #include "stacks/gil.h"
-#include "stacks/keep_errno.h"
 #include "stacks/python_object.h"
 
 namespace nanwatch {

@@ -1,6 +1,7 @@
 #include "stacks/python_stack.h"
 
-#include "stacks/interner.h"
+#include "base/cache.h"
+#include "base/interner.h"
 #include "stacks/ownership.h"
 #include "stacks/python_frame.h"
 
@@ -16,10 +17,10 @@ struct StoredFrame {
 };
 
 struct Tables {
-  Interner names{8 << 20};
-  Interner stacks{24 << 20};
+  Interner names{Limit::stacks, 8 << 20};
+  Interner stacks{Limit::stacks, 24 << 20};
   // Once `stacks` is full, only a stack's site is kept. Those ids are odd.
-  Interner sites{8 << 20};
+  Interner sites{Limit::stacks, 8 << 20};
 };
 
 Tables& tables() {
@@ -88,9 +89,9 @@ uint32_t capture_python_frames() {
     ++depth;
   }
   if (depth == 0) return 0;
-  if (const auto known = seen_stacks.find(fingerprint)) return *known;
+  if (const auto known = seen_stacks.find(fingerprint.value())) return *known;
   const uint32_t id = intern(read_frames());
-  seen_stacks.store(fingerprint, id);
+  seen_stacks.store(fingerprint.value(), id);
   return id;
 }
 

@@ -1,8 +1,8 @@
 // Other threads' frames can be freed while we read them, so every read goes through the kernel.
-#include "stacks/keep_errno.h"
+#include "base/keep_errno.h"
+#include "base/safe_read.h"
 #include "stacks/ownership.h"
 #include "stacks/python_frame.h"
-#include "stacks/safe_read.h"
 #include "stacks/stacks.h"
 
 namespace nanwatch {

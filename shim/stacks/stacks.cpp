@@ -5,10 +5,12 @@
 #include <filesystem>
 #include <fstream>
 
-#include "stacks/fork.h"
-#include "stacks/interner.h"
-#include "stacks/keep_errno.h"
-#include "stacks/large_stack.h"
+#include "base/cache.h"
+#include "base/fork.h"
+#include "base/interner.h"
+#include "base/keep_errno.h"
+#include "base/large_stack.h"
+#include "stacks/modules.h"
 #include "stacks/native_stack.h"
 #include "stacks/ownership.h"
 #include "stacks/python_frame.h"
@@ -27,22 +29,22 @@ struct Halves {
   uint32_t native = 0;
 };
 
-constinit stacks::IdCache seen_pairs;
+constinit IdCache seen_pairs;
 
-stacks::Interner& pairs() {
-  static auto* const instance = new stacks::Interner(16 << 20);
+Interner& pairs() {
+  static auto* const instance = new Interner(Limit::stacks, 16 << 20);
   return *instance;
 }
 
 StackId id_of(Halves halves) {
   const StackId python_only = halves.python ? halves.python | kPythonOnly : 0;
   if (halves.native == 0) return python_only;
-  stacks::Fingerprint fingerprint;
+  Fingerprint fingerprint;
   fingerprint.add(uint64_t{halves.python} << 32 | halves.native);
-  std::optional<StackId> id = seen_pairs.find(fingerprint);
+  std::optional<StackId> id = seen_pairs.find(fingerprint.value());
   if (!id) {
     id = pairs().intern_list<Halves>({&halves, 1});
-    seen_pairs.store(fingerprint, *id);
+    seen_pairs.store(fingerprint.value(), *id);
   }
   return *id ? *id : python_only;
 }
@@ -113,9 +115,10 @@ std::string python_stack_problem() {
   return runtime ? runtime->problem : std::string();
 }
 
-void guard_stacks_across_forks() {
-  stacks::table_mutex();  // its first use registers it
-  hold_across_forks<stacks::symbolizer_mutex>();
+void hold_stacks_across_forks() {
+  Interner::hold_across_forks();
+  hold_modules_across_forks();
+  hold_across_forks(stacks::symbolizer_mutex());
 }
 
 bool runs_python() {

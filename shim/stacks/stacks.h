@@ -54,7 +54,7 @@ std::string python_stack_problem();
 bool runs_python();
 
 // So that a child never inherits the tables of stacks and symbols locked. Call it once.
-void guard_stacks_across_forks();
+void hold_stacks_across_forks();
 
 // Whether the Python function that is running on this thread has this ASCII name. Takes no GIL.
 bool innermost_python_function_is(std::string_view name);

@@ -7,7 +7,7 @@
 
 #include "stacks/python_frame.h"
 
-#include "stacks/safe_read.h"
+#include "base/safe_read.h"
 
 namespace nanwatch::stacks {
 namespace {

@@ -38,12 +38,12 @@ void submit(Session& session, Context& context, const WorkRef& work,
   }
 }
 
-WorkRef look_at(Ledger& ledger, Input& input, const Label& reader) {
+WorkRef look_at(Ledger& ledger, Input& input, const WorkSite& reader) {
   WorkRef look = ledger.look(input.view);
-  look->label = reader;
+  look->site = reader;
   look->outputs.front().shape = input.shape;
-  input.value = look->outputs.front().value;
-  input.value->is_type_certain = !input.is_bound_only && !input.is_type_assumed;
+  input.version = look->outputs.front().version;
+  input.version->is_type_certain = !input.is_bound_only && !input.is_type_assumed;
   return look;
 }
 
@@ -51,18 +51,18 @@ void write_outputs(Ledger& ledger, Work& work) {
   static const auto& from_host = *new ArrivalRef(std::make_shared<Arrival>(Arrival{Cause::input}));
   for (Output& output : work.outputs) {
     ledger.write(output);
-    if (output.is_shared_with_host) output.value->arrival = from_host;
+    if (output.is_shared_with_host) output.version->arrival = from_host;
   }
 }
 
-void count_gap(Session& session, const Queue& queue, const Label& label, std::string_view why,
+void count_gap(Session& session, const Queue& queue, const WorkSite& site, std::string_view why,
                uint32_t launches) {
-  const auto count = [=](Session& now, ExpectedScans&) { now.coverage.add_gap(label, why, launches); };
+  const auto count = [=](Session& now, ExpectedScans&) { now.coverage.add_gap(site, why, launches); };
   const std::lock_guard lock(session.mutex);
   if (queue.capture) {
     queue.capture->actions.emplace_back(count);
   } else {
-    session.coverage.add_gap(label, why, launches);
+    session.coverage.add_gap(site, why, launches);
   }
 }
 
@@ -74,14 +74,14 @@ struct CapturedWork {
 
   void operator()(Session& session, ExpectedScans& expected) const {
     const auto replayed = std::make_shared<Work>(work);
-    replayed->label.step = session.step();
-    replayed->label.after_backward = session.after_backward;
-    replayed->label.python_thread = session.new_label(0).python_thread;
+    replayed->site.step = session.step();
+    replayed->site.after_backward = session.after_backward;
+    replayed->site.python_thread = session.new_site(0).python_thread;
     for (size_t number = 0; number < replayed->inputs.size(); ++number) {
       Input& input = replayed->inputs[number];
-      if (!input_tickets[number]) input.value = session.ledger.known(input.view);
-      if (input.value) continue;
-      submit(session, *context, look_at(session.ledger, input, replayed->label), {&input_tickets[number], 1});
+      if (!input_tickets[number]) input.version = session.ledger.known(input.view);
+      if (input.version) continue;
+      submit(session, *context, look_at(session.ledger, input, replayed->site), {&input_tickets[number], 1});
     }
     write_outputs(session.ledger, *replayed);
     submit(session, *context, replayed, output_tickets);
@@ -95,9 +95,9 @@ struct CapturedWork {
 
 }  // namespace
 
-Check::Check(Session& session, Queue queue, const Label& label)
+Check::Check(Session& session, Queue queue, const WorkSite& site)
     : session_(session), queue_(std::move(queue)), work_(std::make_shared<Work>()) {
-  work_->label = label;
+  work_->site = site;
 }
 
 Check::~Check() {
@@ -116,7 +116,7 @@ void Check::discard() {
     const std::lock_guard lock(session_.mutex);
     std::vector<std::optional<Ticket>> tickets;
     for (const ScanRequest& request : compared_.requests) {
-      discarded->outputs.push_back({.view = request.view, .value = std::make_shared<Value>()});
+      discarded->outputs.push_back({.view = request.view, .version = std::make_shared<Version>()});
       tickets.emplace_back(request.ticket);
     }
     submit(session_, *queue_.context, discarded, tickets);
@@ -151,7 +151,7 @@ void Check::start() {
   Batch looks;
   {
     const std::lock_guard lock(session_.mutex);
-    const Reader reader = queue_.context->reader();
+    const Accessor reader = queue_.context->reader();
     const auto is_unreadable = [&](const auto& operand) {
       return !session_.allocations.is_readable(operand.view.span(), reader);
     };
@@ -204,9 +204,9 @@ void Check::finish() {
   launch(compared_, true);
   snapshot_.reset();
   if (may_write_anywhere_) {
-    note_unchecked(session_, queue_, work_->label, gap_, unchecked_launches, pointers_);
+    note_unchecked(session_, queue_, work_->site, gap_, unchecked_launches, pointers_);
   } else if (!gap_.empty()) {
-    count_gap(session_, queue_, work_->label, gap_, unchecked_launches);
+    count_gap(session_, queue_, work_->site, gap_, unchecked_launches);
   }
   if (work_->input_copies) copy_inputs_if_guilty(session_, queue_, *work_);
   // A collective waits for its peers, whose part this thread may have yet to enqueue.
@@ -235,10 +235,10 @@ std::optional<Ticket> Check::add_scan(Batch& batch, const View& view, bool is_sp
 std::optional<Ticket> Check::resolve(Input& input, Batch& looks) {
   const auto* allocation = session_.allocations.find(input.view.address);
   if (!input.is_distrusted && !allocation->payload.is_written_unseen())
-    input.value = ledger().known(input.view);
-  if (input.value) return std::nullopt;
+    input.version = ledger().known(input.view);
+  if (input.version) return std::nullopt;
 
-  const WorkRef look = look_at(ledger(), input, work_->label);
+  const WorkRef look = look_at(ledger(), input, work_->site);
   const std::optional<Ticket> ticket = add_scan(looks, input.view, input.is_bound_only);
   if (!queue_.capture) submit(session_, *queue_.context, look, {&ticket, 1});
   return ticket;
@@ -301,9 +301,9 @@ void Check::hold_place() {
 
 void Check::record() {
   CapturedWork captured{queue_.context, *work_, input_tickets_, output_tickets_};
-  for (Input& input : captured.work.inputs) input.value = nullptr;
+  for (Input& input : captured.work.inputs) input.version = nullptr;
   for (Output& output : captured.work.outputs) {
-    output.value = nullptr;
+    output.version = nullptr;
     output.beneath.clear();
   }
   queue_.capture->actions.emplace_back(std::move(captured));
@@ -320,22 +320,22 @@ void book(Session& session, const Queue& queue, const std::function<void(Ledger&
     queue.capture->actions.emplace_back([change](Session& now, ExpectedScans&) { change(now.ledger); });
 }
 
-void count_launch(Session& session, const Queue& queue, const Label& label, bool may_wait) {
+void count_launch(Session& session, const Queue& queue, const WorkSite& site, bool may_wait) {
   {
     const std::lock_guard lock(session.mutex);
     ++(queue.capture ? queue.capture->launches : session.coverage.launches);
     if (queue.capture) return;
     if (!queue.context) return session.timeline.note_unknown_launch();
-    session.timeline.note_launch(queue.key(), label);
+    session.timeline.note_launch(queue.key(), site);
   }
   note_work_of_this_thread(session);
   if (session.config.sync && may_wait) wait_for_stream(session, queue);
 }
 
-void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,
+void note_unchecked(Session& session, const Queue& queue, const WorkSite& site, std::string_view why,
                     uint32_t launches, const std::vector<uint64_t>& pointers) {
-  book(session, queue, [label, pointers](Ledger& ledger) { ledger.suspect(label, pointers); });
-  count_gap(session, queue, label, why, launches);
+  book(session, queue, [site, pointers](Ledger& ledger) { ledger.suspect(site, pointers); });
+  count_gap(session, queue, site, why, launches);
 }
 
 }  // namespace nanwatch

@@ -1,7 +1,7 @@
 // Checks one piece of work: scans those of its inputs that are not known, then its outputs, on the
 // program's own stream, and hands it all to the judge.
 //
-//   Check check(session, queue, label);
+//   Check check(session, queue, site);
 //   check.work().inputs = ...;   check.start();    // before the work is enqueued
 //   check.work().outputs = ...;  check.finish();   // after
 //
@@ -27,7 +27,7 @@ inline constexpr std::string_view kWritesUnscannableFormat =
 
 class Check {
  public:
-  Check(Session& session, Queue queue, const Label& label);
+  Check(Session& session, Queue queue, const WorkSite& site);
   // Work that is never finished, because its launch failed, is forgotten.
   ~Check();
   Check(const Check&) = delete;
@@ -105,10 +105,10 @@ void book(Session& session, const Queue& queue, const std::function<void(Ledger&
 
 // Counts a launch that the program has just made. Under --sync this waits for it, unless it may be waiting
 // for other ranks, so that a fault is known to be its own.
-void count_launch(Session& session, const Queue& queue, const Label& label, bool may_wait = true);
+void count_launch(Session& session, const Queue& queue, const WorkSite& site, bool may_wait = true);
 
 // Counts launches as unchecked. They may have written anywhere.
-void note_unchecked(Session& session, const Queue& queue, const Label& label, std::string_view why,
+void note_unchecked(Session& session, const Queue& queue, const WorkSite& site, std::string_view why,
                     uint32_t launches, const std::vector<uint64_t>& pointers = {});
 
 }  // namespace nanwatch

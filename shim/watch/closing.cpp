@@ -6,11 +6,11 @@
 #include <set>
 #include <thread>
 
+#include "base/large_stack.h"
+#include "base/signals.h"
+#include "base/standard_error.h"
 #include "report/limits.h"
-#include "report/standard_error.h"
-#include "stacks/large_stack.h"
 #include "stacks/python_calls.h"
-#include "stacks/signals.h"
 #include "watch/failed_allocations.h"
 #include "watch/failed_calls.h"
 #include "watch/results.h"

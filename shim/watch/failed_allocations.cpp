@@ -70,7 +70,7 @@ bool is_retry_of(const Attempt& attempt, uint64_t bytes) {
   const uint64_t wanted = attempt.shortage.wanted;
   if (bytes == wanted) return true;
   if (bytes > wanted || bytes < wanted / kMostShrinkage) return false;
-  const std::optional<Frame> before = resolve_stack(attempt.where.label.stack).site();
+  const std::optional<Frame> before = resolve_stack(attempt.where.site.stack).site();
   const std::optional<Frame> now = resolve_stack(capture_stack()).site();
   return before.has_value() == now.has_value() &&
          (!now || (now->file == before->file && now->line == before->line));

@@ -43,8 +43,8 @@ void note_failure_on_this_thread() {
 
 Whereabouts whereabouts(Session& session, std::string_view function) {
   start_reading_results();
-  Whereabouts where{function, label_here(session, 0)};
-  if (session.config.stack_height > 0) where.label.stack = capture_stack();
+  Whereabouts where{function, site_here(session, 0)};
+  if (session.config.stack_height > 0) where.site.stack = capture_stack();
   std::unique_lock lock(session.mutex);
   const std::optional<OddUpload> odd = session.uploads.odd();
   lock.unlock();
@@ -115,8 +115,8 @@ void report_if_rejected(Call& call, std::string_view kernel, const std::function
   if (call.succeeds() || is_fatal(call.result()) || call.result() == CUDA_ERROR_DEINITIALIZED) return;
   const Reporting reporting;
   Whereabouts where = whereabouts(call);
-  where.label.kernel = kernel;
-  if (!call.session.failures.is_new("call_failure", where.label.stack, call.result())) return;
+  where.site.kernel = kernel;
+  if (!call.session.failures.is_new("call_failure", where.site.stack, call.result())) return;
   report_rejected_work(
       call.session.failures, where,
       {call.result(), name_of_error(call.session, call.result(), !call.is_only_observed), diagnose()});
@@ -127,8 +127,8 @@ void report_runtime_refusal(Session& session, std::string_view function, const c
   if (is_fatal(static_cast<CUresult>(error)) || error == cudaErrorCudartUnloading) return;
   const Reporting reporting;
   Whereabouts where = whereabouts(session, function);
-  if (kernel) where.label.kernel = intern(kernel);
-  if (!session.failures.is_new("call_failure", where.label.stack, error)) return;
+  if (kernel) where.site.kernel = intern(kernel);
+  if (!session.failures.is_new("call_failure", where.site.stack, error)) return;
   constexpr std::pair<int, const char*> kNames[] = {
 #define NAMED(code) {code, #code}
       NAMED(cudaErrorInvalidValue),
@@ -156,7 +156,7 @@ void report_library_failure(Call& call, Diagnosis diagnosis) {
   call.is_reported = true;
   probe_for_fault(session, call.name);
   const Whereabouts where = whereabouts(session, call.name);
-  if (!session.failures.is_new("library_failure", where.label.stack, call.forward())) return;
+  if (!session.failures.is_new("library_failure", where.site.stack, call.forward())) return;
   report_library_refusal(session.failures, where, {call.forward(), call.status_name(), std::move(diagnosis)},
                          memory_left(session));
 }
@@ -170,9 +170,9 @@ void on_throw(Session& session, Thrown thrown) {
   // First of all, since the main thread does not wait for us.
   std::vector<Stack> threads = thrown.is_echo ? std::vector<Stack>{} : python_threads();
   const Whereabouts where = whereabouts(session, "throw");
-  if (!threads.empty() && resolve_stack(where.label.stack).python.empty())
+  if (!threads.empty() && resolve_stack(where.site.stack).python.empty())
     thrown.main_thread = std::move(threads.front());
-  if (session.failures.is_new("exception", where.label.stack, 0))
+  if (session.failures.is_new("exception", where.site.stack, 0))
     report_throw(session.failures, where, thrown);
 }
 

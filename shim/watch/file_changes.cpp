@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <set>
 
-#include "report/log.h"
-#include "report/standard_error.h"
+#include "base/log.h"
+#include "base/signals.h"
+#include "base/standard_error.h"
 #include "stacks/python_calls.h"
-#include "stacks/signals.h"
 #include "watch/open_files.h"
 #include "watch/operation.h"
 #include "watch/results.h"

@@ -53,7 +53,7 @@ std::vector<CUgraph> Graphs::unedited_graphs() const {
   return graphs;
 }
 
-ExpectedScans replay(Session& session, const GraphContents& contents, const Label& label) {
+ExpectedScans replay(Session& session, const GraphContents& contents, const WorkSite& site) {
   Coverage& coverage = session.coverage;
   const bool is_checking = session.is_checking();
   // A graph of which nothing is known counts as one launch.
@@ -76,11 +76,11 @@ ExpectedScans replay(Session& session, const GraphContents& contents, const Labe
   if (!is_checking) {
     coverage.outside_window += launches;
   } else if (unscanned > 0) {
-    coverage.add_gap(label,
+    coverage.add_gap(site,
                      contents.is_edited ? "the graph was edited after its capture"
                                         : "the graph was built node by node, or unseen",
                      unscanned);
-    session.ledger.suspect(label);
+    session.ledger.suspect(site);
   }
   session.judge.run();
   return expected;

@@ -69,6 +69,6 @@ class Graphs {
 };
 
 // Enters a launch of the executable, just before it is made.
-ExpectedScans replay(Session& session, const GraphContents& contents, const Label& label);
+ExpectedScans replay(Session& session, const GraphContents& contents, const WorkSite& site);
 
 }  // namespace nanwatch

@@ -10,8 +10,8 @@ namespace nanwatch {
 namespace {
 
 // Needs the session's mutex.
-void forget_if_clean(Session& session, const View& view, const Value& value) {
-  if (value.marks.empty() && value.older.empty()) session.host_ledger.forget(view.span());
+void forget_if_clean(Session& session, const View& view, const Version& version) {
+  if (version.taints.empty() && version.older.empty()) session.host_ledger.forget(view.span());
 }
 
 }  // namespace
@@ -21,16 +21,16 @@ void start_on_host(Session& session, Work& work) {
     const Stats stats = scan_on_host(input.view);
     const std::lock_guard lock(session.mutex);
     const WorkRef look = session.host_ledger.look(input.view);
-    look->label = work.label;
+    look->site = work.site;
     look->outputs.front().shape = input.shape;
-    input.value = look->outputs.front().value;
+    input.version = look->outputs.front().version;
     // What no operator is known to have made has come from a file, NumPy or another device.
     static const auto& from_elsewhere = *new ArrivalRef(std::make_shared<Arrival>(Arrival{Cause::input}));
-    input.value->arrival = from_elsewhere;
+    input.version->arrival = from_elsewhere;
     session.judge.submit(look);
     session.judge.deliver(look, 0, stats);
     session.judge.run();
-    if (look->outputs.front().beneath.empty()) forget_if_clean(session, input.view, *input.value);
+    if (look->outputs.front().beneath.empty()) forget_if_clean(session, input.view, *input.version);
   }
 }
 
@@ -46,7 +46,7 @@ void finish_on_host(Session& session, const WorkRef& work) {
     for (size_t number = 0; number < stats.size(); ++number)
       session.judge.deliver(work, static_cast<int>(number), stats[number]);
     session.judge.run();
-    for (const Output& output : work->outputs) forget_if_clean(session, output.view, *output.value);
+    for (const Output& output : work->outputs) forget_if_clean(session, output.view, *output.version);
   }
   ++ThreadActivity::current().launches;
   start_reading_results();

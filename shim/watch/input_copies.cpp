@@ -24,8 +24,8 @@ void copy(Session& session, const Queue& queue, InputCopies::Copy& input) {
 }
 
 bool has_born(const Output& output) {
-  return std::ranges::any_of(output.value->marks,
-                             [](const Mark& mark) { return mark.hops == 0 && !mark.birth->is_mask(); });
+  return std::ranges::any_of(output.version->taints,
+                             [](const Taint& taint) { return taint.hops == 0 && !taint.birth->is_mask(); });
 }
 
 }  // namespace

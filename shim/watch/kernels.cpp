@@ -7,10 +7,10 @@
 #include <cstring>
 #include <fstream>
 
-#include "lineage/label.h"
-#include "stacks/large_stack.h"
-#include "stacks/limits.h"
-#include "stacks/of_this_thread.h"
+#include "base/large_stack.h"
+#include "base/limits.h"
+#include "base/of_this_thread.h"
+#include "lineage/work_site.h"
 
 namespace nanwatch {
 namespace {

@@ -61,13 +61,13 @@ void pass_unchecked(Call& call, const Queue& queue, std::string_view kernel, std
   session.batch.make_way_for(call);
   if (queue.context && queue.context->can_scan) Check(session, queue, {}).probe_arrivals();
   if (!call.succeeds()) return;
-  Label label = label_here(session, queue.device());
-  label.kernel = kernel;
-  const Selection::Match match = session.selection.match(label);
-  label.left_out = match.skipped;
+  WorkSite site = site_here(session, queue.device());
+  site.kernel = kernel;
+  const Selection::Match match = session.selection.match(site);
+  site.left_out = match.skipped;
   // An unknown kernel may be a collective.
-  count_launch(session, queue, label, kernel.find("nccl") == std::string_view::npos);
-  note_unchecked(session, queue, label, why, 1, pointers);
+  count_launch(session, queue, site, kernel.find("nccl") == std::string_view::npos);
+  note_unchecked(session, queue, site, why, 1, pointers);
   if (match.ends_step) session.count_step();
 }
 
@@ -84,11 +84,11 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
   std::vector<Access> accesses;
   model.bind(arguments, launch.shape, accesses);
 
-  Label label = label_here(session, queue.context->device);
-  label.kernel = kernel.name;
-  const Selection::Match match = session.selection.match(label);
-  label.left_out = match.is_left_out();
-  Check check(session, queue, label);
+  WorkSite site = site_here(session, queue.context->device);
+  site.kernel = kernel.name;
+  const Selection::Match match = session.selection.match(site);
+  site.left_out = match.is_left_out();
+  Check check(session, queue, site);
   check.work().launches = 1;
   const std::vector<Range> overwritten = describe_accesses(session, check, accesses, model.evidence());
   if (!model.gap().empty()) check.note_gap(intern(model.gap()));
@@ -96,7 +96,7 @@ void check_kernel(Call& call, const Queue& queue, const Launch& launch, Kernels:
 
   check.start();
   if (!call.succeeds()) return;
-  count_launch(session, queue, label);
+  count_launch(session, queue, site);
   for (const Range& range : overwritten)
     book(session, queue, [range](Ledger& ledger) { ledger.clear(range); });
   check.finish();

@@ -24,9 +24,9 @@ class Claim final : public Operation {
 
   void on_device_work(Session&, const Queue&) override {}
   void on_launched(Session& session, const Queue& queue, std::string_view kernel) override {
-    Label label = work_.label;
-    label.kernel = kernel;
-    count_launch(session, queue, label, work_.kind != Work::Kind::receive);
+    WorkSite site = work_.site;
+    site.kernel = kernel;
+    count_launch(session, queue, site, work_.kind != Work::Kind::receive);
     ++launches;
     last_kernel = kernel;
   }
@@ -49,9 +49,9 @@ std::optional<LibraryWork> LibraryWork::on(Call& call, CUstream stream) {
   if (!queue || !queue->context->can_scan || !(call.session.is_checking_all() || queue->capture))
     return std::nullopt;
   LibraryWork described{*queue};
-  described.work.label = label_here(call.session, queue->device());
+  described.work.site = site_here(call.session, queue->device());
   // cublasSgemm_v2 is cublasSgemm to the user.
-  described.work.label.op = intern(call.name.substr(0, call.name.find('_')));
+  described.work.site.op = intern(call.name.substr(0, call.name.find('_')));
   return described;
 }
 
@@ -85,7 +85,7 @@ void watch_library_work(Call& call, std::span<const LibraryWork> pieces) {
   Session& session = call.session;
   std::deque<Check> checks;
   for (const LibraryWork& piece : pieces) {
-    Check& check = checks.emplace_back(session, piece.queue, piece.work.label);
+    Check& check = checks.emplace_back(session, piece.queue, piece.work.site);
     check.work() = piece.work;
     if (!piece.gap.empty()) check.note_gap(piece.gap);
     check.start();
@@ -94,20 +94,20 @@ void watch_library_work(Call& call, std::span<const LibraryWork> pieces) {
   Claim claim(pieces.front().work);
   if (!call.succeeds()) {
     if (claim.launches > 0)
-      note_unchecked(session, {}, pieces.front().work.label, "the call did not complete", claim.launches);
+      note_unchecked(session, {}, pieces.front().work.site, "the call did not complete", claim.launches);
     return;
   }
   bool ends_step = false;
   for (size_t number = 0; number < checks.size(); ++number) {
     Work& work = checks[number].work();
     work.launches = std::exchange(claim.launches, 0);
-    work.label.kernel = claim.last_kernel;
-    const Selection::Match match = session.selection.match(work.label);
-    work.label.left_out = match.is_left_out();
+    work.site.kernel = claim.last_kernel;
+    const Selection::Match match = session.selection.match(work.site);
+    work.site.left_out = match.is_left_out();
     ends_step |= match.ends_step;
     for (const Range& range : pieces[number].received_bytes) {
       book(session, pieces[number].queue,
-           [range, label = work.label](Ledger& ledger) { ledger.arrive(range, Cause::peer, label); });
+           [range, site = work.site](Ledger& ledger) { ledger.arrive(range, Cause::peer, site); });
     }
     checks[number].finish();
   }

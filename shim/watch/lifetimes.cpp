@@ -18,7 +18,7 @@ constexpr auto kStreamOrderedPatience = 500ms;
 // Longer than any scan that has passed its check for revocation needs to finish.
 constexpr auto kRevocationDelay = 20ms;
 
-Reader owner_of(Call& call, CUstream stream) {
+Accessor owner_of(Call& call, CUstream stream) {
   if (!call.is_only_observed) {
     const std::optional<Queue> queue = stream ? queue_for(call.session, stream) : std::nullopt;
     return queue ? queue->context->reader() : current_reader(call.session);
@@ -87,12 +87,12 @@ void note_allocation(Call& call, Range range, Allocation::Kind kind, CUstream st
   Session& session = call.session;
   Allocation allocation{kind, owner_of(call, stream)};
   if (device) allocation.owner.device = *device;
-  const Label label = label_of_call(call, allocation.owner.device);
+  const WorkSite site = site_of_call(call, allocation.owner.device);
 
-  allocation.origin = {label.stack, label.op};
+  allocation.site = {site.stack, site.op};
   const std::lock_guard lock(session.mutex);
   session.allocations.add(range, allocation);
-  session.ledger.arrive(range, allocation.is_written_unseen() ? Cause::input : Cause::uninitialised, label);
+  session.ledger.arrive(range, allocation.is_written_unseen() ? Cause::input : Cause::uninitialised, site);
 }
 
 void watch_free(Call& call, uint64_t address, CUstream stream) {

@@ -8,10 +8,10 @@ NamedRange::NamedRange(Session* session, std::string_view name) : name_(intern_r
   if (session && name_.size() != name.size()) match_ = session->selection.match_range(name);
 }
 
-void NamedRange::enclose(Session& session, Label& label) {
+void NamedRange::enclose(Session& session, WorkSite& site) {
   if (!match_) match_ = session.selection.match_range(name_);
-  label.is_in_checked_range |= match_->checked;
-  label.is_in_skipped_range |= match_->skipped;
+  site.is_in_checked_range |= match_->checked;
+  site.is_in_skipped_range |= match_->skipped;
 }
 
 }  // namespace nanwatch

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 #include "watch/selection.h"
 
 namespace nanwatch {
@@ -19,8 +19,8 @@ class NamedRange {
   NamedRange(Session* session, std::string_view name);
 
   std::string_view name() const { return name_; }
-  // Notes in a label that its work lies inside this range.
-  void enclose(Session& session, Label& label);
+  // Notes in a site that its work lies inside this range.
+  void enclose(Session& session, WorkSite& site);
 
  private:
   std::string_view name_;

@@ -12,25 +12,25 @@ void LazyOperation::on_device_work(Session& session, const Queue& queue) {
     return;
   }
   session.distrust_between_samples();
-  check_.emplace(session, queue, label_here(session, queue.context->device));
+  check_.emplace(session, queue, site_here(session, queue.context->device));
   check_->omit_placeholders();
   describe_start(session, *check_);
-  match_ = session.selection.match(check_->work().label);
+  match_ = session.selection.match(check_->work().site);
   check_->start();
 }
 
 void LazyOperation::on_launched(Session& session, const Queue& queue, std::string_view kernel) {
   Work& work = check_->work();
-  work.label.kernel = kernel;
+  work.site.kernel = kernel;
   ++work.launches;
-  count_launch(session, queue, work.label);
-  match_.merge(session.selection.match(work.label));
+  count_launch(session, queue, work.site);
+  match_.merge(session.selection.match(work.site));
 }
 
 void LazyOperation::end(Session& session) {
   if (!check_) return;
   Work& work = check_->work();
-  work.label.left_out = match_.is_left_out();
+  work.site.left_out = match_.is_left_out();
   describe_outputs(session, *check_);
 
   const Context& context = *check_->queue().context;
@@ -45,7 +45,7 @@ void LazyOperation::end(Session& session) {
     check_->move_to(*stream);
     check_->finish();
   } else {
-    note_unchecked(session, {}, work.label, "its work ended on another stream", work.launches);
+    note_unchecked(session, {}, work.site, "its work ended on another stream", work.launches);
   }
   check_.reset();
   used_other_streams_ = used_other_contexts_ = false;
@@ -62,20 +62,20 @@ Operation* ThreadActivity::operation() const {
   return of_framework ? of_framework : library_call;
 }
 
-Label label_here(Session& session, int device) {
+WorkSite site_here(Session& session, int device) {
   const ThreadActivity& activity = ThreadActivity::current();
-  Label label = session.new_label(device);
+  WorkSite site = session.new_site(device);
   for (NamedRange& range : activity.ranges) {
-    range.enclose(session, label);
-    if (!range.name().empty()) label.range = range.name();
+    range.enclose(session, site);
+    if (!range.name().empty()) site.range = range.name();
   }
   if (activity.framework) {
-    activity.framework->annotate(session, label);
+    activity.framework->annotate(session, site);
   } else if (session.config.stack_height > 0) {
-    label.stack = capture_stack();
+    site.stack = capture_stack();
   }
-  if (session.config.stack_height == 0) label.stack = label.forward_stack = 0;
-  return label;
+  if (session.config.stack_height == 0) site.stack = site.forward_stack = 0;
+  return site;
 }
 
 std::string_view name_as_called(const Call& call) {
@@ -83,11 +83,11 @@ std::string_view name_as_called(const Call& call) {
   return runtime_call.empty() ? call.name : runtime_call;
 }
 
-Label label_of_call(Call& call, int device) {
-  Label label = label_here(call.session, device);
-  if (label.op.empty()) label.op = name_as_called(call);
-  label.left_out = call.session.selection.match(label).is_left_out();
-  return label;
+WorkSite site_of_call(Call& call, int device) {
+  WorkSite site = site_here(call.session, device);
+  if (site.op.empty()) site.op = name_as_called(call);
+  site.left_out = call.session.selection.match(site).is_left_out();
+  return site;
 }
 
 }  // namespace nanwatch

@@ -38,7 +38,7 @@ class LazyOperation : public Operation {
   const Check& check() const { return *check_; }
 
  protected:
-  // Fills in the label, the inputs and the traits.
+  // Fills in the site, the inputs and the traits.
   virtual void describe_start(Session& session, Check& check) = 0;
   virtual void describe_outputs(Session& session, Check& check) = 0;
   // The stream on which its results are ready, if it used several.
@@ -63,7 +63,7 @@ class Framework {
   // The operator that answers for device work now, if there is one.
   virtual Operation* operation() = 0;
   // Adds the stack, the scope and the phase.
-  virtual void annotate(Session& session, Label& label) = 0;
+  virtual void annotate(Session& session, WorkSite& site) = 0;
   virtual Source source_of(Range copied) = 0;
 
  protected:
@@ -83,13 +83,13 @@ struct ThreadActivity {
   Operation* operation() const;
 };
 
-// A label for work that the calling thread is enqueuing now.
-Label label_here(Session& session, int device);
+// A site for work that the calling thread is enqueuing now.
+WorkSite site_here(Session& session, int device);
 
 // cudaMemcpy, where that is what led to the driver call.
 std::string_view name_as_called(const Call& call);
 
-// A label for a call that is no launch. Outside any operator it goes by the name that the user called.
-Label label_of_call(Call& call, int device);
+// A site for a call that is no launch. Outside any operator it goes by the name that the user called.
+WorkSite site_of_call(Call& call, int device);
 
 }  // namespace nanwatch

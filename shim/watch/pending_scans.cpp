@@ -4,8 +4,8 @@
 #include <map>
 #include <stdexcept>
 
+#include "base/limits.h"
 #include "kernels/layout.h"
-#include "stacks/limits.h"
 
 namespace nanwatch {
 namespace {

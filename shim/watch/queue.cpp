@@ -3,8 +3,8 @@
 #include <chrono>
 #include <string>
 
-#include "report/log.h"
-#include "stacks/of_this_thread.h"
+#include "base/log.h"
+#include "base/of_this_thread.h"
 #include "watch/ancestors.h"
 #include "watch/closing.h"
 #include "watch/results.h"
@@ -113,7 +113,7 @@ void reserve_scanner(Session& session, CUcontext handle) {
   context->has_tried_to_reserve = true;
 }
 
-Reader current_reader(Session& session) {
+Accessor current_reader(Session& session) {
   CUcontext context = nullptr;
   int device = 0;
   session.driver().cuCtxGetCurrent_fn(&context);

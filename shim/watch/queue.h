@@ -37,7 +37,7 @@ struct Context {
   std::unique_ptr<Scanner> scanner;
   std::optional<PendingScans> pending;
 
-  Reader reader() const { return {handle, device}; }
+  Accessor reader() const { return {handle, device}; }
 };
 
 struct Queue {
@@ -63,7 +63,7 @@ std::optional<Queue> queue_for(Session& session, CUstream stream);
 void reserve_scanner(Session& session, CUcontext context);
 
 // The calling thread's context and device, without setting anything up.
-Reader current_reader(Session& session);
+Accessor current_reader(Session& session);
 
 // Loading and allocating are forbidden while any thread captures, unless this thread says otherwise.
 class RelaxedCapture {

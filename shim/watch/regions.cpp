@@ -27,7 +27,7 @@ std::optional<View> elements_in(Range range, DType dtype) {
 
 // Leaves out the padding of a pitched copy.
 std::optional<View> elements_in(const Piece& piece, DType dtype) {
-  const auto [width, pitch] = piece.value->rows;
+  const auto [width, pitch] = piece.version->rows;
   const int64_t size = info(dtype).bytes;
   if (width == 0 || pitch % size != 0 || piece.range.bytes() < width) return elements_in(piece.range, dtype);
   const int64_t sizes[] = {static_cast<int64_t>((piece.range.bytes() - width) / pitch + 1),
@@ -37,8 +37,8 @@ std::optional<View> elements_in(const Piece& piece, DType dtype) {
   return View::strided(piece.range.begin, dtype, sizes, strides);
 }
 
-bool is_as_allocated(const Value& value) {
-  return !value.view && value.arrival && value.arrival->cause == Cause::uninitialised;
+bool is_as_allocated(const Version& version) {
+  return !version.view && version.arrival && version.arrival->cause == Cause::uninitialised;
 }
 
 class Regions {
@@ -98,8 +98,8 @@ class Regions {
     for (const Access& access : accesses_) {
       if (access.is_write || access.content != Content::moved) continue;
       const std::vector<Piece> source = ledger_.pieces({access.begin, access.begin + 1});
-      if (source.empty() || !source.front().value->view) return std::nullopt;
-      const DType dtype = source.front().value->view->dtype;
+      if (source.empty() || !source.front().version->view) return std::nullopt;
+      const DType dtype = source.front().version->view->dtype;
       if (agreed && agreed != dtype) return std::nullopt;
       agreed = dtype;
     }
@@ -115,9 +115,10 @@ class Regions {
     }
     std::vector<Piece> extent;
     for (Piece& piece : ledger_.pieces(bound)) {
-      const Value& value = *piece.value;
-      if (is_as_allocated(value)) continue;
-      const bool is_same_array = value.view ? value.view->dtype == dtype : extent.empty() || access.bytes > 0;
+      const Version& version = *piece.version;
+      if (is_as_allocated(version)) continue;
+      const bool is_same_array =
+          version.view ? version.view->dtype == dtype : extent.empty() || access.bytes > 0;
       if ((!is_same_array && !extent.empty()) || extent.size() == kMaxPiecesPerInput) break;
       extent.push_back(std::move(piece));
     }
@@ -132,7 +133,7 @@ class Regions {
     }
     const bool may_be_output = evidence_ == KernelModel::Evidence::signature && is_also_written(access);
     for (const Piece& piece : likely_extent(access, bound, dtype)) {
-      if (piece.range.bytes() > kSearchLimit && !piece.value->view) {
+      if (piece.range.bytes() > kSearchLimit && !piece.version->view) {
         check_.work().inputs_unknown = true;
       } else if (const std::optional<View> view = elements_in(piece, dtype)) {
         inputs.push_back({.view = *view, .is_bound_only = true, .may_be_output = may_be_output});
@@ -141,7 +142,7 @@ class Regions {
     // Unchecked work may have filled what looks freshly allocated.
     for (const Piece& first : ledger_.pieces({bound.begin, bound.begin + 1})) {
       check_.work().inputs_unknown |=
-          !may_be_output && is_as_allocated(*first.value) && ledger_.is_doubtful(*first.value);
+          !may_be_output && is_as_allocated(*first.version) && ledger_.is_doubtful(*first.version);
     }
   }
 
@@ -153,9 +154,9 @@ class Regions {
         accesses_, [](const Access& other) { return other.is_write && other.content == Content::floats; });
     if (output == accesses_.end()) return;
     for (const Piece& piece : likely_extent(access, bound, output->dtype)) {
-      if (!piece.value->view && !ledger_.is_doubtful(*piece.value)) continue;
+      if (!piece.version->view && !ledger_.is_doubtful(*piece.version)) continue;
       const std::optional<View> view =
-          elements_in(piece, piece.value->view ? piece.value->view->dtype : output->dtype);
+          elements_in(piece, piece.version->view ? piece.version->view->dtype : output->dtype);
       if (view && piece.range.bytes() <= kSearchLimit)
         check_.work().inputs.push_back({.view = *view, .is_bound_only = true, .is_type_assumed = true});
     }
@@ -169,7 +170,7 @@ class Regions {
     if (evidence_ != KernelModel::Evidence::ptx || std::ranges::none_of(accesses_, reads_the_same))
       return false;
     const std::vector<Piece> first = ledger_.pieces({bound.begin, bound.begin + 1});
-    return !first.empty() && first.front().value->is_type_certain;
+    return !first.empty() && first.front().version->is_type_certain;
   }
 
   bool is_also_written(const Access& read) const {
@@ -190,7 +191,7 @@ class Regions {
       // Whatever of an upload the kernel leaves standing must be known for what it is.
       for (const Piece& piece : likely_extent(access, bound, dtype)) {
         const std::optional<View> view = elements_in(piece, dtype);
-        if (view && !piece.value->view && piece.value->arrival) check_.survey(*view);
+        if (view && !piece.version->view && piece.version->arrival) check_.survey(*view);
       }
     }
     const std::optional<View> view = elements_in(bound, dtype);
@@ -208,7 +209,7 @@ class Regions {
       return check_.note_gap(kWritesFloatsAsIntegers);
     if (access.exact) return overwritten_.push_back(bound);
     const std::vector<Piece> extent = likely_extent(access, bound, std::nullopt);
-    if (!extent.empty() && extent.front().value->view && extent.front().range.begin == bound.begin) {
+    if (!extent.empty() && extent.front().version->view && extent.front().range.begin == bound.begin) {
       overwritten_.push_back(extent.front().range);
     }
   }

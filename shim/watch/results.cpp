@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/large_stack.h"
+#include "base/signals.h"
 #include "report/limits.h"
-#include "stacks/large_stack.h"
 #include "stacks/python_calls.h"
-#include "stacks/signals.h"
 #include "watch/closing.h"
 #include "watch/failed_calls.h"
 #include "watch/operation.h"
@@ -30,8 +30,8 @@ constexpr auto kStopGrace = 10s;
 std::atomic<bool> is_publishing = false;
 uint64_t last_round = 0;  // the session's mutex guards this one
 // Results in managed memory that the host has had the chance to read.
-std::vector<ValueRef>& visible_values() {
-  static auto* const values = new std::vector<ValueRef>;
+std::vector<VersionRef>& visible_values() {
+  static auto* const values = new std::vector<VersionRef>;
   return *values;
 }
 
@@ -68,19 +68,19 @@ void read_in_background(Session& session) {
 // The host reads managed memory with no copy to tell us. A result that is gone, or that the program leaves
 // behind, without any kernel having read it, can only have been meant for the host.
 void judge_visible_values(Session& session, bool is_exiting) {
-  std::erase_if(visible_values(), [&](const ValueRef& value) {
-    if (value->was_read) return true;
-    const std::vector<Piece> standing = session.ledger.pieces(value->view->span());
-    if (!is_exiting && std::ranges::find(standing, value, &Piece::value) != standing.end()) return false;
+  std::erase_if(visible_values(), [&](const VersionRef& version) {
+    if (version->was_read) return true;
+    const std::vector<Piece> standing = session.ledger.pieces(version->view->span());
+    if (!is_exiting && std::ranges::find(standing, version, &Piece::version) != standing.end()) return false;
     const auto read = std::make_shared<Work>();
     read->kind = Work::Kind::download;
-    read->label = session.new_label(value->marks.front().birth->label.device);
-    read->label.op = "a read of managed or mapped memory";
-    read->inputs.push_back({.view = *value->view, .is_bound_only = true, .value = value});
+    read->site = session.new_site(version->taints.front().birth->site.device);
+    read->site.op = "a read of managed or mapped memory";
+    read->inputs.push_back({.view = *version->view, .is_bound_only = true, .version = version});
     session.judge.submit(read);
     return true;
   });
-  std::ranges::move(session.judge.take_shared_values(), std::back_inserter(visible_values()));
+  std::ranges::move(session.judge.take_shared_versions(), std::back_inserter(visible_values()));
   session.judge.run();
 }
 
@@ -88,17 +88,17 @@ bool publish_verdicts(Session& session) {
   announce_reached_limits();
   std::unique_lock lock(session.mutex);
   // What the reader has taken must be out before the program goes on to print.
-  if (!session.judge.has_verdicts() && !is_publishing) return session.judge.wants_stop();
+  if (!session.judge.has_events() && !is_publishing) return session.judge.wants_stop();
   lock.unlock();
 
   const std::lock_guard in_order(session.reporting);
   lock.lock();
-  const std::vector<Verdict> verdicts = session.judge.take_verdicts();
+  const std::vector<LineageEvent> events = session.judge.take_events();
   const bool wants_stop = session.judge.wants_stop();
   is_publishing = true;
   lock.unlock();
   on_large_stack([&] {
-    for (const Verdict& verdict : verdicts) session.reporter.publish(verdict);
+    for (const LineageEvent& event : events) session.reporter.publish(event);
   });
   is_publishing = false;
   return wants_stop;
@@ -174,7 +174,7 @@ bool judge_finished_work(Session& session) {
   std::unique_lock lock(session.mutex);
   collect_results(session, true);
   judge_visible_values(session, false);
-  const bool is_news = session.judge.wants_stop() && session.judge.has_verdicts();
+  const bool is_news = session.judge.wants_stop() && session.judge.has_events();
   lock.unlock();
 
   // What the program printed before belongs above the report.

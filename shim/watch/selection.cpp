@@ -1,6 +1,6 @@
 #include "watch/selection.h"
 
-#include "outputs/kernel_model.h"
+#include "base/kernel_name.h"
 
 namespace nanwatch {
 namespace {
@@ -17,10 +17,10 @@ Selection::Selection(const Config& config)
       skipped_(config.skipped_ops),
       step_marker_(marker_list(config.step_marker)) {}
 
-Selection::Match Selection::match(const Label& label) {
+Selection::Match Selection::match(const WorkSite& site) {
   if (is_empty()) return {.checked = true};
-  Match match = match_names(label);
-  match.merge({label.is_in_checked_range, label.is_in_skipped_range});
+  Match match = match_names(site);
+  match.merge({site.is_in_checked_range, site.is_in_skipped_range});
   return match;
 }
 
@@ -30,20 +30,20 @@ Selection::Match Selection::match_range(std::string_view name) {
   return {checked_.matches({&name, 1}), skipped_.matches({&name, 1})};
 }
 
-Selection::Match Selection::match_names(const Label& label) {
+Selection::Match Selection::match_names(const WorkSite& site) {
   const std::lock_guard lock(mutex_);
   const auto [entry, is_new] =
-      known_.try_emplace({label.scope, label.op.data(), label.node.data(), label.kernel.data()});
+      known_.try_emplace({site.scope, site.op.data(), site.node.data(), site.kernel.data()});
   if (!is_new) return entry->second;
 
-  const std::string full_name = full_kernel_name(label.kernel);
-  const std::string short_name = short_kernel_name(label.kernel);
-  std::vector<std::string_view> names{label.kernel, full_name, short_name};
+  const std::string full_name = full_kernel_name(site.kernel);
+  const std::string short_name = short_kernel_name(site.kernel);
+  std::vector<std::string_view> names{site.kernel, full_name, short_name};
   std::erase(names, "");
   entry->second.ends_step = step_marker_.matches(names);
 
-  names.insert(names.end(), {label.op, label.node});
-  for (const Scope* scope = label.scope; scope; scope = scope->parent) names.push_back(scope->name);
+  names.insert(names.end(), {site.op, site.node});
+  for (const Scope* scope = site.scope; scope; scope = scope->parent) names.push_back(scope->name);
   std::erase(names, "");
   entry->second.checked = checked_.empty() || checked_.matches(names);
   entry->second.skipped = skipped_.matches(names);

@@ -9,7 +9,7 @@
 
 #include "config/config.h"
 #include "config/op_filter.h"
-#include "lineage/label.h"
+#include "lineage/work_site.h"
 
 namespace nanwatch {
 
@@ -32,14 +32,14 @@ class Selection {
   explicit Selection(const Config& config);
 
   bool is_empty() const { return checked_.empty() && skipped_.empty() && step_marker_.empty(); }
-  Match match(const Label& label);
+  Match match(const WorkSite& site);
   Match match_range(std::string_view name);
   std::mutex& mutex() { return mutex_; }  // for fork() alone
   // A sentence for each name that nothing has matched.
   std::vector<std::string> unmatched();
 
  private:
-  Match match_names(const Label& label);
+  Match match_names(const WorkSite& site);
 
   std::mutex mutex_;
   NameList checked_;

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "report/log.h"
-#include "stacks/fork.h"
+#include "base/fork.h"
+#include "base/log.h"
 #include "watch/heap.h"
 
 namespace nanwatch {
@@ -16,7 +16,6 @@ std::atomic<Session*> running = nullptr;
 
 // The child of a process that has used the GPU cannot use it, and lacks our threads, so it only forwards.
 void after_fork_in_child(Session& session) {
-  session.mutex.unlock();
   session.process = getpid();
   if (!session.contexts.empty() || session.judge.wants_stop()) running = nullptr;
 }
@@ -37,13 +36,13 @@ std::mutex& reporting_mutex() {
 
 // With --devices cpu a child is watched too, so it must find every lock free. Innermost first.
 void prepare_for_forks() {
-  guard_names_across_forks();
-  guard_stacks_across_forks();
-  pthread_atfork([] { the_session->mutex.lock(); }, [] { the_session->mutex.unlock(); },
-                 [] { after_fork_in_child(*the_session); });
-  hold_across_forks<selection_mutex>();
-  hold_across_forks<failures_mutex>();
-  hold_across_forks<reporting_mutex>();
+  hold_stacks_across_forks();
+  Scope::hold_across_forks();
+  hold_across_forks(the_session->mutex);
+  pthread_atfork(nullptr, nullptr, [] { after_fork_in_child(*the_session); });
+  hold_across_forks(selection_mutex());
+  hold_across_forks(failures_mutex());
+  hold_across_forks(reporting_mutex());
 }
 
 bool start() {
@@ -112,7 +111,7 @@ void Session::advance_step() {
   ++step_;
   set_between_samples(step_ % config.every != 0 && step_ >= checks_all_until_);
   if (step_ != config.steps.first) return;
-  Label skipped;
+  WorkSite skipped;
   skipped.op = "work before the --steps window";
   skipped.step = step_ - 1;
   ledger.distrust(skipped);
@@ -133,30 +132,30 @@ void Session::set_between_samples(bool is_between) {
   if (is_between_samples_.exchange(is_between) && !is_between) ledger.distrust(unsampled_work());
 }
 
-Label Session::unsampled_work() const {
-  Label label = new_label(0);
-  label.op = "work between the steps of --every";
-  label.is_unsampled = true;
-  return label;
+WorkSite Session::unsampled_work() const {
+  WorkSite site = new_site(0);
+  site.op = "work between the steps of --every";
+  site.is_unsampled = true;
+  return site;
 }
 
 void Session::resume() {
   const std::lock_guard lock(mutex);
   if (pauses_ == 0) return;
   if (--pauses_ > 0) return;
-  Label skipped;
+  WorkSite skipped;
   skipped.op = "work during a pause";
   skipped.left_out = true;
   ledger.distrust(skipped);
 }
 
-Label Session::new_label(int device) const {
-  Label label;
-  label.step = step_;
-  label.device = device;
-  label.after_backward = after_backward;
-  if (config.raise && runs_python()) label.python_thread = gettid();
-  return label;
+WorkSite Session::new_site(int device) const {
+  WorkSite site;
+  site.step = step_;
+  site.device = device;
+  site.after_backward = after_backward;
+  if (config.raise && runs_python()) site.python_thread = gettid();
+  return site;
 }
 
 }  // namespace nanwatch

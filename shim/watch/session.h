@@ -11,6 +11,8 @@
 #include <mutex>
 #include <string_view>
 
+#include "base/guard.h"
+#include "base/keep_errno.h"
 #include "config/config.h"
 #include "failures/failure_log.h"
 #include "failures/timeline.h"
@@ -19,9 +21,7 @@
 #include "lineage/ledger.h"
 #include "memory/allocations.h"
 #include "report/reporter.h"
-#include "stacks/keep_errno.h"
 #include "watch/graphs.h"
-#include "watch/guard.h"
 #include "watch/kernels.h"
 #include "watch/scan_batch.h"
 #include "watch/selection.h"
@@ -59,8 +59,8 @@ struct Session {
   void pause() { ++pauses_; }
   void resume();
 
-  // A label with all that does not depend on the work.
-  Label new_label(int device) const;
+  // A site with all that does not depend on the work.
+  WorkSite new_site(int device) const;
 
   const Config config;
   pid_t process = getpid();
@@ -70,7 +70,7 @@ struct Session {
   std::atomic<uint64_t> passed_launches = 0;
   Selection selection;
   Kernels kernels;
-  // Held while verdicts are written, so that they keep their order and a stop cannot cut a report short.
+  // Held while events are written, so that they keep their order and a stop cannot cut a report short.
   std::mutex reporting;
   Reporter reporter;
   FailureLog failures;
@@ -90,7 +90,7 @@ struct Session {
 
  private:
   void set_between_samples(bool is_between);
-  Label unsampled_work() const;
+  WorkSite unsampled_work() const;
 
   std::atomic<const Driver*> driver_ = nullptr;
   std::atomic<uint64_t> step_ = 0;

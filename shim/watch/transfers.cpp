@@ -33,13 +33,13 @@ Rows rows_of(const Transfer& transfer, Area area) {
   return has_gaps(transfer, area) ? Rows{transfer.width, area.pitch} : Rows{};
 }
 
-Label label_of(Call& call, const Queue& queue) {
-  return label_of_call(call, queue.device());
+WorkSite site_of(Call& call, const Queue& queue) {
+  return site_of_call(call, queue.device());
 }
 
 // The elements of a typed value that a copy takes, if it takes any.
 std::optional<View> copied_elements(const Piece& piece, const Transfer& transfer) {
-  View whole = *piece.value->view;
+  View whole = *piece.version->view;
   whole.address += piece.shift;
   const int64_t size = info(whole.dtype).bytes;
   if (has_gaps(transfer, transfer.source)) {
@@ -60,8 +60,8 @@ std::optional<View> copied_elements(const Piece& piece, const Transfer& transfer
 // Whether a buffer of its own has been nothing but floats. In a pool, types come and go unseen.
 bool is_a_float_buffer(const Session& session, const Piece& piece) {
   const auto* allocation = session.allocations.find(piece.range.begin);
-  return piece.value->is_type_certain && piece.value->view->is_dense() && allocation &&
-         allocation->range.bytes() == piece.value->view->span().bytes();
+  return piece.version->is_type_certain && piece.version->view->is_dense() && allocation &&
+         allocation->range.bytes() == piece.version->view->span().bytes();
 }
 
 // A copy moves bytes, so they are read as whatever was last written there.
@@ -70,10 +70,10 @@ std::vector<Input> assumed_sources(Session& session, const Queue& queue, const T
   const Ledger& ledger = ledger_of(session, queue);
   std::vector<Input> sources;
   for (const Piece& piece : ledger.pieces(span_of(transfer, transfer.source))) {
-    const Value& value = *piece.value;
-    const bool is_clean = value.settled && value.marks.empty() && value.older.empty() && !queue.capture &&
-                          session.is_checking_all() && !ledger.is_doubtful(value);
-    if (!value.view || is_clean) continue;
+    const Version& version = *piece.version;
+    const bool is_clean = version.settled && version.taints.empty() && version.older.empty() &&
+                          !queue.capture && session.is_checking_all() && !ledger.is_doubtful(version);
+    if (!version.view || is_clean) continue;
     const std::optional<View> view = copied_elements(piece, transfer);
     if (view && view->numel() > 0)
       sources.push_back({.view = *view, .is_type_assumed = !is_a_float_buffer(session, piece)});
@@ -93,7 +93,7 @@ void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
   if (!typed.is_known) sources = assumed_sources(session, queue, transfer);
   if (sources.empty() && !queue.capture) return;
 
-  Check check(session, queue, label_of(call, queue));
+  Check check(session, queue, site_of(call, queue));
   check.work().kind = Work::Kind::download;
   check.work().inputs = std::move(sources);
   check.start();
@@ -102,9 +102,9 @@ void check_download(Call& call, const Queue& queue, const Transfer& transfer) {
 
 void book_device_copy(Call& call, const Queue& queue, const Transfer& transfer) {
   if (transfer.height > kMaxRowsFollowed) {
-    const Label label = label_of(call, queue);
+    const WorkSite site = site_of(call, queue);
     return book(call.session, queue, [=](Ledger& ledger) {
-      ledger.arrive(span_of(transfer, transfer.destination), Cause::unknown, label,
+      ledger.arrive(span_of(transfer, transfer.destination), Cause::unknown, site,
                     rows_of(transfer, transfer.destination));
     });
   }
@@ -118,18 +118,18 @@ void book_device_copy(Call& call, const Queue& queue, const Transfer& transfer) 
 }
 
 void book_upload(Call& call, const Queue& queue, const Transfer& transfer) {
-  const Label label = label_of(call, queue);
+  const WorkSite site = site_of(call, queue);
   const Cause cause = transfer.source.address ? Cause::input : Cause::unknown;
   book(call.session, queue, [=](Ledger& ledger) {
-    ledger.arrive(span_of(transfer, transfer.destination), cause, label,
+    ledger.arrive(span_of(transfer, transfer.destination), cause, site,
                   rows_of(transfer, transfer.destination));
   });
 }
 
 void note_upload(Session& session, const Transfer& transfer) {
-  const Label label = label_here(session, 0);
+  const WorkSite site = site_here(session, 0);
   const std::lock_guard lock(session.mutex);
-  session.uploads.note({label.stack, transfer.width * transfer.height, label.step});
+  session.uploads.note({site.stack, transfer.width * transfer.height, site.step});
 }
 
 // The commonest mistake is a size that runs past the end of an allocation.
@@ -223,8 +223,8 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream stre
 void watch_opaque_copy(Call& call, CUstream stream) {
   const Destination work(call, stream);
   call.session.batch.make_way_for(call);
-  const Label label = label_of(call, work.queue);
-  book(call.session, work.queue, [label](Ledger& ledger) { ledger.suspect(label); });
+  const WorkSite site = site_of(call, work.queue);
+  book(call.session, work.queue, [site](Ledger& ledger) { ledger.suspect(site); });
 }
 
 void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstream stream) {
@@ -239,9 +239,9 @@ void watch_memset(Call& call, const Transfer& transfer, uint32_t pattern, CUstre
   }
   // All ones is how programs poison memory that must not be read.
   const Cause cause = pattern == ~uint32_t{0} ? Cause::uninitialised : Cause::constant;
-  const Label label = label_of(call, work.queue);
+  const WorkSite site = site_of(call, work.queue);
   book(call.session, work.queue,
-       [=](Ledger& ledger) { ledger.arrive(range, cause, label, rows_of(transfer, transfer.destination)); });
+       [=](Ledger& ledger) { ledger.arrive(range, cause, site, rows_of(transfer, transfer.destination)); });
 }
 
 }  // namespace nanwatch

@@ -35,17 +35,17 @@ void enter(Call& call, Kernels::Owner owner, Range range) {
   // The driver writes one byte of it or four.
   unsigned is_managed = 0;
   session.driver().cuPointerGetAttribute_fn(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, range.begin);
-  const Reader reader = current_reader(session);
-  Label label = label_here(session, reader.device);
-  label.op = is_managed ? "a __managed__ variable" : "a __device__ variable";
+  const Accessor reader = current_reader(session);
+  WorkSite site = site_here(session, reader.device);
+  site.op = is_managed ? "a __managed__ variable" : "a __device__ variable";
 
   lock.lock();
   if (session.allocations.find(range.begin)) return;
   session.allocations.add(range, {.kind = is_managed ? Allocation::Kind::managed : Allocation::Kind::device,
                                   .owner = reader,
-                                  .origin = {label.stack, label.op},
+                                  .site = {site.stack, site.op},
                                   .module = owner.handle});
-  session.ledger.arrive(range, is_managed ? Cause::input : Cause::constant, label);
+  session.ledger.arrive(range, is_managed ? Cause::input : Cause::constant, site);
 }
 
 }  // namespace

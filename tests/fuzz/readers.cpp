@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/kernel_name.h"
 #include "config/config.h"
 #include "config/op_filter.h"
 #include "outputs/kernel_model.h"

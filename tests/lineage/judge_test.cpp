@@ -25,9 +25,9 @@ struct Program {
   static View buffer(int number) { return View::dense(0x1000 * (number + 1), DType::f32, 4); }
 
   WorkRef describe(std::string_view op, std::initializer_list<int> inputs) {
-    auto work = std::make_shared<Work>(Work{.label = {.op = intern(op)}, .traits = traits_of(op, "")});
+    auto work = std::make_shared<Work>(Work{.site = {.op = intern(op)}, .traits = traits_of(op, "")});
     for (const int input : inputs)
-      work->inputs.push_back({.view = buffer(input), .value = ledger.known(buffer(input))});
+      work->inputs.push_back({.view = buffer(input), .version = ledger.known(buffer(input))});
     return work;
   }
 
@@ -55,9 +55,9 @@ struct Program {
       judge.deliver(work, 0, stats);
       judge.run();
     }
-    for (const Verdict& verdict : judge.take_verdicts()) {
-      const auto* finding = std::get_if<Finding>(&verdict);
-      if (finding && !finding->is_warning) return finding->mark.birth->label.op;
+    for (const LineageEvent& event : judge.take_events()) {
+      const auto* finding = std::get_if<Finding>(&event);
+      if (finding && !finding->is_warning) return finding->taint.birth->site.op;
     }
     return {};
   }
@@ -104,22 +104,22 @@ TEST(Judge, AMaskIsNeverBlamed) {
   program.compute("aten::fill_", {}, 0, kMask).outputs[0].constants.neg_inf = true;
   program.observe(Work::Kind::download, 0);
   program.compute("aten::_softmax", {0}, 1, kNan);
-  program.observe(Work::Kind::backward, 1);
+  program.observe(Work::Kind::loss, 1);
   EXPECT_EQ(program.blamed(), "aten::_softmax");
 }
 
 TEST(Judge, WhatASkippedOperatorMakesIsExcusedWhereverItGoes) {
   Program program;
-  program.compute("aten::log", {}, 0, kNan).label.left_out = true;
+  program.compute("aten::log", {}, 0, kNan).site.left_out = true;
   program.compute("aten::mul", {0}, 1, kNan);
-  program.observe(Work::Kind::backward, 1);
+  program.observe(Work::Kind::loss, 1);
   EXPECT_EQ(program.blamed(), "");
 }
 
 TEST(Judge, OnceTrainingHasBegunTheHostIsOnlyWarned) {
   Program program;
   program.compute("aten::log", {}, 0, kNan);
-  program.observe(Work::Kind::download, 0).label.after_backward = true;
+  program.observe(Work::Kind::download, 0).site.after_backward = true;
   EXPECT_EQ(program.blamed(), "");
   EXPECT_FALSE(program.judge.wants_stop());
 }

@@ -56,12 +56,12 @@ TEST(Allocations, OnlyMappingsWithAccessContinueIntoOneAnother) {
 
 TEST(Allocations, BlocksStandForTheirAllocation) {
   Allocations memory;
-  memory.add({0x1000, 0x2000}, {.origin = {1, "pool"}});
-  memory.add({0x2000, 0x2100}, {.origin = {2, "own"}});
+  memory.add({0x1000, 0x2000}, {.site = {1, "pool"}});
+  memory.add({0x2000, 0x2100}, {.site = {2, "own"}});
   memory.add_block({0x1000, 0x1200}, {3, "tensor"});
   const std::vector<Holding> holdings = memory.holdings(0);
   ASSERT_EQ(holdings.size(), 2);
-  EXPECT_EQ(holdings[0].origin.op, "tensor");
+  EXPECT_EQ(holdings[0].site.op, "tensor");
   EXPECT_EQ(holdings[1].bytes, 0x100);
   memory.remove({0x1000, 0x2000});
   EXPECT_EQ(memory.bytes_on(0), 0x100);

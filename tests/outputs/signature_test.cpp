@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/kernel_name.h"
 #include "tests/outputs/launches.h"
 
 namespace nanwatch {

@@ -1,4 +1,4 @@
-nanwatch_test(stacks SOURCES interner_test.cpp names_test.cpp native_test.cpp ownership_test.cpp
+nanwatch_test(stacks SOURCES names_test.cpp native_test.cpp ownership_test.cpp
               LINK nanwatch_stacks)
 target_compile_options(stacks_test PRIVATE -g)
 target_compile_definitions(stacks_test PRIVATE STACKS_TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")

@@ -7,9 +7,9 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/log.h"
 #include "config/config.h"
 #include "config/values.h"
-#include "report/log.h"
 #include "tools/nanwatch/environment.h"
 #include "tools/nanwatch/failure.h"
 

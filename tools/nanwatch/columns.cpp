@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/log.h"
+#include "base/log.h"
 
 namespace nanwatch {
 

@@ -1,7 +1,7 @@
 #include <exception>
 #include <iostream>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/command_line.h"
 #include "tools/nanwatch/failure.h"
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <iostream>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/environment.h"
 #include "tools/nanwatch/failure.h"
 

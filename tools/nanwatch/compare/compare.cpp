@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/compare/comparison.h"
 #include "tools/nanwatch/failure.h"
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "report/words.h"
 #include "tools/nanwatch/columns.h"
 

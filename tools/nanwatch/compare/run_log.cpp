@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "kernels/dtype.h"
-#include "report/log.h"
 #include "tools/nanwatch/failure.h"
 #include "tools/nanwatch/logs/files.h"
 

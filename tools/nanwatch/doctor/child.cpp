@@ -10,7 +10,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/failure.h"
 #include "tools/nanwatch/run.h"
 

@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/log.h"
 #include "config/config.h"
-#include "report/log.h"
 #include "report/words.h"
 #include "tools/nanwatch/attachment.h"
 #include "tools/nanwatch/doctor/child.h"

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <utility>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/failure.h"
 
 namespace nanwatch::logs {

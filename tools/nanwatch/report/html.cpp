@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/report/figures.h"
 #include "tools/nanwatch/report/source.h"
 

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/failure.h"
 #include "tools/nanwatch/logs/files.h"
 #include "tools/nanwatch/logs/line_reader.h"

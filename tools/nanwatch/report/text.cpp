@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/log.h"
+#include "base/log.h"
 #include "tools/nanwatch/columns.h"
 #include "tools/nanwatch/report/source.h"
 

@@ -1,4 +1,4 @@
-#include "report/standard_error.h"
+#include "base/standard_error.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,8 +15,8 @@
 #include <optional>
 #include <thread>
 
-#include "report/write_all.h"
-#include "stacks/keep_errno.h"
+#include "base/keep_errno.h"
+#include "base/write_all.h"
 
 namespace nanwatch {
 namespace {

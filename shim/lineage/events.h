@@ -13,9 +13,10 @@ enum class Rule : uint8_t { loss, state, host, decision, divisor, scale, check }
 
 struct Escape {
   Rule rule = Rule::host;
-  Label label;
+  WorkSite site;
   bool into_statistics = false;  // for the state rule: batch norm's, not a parameter
   bool is_refused = false;       // for the loss rule: by a loss function that asserts
+  std::string_view scaler;       // for the scale rule: what the framework calls its loss scaler
 };
 
 // The first birth at a site.
@@ -24,7 +25,7 @@ struct Born {
 };
 
 struct Finding {
-  Mark mark;
+  Taint taint;
   std::optional<Escape> escape;
   bool is_warning = false;  // it reached the host in a program that may have asked in order to skip a step
   std::vector<BirthRef> others;  // born apart, and merged with it on the way
@@ -32,13 +33,13 @@ struct Finding {
 
 // One of Paddle's lines.
 struct Measured {
-  Label label;
+  WorkSite site;
   int output_number = 0;
   DType dtype = DType::f32;
   Stats stats;
 };
 
-using Verdict = std::variant<Born, Finding, Measured>;
+using LineageEvent = std::variant<Born, Finding, Measured>;
 
 // How often an operator or a kernel has given its first output in one type.
 struct OperatorCalls {

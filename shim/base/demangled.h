@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace nanwatch::outputs {
+namespace nanwatch {
 
 std::optional<std::string> demangle(std::string_view mangled_name);
 
@@ -21,4 +21,4 @@ struct Declaration {
 // Nothing unless the text ends in a parameter list.
 std::optional<Declaration> split_declaration(std::string_view text);
 
-}  // namespace nanwatch::outputs
+}  // namespace nanwatch

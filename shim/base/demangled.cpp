@@ -1,11 +1,11 @@
-#include "outputs/demangled.h"
+#include "base/demangled.h"
 
 #include <cxxabi.h>
 
 #include <cstdlib>
 #include <memory>
 
-namespace nanwatch::outputs {
+namespace nanwatch {
 namespace {
 
 // The demangler takes stack in proportion to the name.
@@ -80,4 +80,4 @@ std::optional<Declaration> split_declaration(std::string_view text) {
   return std::nullopt;
 }
 
-}  // namespace nanwatch::outputs
+}  // namespace nanwatch

@@ -1,4 +1,4 @@
-#include "stacks/signals.h"
+#include "base/signals.h"
 
 #include <unwind.h>
 

@@ -1,14 +1,13 @@
+#include "base/kernel_name.h"
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 
-#include "outputs/demangled.h"
-#include "outputs/kernel_model.h"
+#include "base/demangled.h"
 
 namespace nanwatch {
 namespace {
-
-using outputs::split_outside_brackets;
 
 constexpr size_t kMaxArgumentsLength = 32;
 constexpr size_t kMaxNameLength = 100;
@@ -34,7 +33,7 @@ Name parse_name(std::string_view text, int depth) {
   const auto function = std::ranges::find_if(parts, is_function);
   Name name{.is_lambda = function != parts.end()};
   std::string_view part = name.is_lambda ? *function : parts.back();
-  if (const auto declaration = outputs::split_declaration(part)) part = declaration->name;
+  if (const auto declaration = split_declaration(part)) part = declaration->name;
 
   const size_t open = part.find('<');
   const size_t close = part.rfind('>');
@@ -102,8 +101,8 @@ std::string_view leading_identifier(std::string_view name) {
 }  // namespace
 
 std::string short_kernel_name(std::string_view mangled_name) {
-  const auto text = outputs::demangle(mangled_name);
-  const auto declaration = text ? outputs::split_declaration(*text) : std::nullopt;
+  const auto text = demangle(mangled_name);
+  const auto declaration = text ? split_declaration(*text) : std::nullopt;
   std::string name;
   if (declaration) {
     std::string_view qualified = declaration->name;
@@ -116,7 +115,7 @@ std::string short_kernel_name(std::string_view mangled_name) {
 }
 
 std::string full_kernel_name(std::string_view mangled_name) {
-  return outputs::demangle(mangled_name).value_or(std::string(mangled_name));
+  return demangle(mangled_name).value_or(std::string(mangled_name));
 }
 
 }  // namespace nanwatch

@@ -1,4 +1,4 @@
-#include "lineage/sites.h"
+#include "lineage/site_records.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,13 +8,13 @@ namespace {
 
 constexpr size_t kMaxHistories = 1 << 15;
 
-const char* actor_of(const Label& label) {
-  return label.op.empty() ? label.kernel.data() : label.op.data();
+const char* actor_of(const WorkSite& site) {
+  return site.op.empty() ? site.kernel.data() : site.op.data();
 }
 
-uint64_t history_key(const Label& label, int output_number) {
-  uint64_t key = reinterpret_cast<uintptr_t>(actor_of(label));
-  for (const uint64_t part : {uint64_t{label.stack}, uint64_t{label.forward_stack}, uint64_t{label.module},
+uint64_t history_key(const WorkSite& site, int output_number) {
+  uint64_t key = reinterpret_cast<uintptr_t>(actor_of(site));
+  for (const uint64_t part : {uint64_t{site.stack}, uint64_t{site.forward_stack}, uint64_t{site.module},
                               static_cast<uint64_t>(output_number)}) {
     key = (key ^ (key >> 29)) * 0x9E3779B97F4A7C15 + part;
   }
@@ -23,19 +23,19 @@ uint64_t history_key(const Label& label, int output_number) {
 
 }  // namespace
 
-Sites::Record& Sites::record_of(const Birth& birth) {
-  const Label& label = birth.label;
-  return records_[{label.stack, label.forward_stack, actor_of(label), label.node.data(), birth.cause,
-                   birth.kinds.nan, label.left_out}];
+SiteRecords::Births& SiteRecords::births_at(const Birth& birth) {
+  const WorkSite& site = birth.site;
+  return records_[{site.stack, site.forward_stack, actor_of(site), site.node.data(), birth.cause,
+                   birth.kinds.nan, site.left_out}];
 }
 
-std::vector<Lingering> Sites::lingering(bool scaler_in_use) const {
+std::vector<Lingering> SiteRecords::lingering(bool scaler_in_use) const {
   std::vector<Lingering> listed;
   for (const auto& [key, record] : records_) {
     if (!record.first || record.found) continue;
     const Birth& birth = *record.first;
     const bool is_scaled =
-        birth.reason == Reason::loss_scaling || (scaler_in_use && birth.label.phase == Phase::backward);
+        birth.reason == Reason::loss_scaling || (scaler_in_use && birth.site.phase == Phase::backward);
     if (birth.is_mask() || is_scaled || (record.wiped_in_node && !record.left_node)) continue;
     listed.push_back({record.first, record.count});
   }
@@ -43,14 +43,13 @@ std::vector<Lingering> Sites::lingering(bool scaler_in_use) const {
   return listed;
 }
 
-void Sites::note_output(const Label& label, int output_number, DType dtype, const Stats& stats) {
+void SiteRecords::note_output(const WorkSite& site, int output_number, DType dtype, const Stats& stats) {
   if (histories_.size() == kMaxHistories) histories_.clear();
-  History& history = histories_[history_key(label, output_number)];
+  History& history = histories_[history_key(site, output_number)];
   if (output_number == 0) {
     if (!history.calls || history.calls->dtype != dtype) {
-      history.calls =
-          &calls_.try_emplace({actor_of(label), dtype}, OperatorCalls{label.op, label.kernel, dtype})
-               .first->second;
+      history.calls = &calls_.try_emplace({actor_of(site), dtype}, OperatorCalls{site.op, site.kernel, dtype})
+                           .first->second;
     }
     ++history.calls->calls;
   }
@@ -59,14 +58,14 @@ void Sites::note_output(const Label& label, int output_number, DType dtype, cons
   if (!std::isfinite(largest)) return;
   // One entry for each step, unless the program has no steps.
   Magnitude& last = history.recent[(history.count - 1) % kHistoryLength];
-  if (history.count > 0 && label.step > 0 && last.step == label.step) {
+  if (history.count > 0 && site.step > 0 && last.step == site.step) {
     last.largest = std::max(last.largest, largest);
   } else {
-    history.recent[history.count++ % kHistoryLength] = {label.step, largest};
+    history.recent[history.count++ % kHistoryLength] = {site.step, largest};
   }
 }
 
-std::vector<OperatorCalls> Sites::operator_calls() const {
+std::vector<OperatorCalls> SiteRecords::operator_calls() const {
   std::vector<OperatorCalls> all;
   all.reserve(calls_.size());
   for (const auto& [key, calls] : calls_) all.push_back(calls);
@@ -74,8 +73,8 @@ std::vector<OperatorCalls> Sites::operator_calls() const {
   return all;
 }
 
-std::vector<Magnitude> Sites::history_of(const Label& label, int output_number) const {
-  const auto found = histories_.find(history_key(label, output_number));
+std::vector<Magnitude> SiteRecords::history_of(const WorkSite& site, int output_number) const {
+  const auto found = histories_.find(history_key(site, output_number));
   if (found == histories_.end()) return {};
   const History& history = found->second;
   std::vector<Magnitude> ordered;

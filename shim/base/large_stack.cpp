@@ -1,4 +1,4 @@
-#include "stacks/large_stack.h"
+#include "base/large_stack.h"
 
 #include <sys/mman.h>
 

@@ -1,49 +1,44 @@
-// Who did a piece of work, where and when. A label is a few words, and all that it points to lives for good.
+// Who asked for a piece of work, where and when. It is cheap to copy, and all that it points to lives for
+// good.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
+#include "base/interner.h"
 #include "stacks/modules.h"
 #include "stacks/stacks.h"
 
 namespace nanwatch {
 
-// A lasting copy of the name of an operator or a kernel, of which a program has only so many. Equal names
-// share an address. Thread-safe.
-std::string_view intern(std::string_view name);
-
-// So that a child never inherits the table of names locked.
-void guard_names_across_forks();
-
-// intern() for a name that the program chose. It may choose a new one on every step, so these have an
-// allowance. Beyond that, a new name is empty.
-std::string_view intern_range(std::string_view name);
-
 // An operator or a backward node, inside those around it.
 struct Scope {
   std::string_view name;
   const Scope* parent = nullptr;
+  bool is_built_in = false;  // one of the framework's own operators, inside which no code of the user's runs
 
   // `name` must be interned. Equal scopes share an address. Thread-safe.
-  static const Scope* inside(const Scope* parent, std::string_view name);
+  static const Scope* inside(const Scope* parent, std::string_view name, bool is_built_in = false);
+  // So that a child never inherits the table of scopes locked. Call it once.
+  static void hold_across_forks();
 };
 
 enum class Phase : uint8_t { forward, backward, optimizer, input };
 
 inline constexpr int kHostDevice = -1;
 
-struct Label {
-  std::string_view op;         // aten::div, cublasSgemm or cudaMemcpy; empty for a bare kernel
-  std::string_view kernel;     // mangled; an operator's last
-  std::string_view range;      // the innermost NVTX range, where no operator is known
-  std::string_view node;       // SqrtBackward0
-  std::string_view optimizer;  // Optimizer.step#SGD.step
+// Every name is interned or a literal.
+struct WorkSite {
+  std::string_view op;         // the operator or the call, such as cublasSgemm; empty for a bare kernel
+  std::string_view kernel;     // mangled; of an operator that launches several, the last
+  std::string_view range;      // the innermost NVTX range, which stands in where no operator is known
+  std::string_view node;       // in a backward pass, the gradient formula that is running
+  std::string_view optimizer;  // the name of the optimizer's step, while one is running
   const Scope* scope = nullptr;
   StackId stack = 0;
   StackId forward_stack = 0;  // of the operator whose gradient this is
   ModuleId module = 0;
-  uint64_t node_run = 0;  // tells one run of a backward node from the next
+  uint64_t node_run = 0;  // the same for all work of one run of a gradient formula; 0 outside any
   uint64_t step = 0;
   int device = 0;
   int python_thread = 0;  // the id of the thread that asked for it, if that runs Python

@@ -1,4 +1,4 @@
-#include "report/write_all.h"
+#include "base/write_all.h"
 
 #include <poll.h>
 #include <pthread.h>

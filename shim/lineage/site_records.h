@@ -8,13 +8,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "lineage/verdict.h"
+#include "lineage/events.h"
 
 namespace nanwatch {
 
-class Sites {
+class SiteRecords {
  public:
-  struct Record {
+  struct Births {
     BirthRef first;
     uint64_t count = 0;
     uint64_t last_sequence = 0;
@@ -26,12 +26,12 @@ class Sites {
   };
 
   // One for all births of the same place, cause and kinds.
-  Record& record_of(const Birth& birth);
+  Births& births_at(const Birth& birth);
   std::vector<Lingering> lingering(bool scaler_in_use) const;
 
-  void note_output(const Label& label, int output_number, DType dtype, const Stats& stats);
+  void note_output(const WorkSite& site, int output_number, DType dtype, const Stats& stats);
   std::vector<OperatorCalls> operator_calls() const;
-  std::vector<Magnitude> history_of(const Label& label, int output_number) const;
+  std::vector<Magnitude> history_of(const WorkSite& site, int output_number) const;
 
  private:
   static constexpr size_t kHistoryLength = 16;
@@ -42,7 +42,7 @@ class Sites {
     OperatorCalls* calls = nullptr;
   };
 
-  std::map<Key, Record> records_;
+  std::map<Key, Births> records_;
   std::unordered_map<uint64_t, History> histories_;
   std::map<std::pair<const char*, DType>, OperatorCalls> calls_;
 };

@@ -1,29 +1,14 @@
-#include "report/log.h"
-
-#include <spdlog/logger.h>
-#include <spdlog/sinks/sink.h>
+#include "base/log.h"
 
 #include <algorithm>
 #include <bit>
 #include <memory>
 
-#include "report/standard_error.h"
-#include "stacks/keep_errno.h"
+#include "base/keep_errno.h"
+#include "base/standard_error.h"
 
 namespace nanwatch {
 namespace {
-
-// spdlog's own stderr sinks take locks, which a forked child may inherit held, and go through stdio.
-class StderrSink final : public spdlog::sinks::sink {
- public:
-  void log(const spdlog::details::log_msg& message) override {
-    write_to_standard_error({message.payload.data(), message.payload.size()});
-  }
-  void flush() override {}
-  // Messages arrive fully worded, so there is no pattern to keep.
-  void set_pattern(const std::string&) override {}
-  void set_formatter(std::unique_ptr<spdlog::formatter>) override {}
-};
 
 bool is_control(char32_t code) {
   const bool line_or_direction = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
@@ -64,14 +49,12 @@ std::string escape(std::string_view text, std::string_view kept) {
   return result;
 }
 
-void emit(spdlog::level::level_enum level, std::string_view prefix, std::string_view text) noexcept {
+void emit(std::string_view prefix, std::string_view text) noexcept {
   const KeepErrno keep_errno;
   try {
     std::string message = std::string(prefix) + escape(text, "\n\t");
     if (!message.ends_with('\n')) message += '\n';
-    // A logger of its own for each message: they are rare, and nothing shared can be locked or destroyed.
-    spdlog::logger logger("nanwatch", std::make_shared<StderrSink>());
-    logger.log(level, spdlog::string_view_t(message));
+    write_to_standard_error(message);
   } catch (const std::exception&) {
     write_to_standard_error("nanwatch: out of memory while printing a message\n");
   }
@@ -80,11 +63,11 @@ void emit(spdlog::level::level_enum level, std::string_view prefix, std::string_
 }  // namespace
 
 void print_report(std::string_view text) noexcept {
-  if (!text.empty()) emit(spdlog::level::err, "", text);
+  if (!text.empty()) emit("", text);
 }
 
 void warn(std::string_view message) noexcept {
-  emit(spdlog::level::warn, "nanwatch: ", message);
+  emit("nanwatch: ", message);
 }
 
 std::string printable(std::string_view name) {

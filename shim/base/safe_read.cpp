@@ -1,4 +1,4 @@
-#include "stacks/safe_read.h"
+#include "base/safe_read.h"
 
 #include <fcntl.h>
 #include <sys/uio.h>

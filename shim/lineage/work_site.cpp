@@ -1,0 +1,36 @@
+#include "lineage/work_site.h"
+
+#include <map>
+#include <utility>
+
+#include "base/cache.h"
+#include "base/guarded.h"
+
+namespace nanwatch {
+namespace {
+
+auto& scopes() {
+  static auto* const all = new Guarded<std::map<std::pair<const Scope*, const char*>, Scope>>;
+  return *all;
+}
+
+constinit Cache<const Scope*, 4096> recent_scopes;
+
+}  // namespace
+
+const Scope* Scope::inside(const Scope* parent, std::string_view name, bool is_built_in) {
+  const uint64_t key =
+      key_of_address(reinterpret_cast<uintptr_t>(parent) * 31 + reinterpret_cast<uintptr_t>(name.data()));
+  const Scope* scope = recent_scopes.find(key).value_or(nullptr);
+  if (scope && scope->parent == parent && scope->name.data() == name.data()) return scope;
+  scope =
+      &scopes().lock()->try_emplace({parent, name.data()}, Scope{name, parent, is_built_in}).first->second;
+  recent_scopes.store(key, scope);
+  return scope;
+}
+
+void Scope::hold_across_forks() {
+  scopes().hold_across_forks();
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,1 @@
+nanwatch_test(base SOURCES cache_test.cpp guarded_test.cpp interner_test.cpp LINK nanwatch_base)
