@@ -6,14 +6,21 @@
 
 namespace nanwatch {
 
+// Null until of_this_thread() has made it.
+template <class Object>
+Object*& of_this_thread_if_made() {
+  [[gnu::tls_model("initial-exec")]] static thread_local Object* mine = nullptr;
+  return mine;
+}
+
 template <class Object>
 Object& of_this_thread() {
-  [[gnu::tls_model("initial-exec")]] static thread_local Object* mine = nullptr;
+  Object*& mine = of_this_thread_if_made<Object>();
   if (mine) return *mine;
   static const pthread_key_t key = [] {
     pthread_key_t made{};
     pthread_key_create(&made, [](void* ended) {
-      mine = nullptr;
+      of_this_thread_if_made<Object>() = nullptr;
       delete static_cast<Object*>(ended);
     });
     return made;

@@ -1,5 +1,5 @@
 nanwatch_library(
   failures
-  SOURCES batch_norm.cpp exceptions.cpp failure_log.cpp refusals.cpp shortage.cpp timeline.cpp unfinished.cpp
+  SOURCES batch_norm.cpp exceptions.cpp failure_log.cpp refusals.cpp shortage.cpp unfinished.cpp
           uploads.cpp
-  LINK nanwatch_report)
+  LINK nanwatch_device nanwatch_report)

@@ -70,9 +70,9 @@ Explanation explanation_of(const Shortage& shortage) {
               "Check the shapes on that line."};
     case Kind::fragmentation:
       return {"fragmentation",
-              fmt::format("fragmentation: PyTorch has {} cached and unused, but not in one piece",
-                          rounded_bytes(cached_bytes(shortage))),
-              "Try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."};
+              fmt::format("fragmentation: {} has {} cached and unused, but not in one piece",
+                          shortage.cache->framework, rounded_bytes(cached_bytes(shortage))),
+              shortage.cache->against_fragmentation};
     case Kind::other_process:
       return {
           "other_process",
@@ -82,8 +82,9 @@ Explanation explanation_of(const Shortage& shortage) {
           "Run nvidia-smi to see who holds it."};
     case Kind::limit:
       if (shortage.cache)
-        return {"limit", "enough is free, so PyTorch's own limit refused it",
-                "See torch.cuda.set_per_process_memory_fraction."};
+        return {"limit",
+                fmt::format("enough is free, so {}'s own limit refused it", shortage.cache->framework),
+                shortage.cache->against_its_limit};
       if (!shortage.device)
         return {"limit", "enough is free, so a limit on locked memory or on the container refused it",
                 "See ulimit -l, and the container's memory limit."};

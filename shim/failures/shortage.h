@@ -15,6 +15,10 @@ struct Shortage {
   struct Cache {
     uint64_t allocated = 0;
     uint64_t reserved = 0;
+    std::string_view framework;
+    // What to try, in the framework's own terms.
+    std::string_view against_fragmentation;
+    std::string_view against_its_limit;
   };
   enum class Kind : uint8_t { too_large, full, fragmentation, other_process, limit };
 

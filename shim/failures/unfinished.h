@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "device/timeline.h"
 #include "failures/failure_log.h"
-#include "failures/timeline.h"
 #include "failures/uploads.h"
 
 namespace nanwatch {

@@ -13,11 +13,11 @@
 
 #include "base/guard.h"
 #include "base/log.h"
+#include "engine/failed_calls.h"
+#include "engine/thread_activity.h"
 #include "hooks/hook.h"
+#include "process/running.h"
 #include "stacks/python_calls.h"
-#include "watch/failed_calls.h"
-#include "watch/operation.h"
-#include "watch/session.h"
 
 namespace nanwatch {
 namespace {
@@ -39,25 +39,25 @@ std::atomic<bool> has_tried = false;
 std::atomic<CUpti_SubscriberHandle> subscriber = nullptr;
 decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
 
-class ObservedCall final : public Call {
+class PastCall final : public Call {
  public:
-  ObservedCall(Session& watching, const Hook& hook, const CUpti_CallbackData& data)
-      : Call(watching, hook.about.name, hook.about.is_per_thread, true),
-        status_(*static_cast<const CUresult*>(data.functionReturnValue)) {
-    observed_context = data.context;
-  }
+  PastCall(Engine& watching, const Hook& hook, const CUpti_CallbackData& data)
+      : Call(watching, hook.about.name, hook.about.order, hook.about.is_per_thread), data_(data) {}
+
+  bool is_past() const override { return true; }
+  CUcontext past_context() const override { return data_.context; }
 
  private:
-  int make_real_call() override { return status_; }
+  int make_real_call() override { return *static_cast<const CUresult*>(data_.functionReturnValue); }
 
-  CUresult status_;
+  const CUpti_CallbackData& data_;
 };
 
-void on_driver_call(Session& session, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+void on_driver_call(Engine& engine, CUpti_CallbackId id, const CUpti_CallbackData& data) {
   if (data.callbackSite != CUPTI_API_EXIT) return;
   for (const Hook* hook : driver_hooks()) {
     if (hook->about.callback_id != id) continue;
-    ObservedCall call(session, *hook, data);
+    PastCall call(engine, *hook, data);
     return hook->observe(call, data.functionParams);
   }
 }
@@ -68,7 +68,7 @@ std::string_view as_the_user_knows_it(std::string_view name) {
   return name.substr(0, name.find('_'));
 }
 
-void on_runtime_call(Session& session, const CUpti_CallbackData& data) {
+void on_runtime_call(Engine& engine, const CUpti_CallbackData& data) {
   const std::string_view name = as_the_user_knows_it(data.functionName);
   const bool is_entering = data.callbackSite == CUPTI_API_ENTER;
   ThreadActivity::current().runtime_call = is_entering ? name : std::string_view{};
@@ -77,16 +77,17 @@ void on_runtime_call(Session& session, const CUpti_CallbackData& data) {
   const int error = *static_cast<const cudaError_t*>(data.functionReturnValue);
   const bool is_launch = name.starts_with("cudaLaunch") && name != "cudaLaunchHostFunc";
   if (error != cudaSuccess)
-    report_runtime_refusal(session, name, is_launch ? data.symbolName : nullptr, error);
+    engine.failed_calls().report_runtime_refusal(name, is_launch ? data.symbolName : nullptr, error);
 }
 
 void CUPTIAPI on_callback(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
   // Inside a wrapper, the call is the wrapper's to handle, or else it is our own.
   if (Guard::is_inside()) return;
-  with_running_session([&](Session& session) {
+  const NoCudaCalls forbidden;
+  with_running_engine([&](Engine& engine) {
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) on_driver_call(session, id, call);
-    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) on_runtime_call(session, call);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) on_driver_call(engine, id, call);
+    if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) on_runtime_call(engine, call);
   });
 }
 
@@ -145,10 +146,10 @@ void make_way(Call&, Arguments...) {
 
 }  // namespace
 
-void subscribe_to_cupti(Session& session) {
-  if (session.config.cupti == CuptiUse::off || has_tried.exchange(true)) return;
+void subscribe_to_cupti(const Config& config) {
+  if (config.cupti == CuptiUse::off || has_tried.exchange(true)) return;
   const std::string problem = subscribe();
-  if (problem.empty() || session.config.cupti != CuptiUse::on) return;
+  if (problem.empty() || config.cupti != CuptiUse::on) return;
   warn("cannot subscribe to CUPTI, which --cupti on demands: " + problem +
        ". With --cupti auto it is done without.");
   flush_program_output();

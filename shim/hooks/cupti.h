@@ -4,9 +4,9 @@
 
 namespace nanwatch {
 
-struct Session;
+struct Config;
 
 // Does nothing the second time, or once a profiler has asked for CUPTI.
-void subscribe_to_cupti(Session& session);
+void subscribe_to_cupti(const Config& config);
 
 }  // namespace nanwatch

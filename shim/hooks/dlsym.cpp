@@ -6,9 +6,9 @@
 
 #include <cstring>
 
-#include "frameworks/torch.h"
 #include "hooks/hook.h"
-#include "hooks/unwatched.h"
+#include "process/start.h"
+#include "process/unwatched.h"
 
 namespace nanwatch {
 namespace {
@@ -71,8 +71,10 @@ extern "C" [[gnu::used]] Route nanwatch_route_dlsym(void* handle, const char* sy
   if (!symbol) return {real_dlsym_function()};
   Hook* const hook = could_be_hooked(symbol) ? find_hook(symbol) : nullptr;
   if (handle == RTLD_NEXT) return hook ? look_up_next(symbol, caller) : Route{real_dlsym_function()};
-  if (starts_with(symbol, kPythonModuleEntry)) look_for_frameworks();
-  if (std::strcmp(symbol, kTorchModuleEntry) == 0) on_torch_imported();
+  if (starts_with(symbol, kPythonModuleEntry)) {
+    look_for_frameworks();
+    for (Adapter* adapter : built_in_adapters()) adapter->on_python_import(symbol);
+  }
   if (!hook) return {real_dlsym_function()};
   return {nullptr, look_up_hooked(*hook, handle, caller)};
 }

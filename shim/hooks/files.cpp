@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "hooks/libraries.h"
-#include "watch/file_changes.h"
+#include "base/libraries.h"
+#include "process/file_changes.h"
 
 namespace nanwatch {
 namespace {

@@ -3,12 +3,13 @@
 #include <cerrno>
 #include <exception>
 
+#include "adapters/library_call.h"
 #include "base/guard.h"
-#include "hooks/resolver.h"
-#include "watch/failed_calls.h"
-#include "watch/operation.h"
-#include "watch/results.h"
-#include "watch/session.h"
+#include "engine/failed_calls.h"
+#include "engine/launches.h"
+#include "engine/waits.h"
+#include "hooks/driver_loading.h"
+#include "process/start.h"
 
 namespace nanwatch {
 namespace {
@@ -18,16 +19,16 @@ namespace {
 
 class WrappedCall final : public Call {
  public:
-  WrappedCall(Session& watching, const Hook& hook, const Invocation& invocation)
-      : Call(watching, hook.about.name, hook.about.is_per_thread, false),
+  WrappedCall(Engine& watching, const Hook& hook, const Invocation& invocation)
+      : Call(watching, hook.about.name, hook.about.order, hook.about.is_per_thread),
         hook_(hook),
         invocation_(invocation) {}
 
   // The program sees errno as the real call left it.
   int finish() {
-    const int status = forward();
+    forward();
     errno = errno_;
-    return status;
+    return status();
   }
 
   void* real_function() const override { return invocation_.real; }
@@ -36,9 +37,9 @@ class WrappedCall final : public Call {
     return binding_for(*hook_.about.library, symbol, invocation_.real).function;
   }
 
-  std::string status_name() override {
+  std::string status_name() const override {
     const auto name_of = reinterpret_cast<const char* (*)(int)>(sibling(hook_.about.library->status_namer));
-    const char* const text = name_of ? name_of(forward()) : nullptr;
+    const char* const text = name_of ? name_of(status()) : nullptr;
     return text ? text : "status " + Call::status_name();
   }
 
@@ -46,9 +47,9 @@ class WrappedCall final : public Call {
   void report_failure() {
     constexpr int kNcclInProgress = 7;
     const Library& library = *hook_.about.library;
-    if (succeeds() || is_reported || (&library == &kNccl && forward() == kNcclInProgress)) return;
-    if (library.calls_the_driver) report_library_failure(*this);
-    if (&library == &kDriver && is_fatal(result())) on_work_done(*this);
+    if (succeeded() || is_reported() || (&library == &kNccl && status() == kNcclInProgress)) return;
+    if (library.calls_the_driver) report_library_failure(*this, {});
+    if (&library == &kDriver && is_fatal(result())) engine().waits().on_work_done(name_as_called(), result());
   }
 
  private:
@@ -58,21 +59,16 @@ class WrappedCall final : public Call {
     const Guard guard(!is_library);
     if (is_library) is_in_library = true;
     errno = errno_;
-    const int status = invocation_.forward(invocation_.state);
+    const int outcome = invocation_.forward(invocation_.state);
     errno_ = errno;
     if (is_library) is_in_library = false;
-    return status;
+    return outcome;
   }
 
   const Hook& hook_;
   const Invocation& invocation_;
   int errno_ = errno;
 };
-
-bool is_only_counting(const Session& session) {
-  return !session.is_checking() && session.open_captures == 0 && session.config.step_marker.empty() &&
-         session.batch.is_empty();
-}
 
 }  // namespace
 
@@ -90,37 +86,39 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
   if (Guard::is_inside() || (hook.about.library->calls_the_driver && is_in_library))
     return invocation.forward(invocation.state);
   const Guard inside;
-  Session* const session = Session::get();
-  if (!session || !session->config.devices.gpu) return invocation.forward(invocation.state);
+  Engine* const engine = start_engine();
+  if (!engine || !engine->config().devices.gpu) return invocation.forward(invocation.state);
 
   std::optional<int> answer;
-  if (hook.about.library == &kDriver && !session->has_driver() && !is_driver_loaded()) {
+  if (hook.about.library == &kDriver && !engine->has_driver() && !is_loaded(kDriver)) {
     // The call is bound for a stub that loads the driver, as TensorFlow's do. One that finds the driver by
     // dlsym is given our wrappers, which watch the call. After any other, the handler runs late.
     const Guard outside(false);
     answer = invocation.forward(invocation.state);
-    if (session->has_driver() || !Session::if_started()) return *answer;
-  } else if (hook.about.is_launch && is_only_counting(*session)) {
+    if (engine->has_driver() || !running_engine()) return *answer;
+  } else if (hook.about.is_launch && engine->only_counts_launches()) {
     // Outside the step window a launch is only counted, unless it fails.
     answer = invocation.forward(invocation.state);
     if (answer == 0) {
-      session->passed_launches.fetch_add(1, std::memory_order_relaxed);
+      engine->launches().count_passed();
       return 0;
     }
   }
 
   // A launch is too frequent to pay for this, unless it is to wait.
   std::optional<NoCancel> no_cancel;
-  if (!hook.about.is_launch || session->config.sync) no_cancel.emplace();
-  WrappedCall call(*session, hook, invocation);
+  if (!hook.about.is_launch || engine->config().sync) no_cancel.emplace();
+  WrappedCall call(*engine, hook, invocation);
   if (answer) call.answer(*answer);
   try {
-    if (hook.about.library != &kDriver || load_driver(*session)) {
+    if (hook.about.library != &kDriver || load_driver(*engine)) {
       invocation.run(invocation.state, call);
+      call.forward();
       call.report_failure();
     }
   } catch (const std::exception& error) {
-    Session::switch_off(error.what());
+    switch_off(error.what());
+    call.skip_flush();
   }
   return call.finish();
 }

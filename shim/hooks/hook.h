@@ -14,8 +14,8 @@
 #include <tuple>
 #include <utility>
 
-#include "hooks/libraries.h"
-#include "watch/call.h"
+#include "adapters/call.h"
+#include "base/libraries.h"
 
 namespace nanwatch {
 
@@ -30,6 +30,7 @@ struct Hook {
     int version = 0;               // that selects this ABI in cuGetProcAddress
     bool is_per_thread = false;
     uint32_t callback_id = 0;  // CUPTI's
+    Order order = Order::none;
     bool is_launch = name && std::string_view(name).starts_with("cuLaunchKernel");
   };
 

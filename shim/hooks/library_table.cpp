@@ -1,8 +1,8 @@
 // Every call of cuBLAS, cuDNN and NCCL that we watch, once. CUPTI sees none of them.
+#include "adapters/cublas/cublas.h"
+#include "adapters/cudnn/cudnn.h"
+#include "adapters/nccl/nccl.h"
 #include "hooks/hook.h"
-#include "libraries/cublas.h"
-#include "libraries/cudnn.h"
-#include "libraries/nccl.h"
 
 // Its batch norm calls are deprecated, and programs use them all the same.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

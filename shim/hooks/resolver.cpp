@@ -5,18 +5,12 @@
 #include <string>
 
 #include "base/log.h"
+#include "hooks/driver_loading.h"
 #include "hooks/hook.h"
 #include "hooks/newer_cuda.h"
-#include "watch/session.h"
 
 namespace nanwatch {
 namespace {
-
-PFN_cuGetProcAddress_v12000 real_resolver() {
-  void* const driver = find_loaded(kDriver);
-  return reinterpret_cast<PFN_cuGetProcAddress_v12000>(driver ? real_dlsym(driver, "cuGetProcAddress_v2")
-                                                              : real_dlsym(RTLD_NEXT, "cuGetProcAddress_v2"));
-}
 
 // The newest hook of that name whose ABI the request could mean.
 Hook* candidate_for(const char* name, int version, bool wants_per_thread) {
@@ -43,28 +37,8 @@ bool has_known_abi(const Hook& hook, const void* function, int version, cuuint64
 
 }  // namespace
 
-bool is_driver_loaded() {
-  const KeepErrno keep;
-  const bool is_loaded = find_loaded(kDriver) != nullptr;
-  dlerror();
-  return is_loaded;
-}
-
-bool load_driver(Session& session) {
-  if (session.has_driver()) return true;
-  const PFN_cuGetProcAddress_v12000 resolve = real_resolver();
-  const Driver driver = resolve ? Driver::load(resolve) : Driver{};
-  if (!driver.cuLaunchKernel_fn || !driver.cuStreamGetCaptureInfo_fn || !driver.cuStreamGetCtx_fn) {
-    // Otherwise a stub has found no driver to load, and has told the program so.
-    if (is_driver_loaded()) Session::switch_off("this CUDA driver is older than version 12");
-    return false;
-  }
-  session.set_driver(new Driver(driver));
-  return true;
-}
-
 void on_get_proc_address(Call& call, const char* name, void** function, int version, cuuint64_t flags) {
-  if (call.is_only_observed || !call.succeeds() || !name || !function || !*function) return;
+  if (call.is_past() || !call.forward() || !name || !function || !*function) return;
   Hook* const hook =
       candidate_for(name, version, (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0);
   if (!hook) return;

@@ -15,6 +15,7 @@
 
 namespace nanwatch {
 
+// Which of the non-finite values are present.
 struct Kinds {
   bool nan = false;
   bool pos_inf = false;
@@ -86,6 +87,7 @@ struct Magnitude {
   double largest = 0;
 };
 
+// The work in whose output a NaN or an Inf first appeared.
 struct Birth {
   WorkSite site;
   Cause cause = Cause::computed;
@@ -97,7 +99,7 @@ struct Birth {
   std::vector<TensorFacts> inputs;
   std::vector<Magnitude> history;       // of the same output on earlier runs, oldest first
   std::shared_ptr<const Birth> fed_by;  // the input NaN that enters a gradient here
-  bool by_comparison = false;  // found by looking before and after, in a range that may hold neighbours
+  bool by_comparison = false;  // found by scans before and after, in a range that may hold neighbours
   bool inputs_unknown = false;
   bool named_by_reader = false;  // nothing is known of its writer, so the site is that of its first reader
   std::shared_ptr<const InputCopies> input_copies;
@@ -108,7 +110,7 @@ struct Birth {
     return cause == Cause::constant ||
            (cause != Cause::computed && cause != Cause::uninitialised && !kinds.nan && !kinds.pos_inf);
   }
-  // Such a lone -Inf may as well be that code's own log(0), so it stays a suspect for the harm that follows.
+  // A lone -Inf from an unchecked kernel may be its own log(0), so it stays a suspect for later harm.
   bool is_from_unchecked_launch() const {
     return cause == Cause::unknown && !named_by_reader && !site.kernel.empty() && !site.left_out;
   }
@@ -116,7 +118,7 @@ struct Birth {
 
 using BirthRef = std::shared_ptr<const Birth>;
 
-// The operators that a value has passed since its birth.
+// The operators that a NaN or an Inf has passed since its birth.
 struct Path {
   std::vector<WorkSite> first;         // the first few
   std::optional<WorkSite> turned_nan;  // where an Inf became NaN
@@ -124,12 +126,12 @@ struct Path {
   BirthRef reduced;                    // where a mask's value was first picked or summed
 };
 
-// Says that a value holds non-finite elements from one birth.
+// Says that a version holds non-finite elements from one birth.
 struct Taint {
   BirthRef birth;
   Kinds kinds;
-  Range range;  // they lie in here
-  uint32_t hops = 0;
+  Range range;        // they lie in here
+  uint32_t hops = 0;  // pieces of work since the birth
   std::shared_ptr<const Path> path;
 };
 

@@ -7,8 +7,6 @@
 namespace nanwatch {
 namespace {
 
-using Family = OperatorTraits::Family;
-
 bool is_born_apart(const Birth& birth, const Birth& guilty) {
   const auto is_finite = [](const TensorFacts& input) { return input.stats && input.stats->finite(); };
   return birth.cause == Cause::computed && std::ranges::all_of(birth.inputs, is_finite) &&
@@ -64,16 +62,14 @@ void check_loss(const Work& work, const Input& input, std::vector<Finding>& find
   }
 }
 
-void check_operands(const Work& work, const Input& input, bool scaler_in_use,
+void check_operands(const Work& work, const Input& input, const LossScaler& scaler,
                     std::vector<Finding>& findings) {
   if (work.kind == Work::Kind::decision) {
     const bool is_refused = work.traits.refuses_nan;
     const Escape escape{is_refused ? Rule::loss : Rule::decision, work.site, false, is_refused};
-    // Gradients that GradScaler is about to discard may still be ranked, for a log.
-    blame(taints_of(input), escape, findings, [&](const Taint& taint) {
-      const bool will_be_discarded = scaler_in_use && taint.birth->site.phase == Phase::backward;
-      return taint.kinds.nan && !will_be_discarded;
-    });
+    // Gradients that the scaler is about to discard may still be ranked, for a log.
+    blame(taints_of(input), escape, findings,
+          [&](const Taint& taint) { return taint.kinds.nan && !scaler.will_discard(*taint.birth); });
   }
   if (input.role == Input::Role::divisor) {
     // Scaled gradients overflow as a matter of course, and clipping divides by their norm.
@@ -86,7 +82,7 @@ void check_operands(const Work& work, const Input& input, bool scaler_in_use,
 
 void check_state(const Work& work, const Output& output, std::vector<Finding>& findings) {
   const bool is_statistics = output.state == Output::State::running_statistics;
-  // Initialisers pass through Inf on the way to finite values, as trunc_normal_ does.
+  // An initialiser may pass through Inf on its way to finite values, as a truncated normal does.
   const bool is_training = work.site.after_backward || work.site.phase == Phase::optimizer;
   if (!is_statistics && !is_training) return;
   blame(output.version->taints, {Rule::state, work.site, is_statistics}, findings, [&](const Taint& taint) {
@@ -98,14 +94,9 @@ void check_state(const Work& work, const Output& output, std::vector<Finding>& f
   });
 }
 
-const Stats* stats_of(const Work& work, Input::Role role) {
-  const auto input = std::ranges::find(work.inputs, role, &Input::role);
-  return input != work.inputs.end() && input->version->stats ? &*input->version->stats : nullptr;
-}
-
 }  // namespace
 
-std::vector<Finding> EscapeRules::apply(const Work& work) {
+std::vector<Finding> escapes_through(const Work& work, LossScaler& scaler) {
   std::vector<Finding> findings;
   for (const Input& input : work.inputs) {
     if (input.version->taints.empty() && input.version->older.empty()) continue;
@@ -114,32 +105,17 @@ std::vector<Finding> EscapeRules::apply(const Work& work) {
     if (work.kind == Work::Kind::inspection) {
       blame(taints_of(input), {Rule::check, work.site}, findings, [](const Taint&) { return true; });
     }
-    check_operands(work, input, scaler_in_use_, findings);
+    check_operands(work, input, scaler, findings);
   }
   for (const Output& output : work.outputs) {
     if (output.state != Output::State::none) check_state(work, output, findings);
   }
-  follow_scaler(work, findings);
-  std::ranges::stable_sort(findings, is_more_suspect, &Finding::taint);
-  return findings;
-}
-
-// The scale is read at the update: with a fused optimizer, the look at the gradients is given a scale of 1.
-void EscapeRules::follow_scaler(const Work& work, std::vector<Finding>& findings) {
-  if (work.traits.family == Family::unscale) {
-    scaler_in_use_ = true;
-    for (const Input& input : work.inputs) {
-      for (const Taint& taint : taints_of(input)) add_taint(seen_by_scaler_, taint);
-    }
-  }
-  if (work.traits.family != Family::update_scale) return;
-  const Stats* scale = stats_of(work, Input::Role::scale);
-  const Stats* overflowed = stats_of(work, Input::Role::overflow_flag);
-  if (scale && overflowed && scale->max <= 1 && overflowed->max > 0) {
-    blame(seen_by_scaler_, {.rule = Rule::scale, .site = work.site, .scaler = "GradScaler"}, findings,
+  if (const std::vector<Taint> incurable = scaler.follow(work); !incurable.empty()) {
+    blame(incurable, {.rule = Rule::scale, .site = work.site, .scaler = work.traits.scaler}, findings,
           [](const Taint&) { return true; });
   }
-  seen_by_scaler_.clear();
+  std::ranges::stable_sort(findings, is_more_suspect, &Finding::taint);
+  return findings;
 }
 
 }  // namespace nanwatch

@@ -4,21 +4,12 @@
 #include <vector>
 
 #include "lineage/events.h"
+#include "lineage/loss_scaler.h"
 #include "lineage/work.h"
 
 namespace nanwatch {
 
-class EscapeRules {
- public:
-  // The escapes through work whose inputs and outputs have their taints, most suspect taint first.
-  std::vector<Finding> apply(const Work& work);
-  bool scaler_in_use() const { return scaler_in_use_; }
-
- private:
-  void follow_scaler(const Work& work, std::vector<Finding>& findings);
-
-  bool scaler_in_use_ = false;
-  std::vector<Taint> seen_by_scaler_;  // since its last update
-};
+// The escapes through work whose inputs and outputs have their taints, most suspect first.
+std::vector<Finding> escapes_through(const Work& work, LossScaler& scaler);
 
 }  // namespace nanwatch

@@ -9,6 +9,7 @@
 
 namespace nanwatch {
 
+// The ways in which a non-finite value does harm.
 enum class Rule : uint8_t { loss, state, host, decision, divisor, scale, check };
 
 struct Escape {
@@ -24,6 +25,7 @@ struct Born {
   BirthRef birth;
 };
 
+// A birth that is to blame: it escaped, or --stop-on asks for it sooner.
 struct Finding {
   Taint taint;
   std::optional<Escape> escape;
@@ -31,7 +33,7 @@ struct Finding {
   std::vector<BirthRef> others;  // born apart, and merged with it on the way
 };
 
-// One of Paddle's lines.
+// The statistics of one output, for the modes that log them.
 struct Measured {
   WorkSite site;
   int output_number = 0;
@@ -40,6 +42,12 @@ struct Measured {
 };
 
 using LineageEvent = std::variant<Born, Finding, Measured>;
+
+// Which finding wants the program stopped.
+struct StopCause {
+  uint64_t birth_sequence = 0;  // of the guilty work
+  int python_thread = 0;        // that let the value escape
+};
 
 // How often an operator or a kernel has given its first output in one type.
 struct OperatorCalls {

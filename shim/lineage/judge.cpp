@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "base/limits.h"
+#include "lineage/escapes.h"
 #include "lineage/propagation.h"
 
 namespace nanwatch {
 namespace {
 
 constexpr double kSmallestHalf = 0x1p-24;
-constexpr size_t kMaxSharedValues = 1024;
+constexpr size_t kMaxSharedVersions = 1024;
 
 bool is_outside_half_range(const Stats& stats) {
   const double largest = info(DType::f16).largest;
@@ -27,52 +28,11 @@ bool is_undecided(const Output& output) {
 
 }  // namespace
 
-void Judge::submit(const WorkRef& work) {
-  work->sequence = ++submitted_;
-  work->blockers = work->outputs.size() + 1;
-  for (const Input& input : work->inputs) wait_for(work, *input.version);
-  for (const Output& output : work->outputs) {
-    for (const Piece& piece : output.beneath) {
-      wait_for(work, *piece.version);
-      for (const VersionRef& probe : piece.version->probes) wait_for(work, *probe);
-    }
-  }
-  unblock(work);
-}
-
-void Judge::deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats) {
-  Version& version = *work->outputs[output_number].version;
-  version.stats = stats;
-  ++delivered_;
-  if (!stats) {
-    // Its next reader scans it again.
-    version.epoch = 0;
-    if (work->kind != Work::Kind::input_scan)
-      version.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work->site});
-  }
-  unblock(work);
-}
-
 void Judge::run() {
-  while (!ready_.empty()) {
-    const WorkRef work = ready_.top();
-    ready_.pop();
+  while (const WorkRef work = scheduler_.take_ready()) {
     judge(*work);
-    for (const Output& output : work->outputs) {
-      output.version->settled = true;
-      for (const WorkRef& waiting : std::exchange(output.version->waiting, {})) unblock(waiting);
-    }
+    scheduler_.settle(*work);
   }
-}
-
-void Judge::wait_for(const WorkRef& work, Version& version) {
-  if (version.settled) return;
-  version.waiting.push_back(work);
-  ++work->blockers;
-}
-
-void Judge::unblock(const WorkRef& work) {
-  if (--work->blockers == 0) ready_.push(work);
 }
 
 void Judge::judge(Work& work) {
@@ -87,7 +47,7 @@ void Judge::judge(Work& work) {
     judge_output(work, static_cast<int>(number));
   follow_nodes(work);
   count_coverage(work);
-  const std::vector<Finding> findings = escapes_.apply(work);
+  const std::vector<Finding> findings = escapes_through(work, scaler_);
   if (!findings.empty()) report(findings.front());
 }
 
@@ -115,7 +75,7 @@ void Judge::judge_output(const Work& work, int output_number) {
   }
   if (config_.stop_on == StopOn::any && !taints.empty() && !is_excused) report({taints.front()});
   if (output.is_shared_with_host && !taints.empty()) {
-    if (shared_versions_.size() == kMaxSharedValues) {
+    if (shared_versions_.size() == kMaxSharedVersions) {
       note_reached(Limit::shared_values);
       shared_versions_.erase(shared_versions_.begin());
     }
@@ -123,6 +83,7 @@ void Judge::judge_output(const Work& work, int output_number) {
   }
 }
 
+// Notes whether what was born inside a gradient formula was masked there again, or got out.
 void Judge::follow_nodes(const Work& work) {
   const bool is_wiped = !work.outputs.empty() && std::ranges::all_of(work.outputs, [](const Output& output) {
     return output.version->taints.empty();
@@ -168,7 +129,7 @@ void Judge::report(Finding finding) {
   announce(finding.taint.birth);
   SiteRecords::Births& record = sites_.births_at(birth);
   if (finding.is_warning) {
-    const bool is_discarded = escapes_.scaler_in_use() && birth.site.phase == Phase::backward;
+    const bool is_discarded = scaler_.will_discard(birth);
     if (!is_discarded && !record.found && !std::exchange(record.warned, true))
       events_.emplace_back(std::move(finding));
     return;

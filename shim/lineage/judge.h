@@ -3,36 +3,32 @@
 #pragma once
 
 #include <optional>
-#include <queue>
 #include <vector>
 
 #include "config/config.h"
 #include "lineage/coverage.h"
-#include "lineage/escapes.h"
+#include "lineage/scheduler.h"
 #include "lineage/site_records.h"
 
 namespace nanwatch {
-
-struct StopCause {
-  uint64_t birth_sequence = 0;  // Judge::submitted() when the guilty work was enqueued
-  int python_thread = 0;        // that let the value escape
-};
 
 class Judge {
  public:
   Judge(const Config& config, Coverage& coverage) : config_(config), coverage_(coverage) {}
 
-  // Work whose inputs and outputs have their values. One result must be delivered for each output.
-  void submit(const WorkRef& work);
+  // Work whose inputs and outputs have their versions. One result must be delivered for each output.
+  void submit(const WorkRef& work) { scheduler_.submit(work); }
   // Nothing for a result that was lost, which means unknown and never clean.
-  void deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats);
+  void deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats) {
+    scheduler_.deliver(work, output_number, stats);
+  }
   // Judges all that is ready, oldest first.
   void run();
 
   // Whether a NaN or an Inf from between the steps of --every has turned up since the last call.
   bool take_unsampled_sighting() { return std::exchange(saw_unsampled_, false); }
-  uint64_t submitted() const { return submitted_; }
-  uint64_t delivered() const { return delivered_; }
+  uint64_t submitted() const { return scheduler_.submitted(); }
+  uint64_t delivered() const { return scheduler_.delivered(); }
 
   std::vector<LineageEvent> take_events() { return std::exchange(events_, {}); }
   bool has_events() const { return !events_.empty(); }
@@ -44,15 +40,9 @@ class Judge {
   // Outputs with taints in memory that the host can read without a copy.
   std::vector<VersionRef> take_shared_versions() { return std::exchange(shared_versions_, {}); }
   std::vector<OperatorCalls> operator_calls() const { return sites_.operator_calls(); }
-  std::vector<Lingering> lingering() const { return sites_.lingering(escapes_.scaler_in_use()); }
+  std::vector<Lingering> lingering() const { return sites_.lingering(scaler_); }
 
  private:
-  struct IsYounger {
-    bool operator()(const WorkRef& a, const WorkRef& b) const { return a->sequence > b->sequence; }
-  };
-
-  void wait_for(const WorkRef& work, Version& version);
-  void unblock(const WorkRef& work);
   void judge(Work& work);
   void judge_output(const Work& work, int output_number);
   void follow_nodes(const Work& work);
@@ -63,13 +53,11 @@ class Judge {
 
   const Config& config_;
   Coverage& coverage_;
-  EscapeRules escapes_;
+  Scheduler scheduler_;
+  LossScaler scaler_;
   SiteRecords sites_;
-  std::priority_queue<WorkRef, std::vector<WorkRef>, IsYounger> ready_;
   std::vector<LineageEvent> events_;
   std::vector<VersionRef> shared_versions_;
-  uint64_t submitted_ = 0;
-  uint64_t delivered_ = 0;
   StopCause stop_cause_;
   bool wants_stop_ = false;
   bool saw_unsampled_ = false;

@@ -12,7 +12,7 @@ constexpr size_t kMaxSuspects = 16;
 constexpr size_t kMaxUnprobed = 1024;
 constexpr uint64_t kLargestProbe = uint64_t{256} << 20;
 
-// Unique across ledgers, since the one that a capture uses shares its values with the program's.
+// Unique across ledgers, since the one that a capture uses shares its versions with the program's.
 uint64_t next_epoch() {
   static std::atomic<uint64_t> epochs{0};
   return ++epochs;
@@ -69,7 +69,7 @@ VersionRef Ledger::known(const View& view) {
   return part == version->parts.end() ? nullptr : *part;
 }
 
-WorkRef Ledger::look(const View& view) {
+WorkRef Ledger::plan_input_scan(const View& view) {
   const Range span = view.span();
   auto work = std::make_shared<Work>();
   work->kind = Work::Kind::input_scan;
@@ -78,7 +78,7 @@ WorkRef Ledger::look(const View& view) {
   note_what_lies_beneath(output);
   for (const Piece& piece : output.beneath) piece.version->was_read = true;
 
-  // A view into one scanned value is kept beside it, so that the whole stays known as well.
+  // A view into one scanned version is kept beside it, so that the whole stays known as well.
   const Piece* whole = output.beneath.size() == 1 ? output.beneath.data() : nullptr;
   if (whole && whole->range == span && whole->shift == 0 && whole->version->view &&
       *whole->version->view != view) {
@@ -172,8 +172,8 @@ std::vector<WorkRef> Ledger::probe_arrivals() {
 
 std::vector<Piece> Ledger::pieces(Range range) const {
   std::vector<Piece> found;
-  pieces_.visit(range, [&](Range part, const Holder& holder) {
-    found.push_back({part, holder.version, holder.shift});
+  pieces_.visit(range, [&](Range part, const Placement& placed) {
+    found.push_back({part, placed.version, placed.shift});
   });
   return found;
 }

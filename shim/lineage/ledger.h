@@ -1,4 +1,4 @@
-// Which value each byte of device memory holds, in the order in which the program enqueues its work.
+// Which version each byte of device memory holds, in the order in which the program enqueues its work.
 // Not thread-safe.
 #pragma once
 
@@ -17,16 +17,16 @@ class Ledger {
  public:
   Ledger();
 
-  // The value of a view, if a scan of exactly that view still holds.
+  // The version of a view, if a scan of exactly that view still holds.
   VersionRef known(const View& view);
-  // Work that gives the value of a view once it has been scanned.
-  WorkRef look(const View& view);
-  // Gives an output its value, and notes what lies beneath it.
+  // Work that stands for a scan of a view that is not known(). Its one output is the view's version.
+  WorkRef plan_input_scan(const View& view);
+  // Gives an output a new version, and notes what lies beneath it.
   void write(Output& output);
 
-  // Bytes that no scan describes.
+  // Bytes of no known type that no scan describes, such as an upload.
   void arrive(Range range, Cause cause, const WorkSite& site, Rows rows = {});
-  // The same for a new block whose place of allocation does not matter. It is much the commonest.
+  // A cheap arrive() for a new block whose place of allocation does not matter, which is the common case.
   void allocate(Range range);
   // Bytes that hold no non-finite float: zeros or integers.
   void clear(Range range);
@@ -34,17 +34,17 @@ class Ledger {
   void forget(Range range) { pieces_.erase(range); }
   // Something may have written anywhere: every view is scanned again when it is next read.
   void distrust(const WorkSite& culprit);
-  // The same for a launch that went unchecked, with the words among its arguments that may be pointers.
+  // distrust() for a launch that went unchecked, with the words among its arguments that may be pointers.
   void suspect(const WorkSite& launch, std::vector<uint64_t> pointers = {});
   // Work that scans, as each likely type, the bytes that have arrived since the last call and still stand.
   std::vector<WorkRef> probe_arrivals();
 
   std::vector<Piece> pieces(Range range) const;
-  // Whether unchecked work has run since the value was written.
+  // Whether unchecked work has run since the version was written.
   bool is_doubtful(const Version& version) const { return version.epoch != epoch_; }
 
  private:
-  struct Holder {
+  struct Placement {
     VersionRef version;
     uint64_t shift = 0;
   };
@@ -60,7 +60,7 @@ class Ledger {
   ArrivalRef arrival_in(const Piece& piece) const;
   ArrivalRef suspect_for(const Piece& piece) const;
 
-  IntervalMap<Holder> pieces_;
+  IntervalMap<Placement> pieces_;
   uint64_t epoch_ = 0;
   ArrivalRef unchecked_;          // the last work that may have written anywhere
   std::deque<Suspect> suspects_;  // the last few unchecked launches, oldest first

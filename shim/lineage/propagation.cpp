@@ -8,7 +8,7 @@
 namespace nanwatch {
 namespace {
 
-using Family = OperatorTraits::Family;
+using Family = Traits::Family;
 
 constexpr Kinds kNan{.nan = true};
 constexpr Kinds kInf{.pos_inf = true, .neg_inf = true};
@@ -98,15 +98,15 @@ bool was_probed_non_finite(const Version& version, DType dtype) {
   });
 }
 
-// The explanation for non-finite elements in a range of a look that no taint accounts for.
-Arrival arrival_within(const Output& look, Range range) {
-  for (const Piece& piece : look.beneath) {
-    if (piece.range.overlaps(range) && was_probed_non_finite(*piece.version, look.view.dtype))
+// The explanation for non-finite elements in a range of a scanned input that no taint accounts for.
+Arrival arrival_within(const Output& scanned, Range range) {
+  for (const Piece& piece : scanned.beneath) {
+    if (piece.range.overlaps(range) && was_probed_non_finite(*piece.version, scanned.view.dtype))
       return *piece.version->arrival;
   }
-  if (const Piece* source = likeliest_source(look.beneath, range)) return *source->arrival;
+  if (const Piece* source = likeliest_source(scanned.beneath, range)) return *source->arrival;
   // With no arrival every byte was scanned clean, so these are the same bits read as another type.
-  return look.version->arrival ? *look.version->arrival : Arrival{Cause::unknown};
+  return scanned.version->arrival ? *scanned.version->arrival : Arrival{Cause::unknown};
 }
 
 class Propagation {
@@ -165,7 +165,7 @@ class Propagation {
   bool may_flip_sign(const Input& input) const {
     const std::optional<Stats>& held = input.version->stats;
     if (input.role == Input::Role::addend || work_.traits.family == Family::exponential) return false;
-    if (!held || (work_.traits.is_built_in && !work_.traits.is_pointwise)) return true;
+    if (!held || (work_.traits.is_fully_described && !work_.traits.is_pointwise)) return true;
     const uint64_t copies = copies_of(*held);
     const bool is_negated = (held->num_neg_inf > 0 && stats_.num_pos_inf == held->num_neg_inf * copies) ||
                             (held->num_pos_inf > 0 && stats_.num_neg_inf == held->num_pos_inf * copies);
@@ -174,7 +174,7 @@ class Propagation {
       const bool is_never_negative = other->version->stats && other->version->stats->min >= 0;
       return !is_never_negative;
     };
-    return is_negated || (work_.traits.is_built_in &&
+    return is_negated || (work_.traits.is_fully_described &&
                           (work_.inputs_unknown || std::ranges::any_of(inputs_, is_negative_factor)));
   }
 
@@ -336,8 +336,8 @@ void taint_output(const Work& work, int output_number, const std::vector<Magnitu
   if (!version.stats->finite()) Propagation(work, output_number, history).run();
 }
 
-void taint_input_scan(const Work& look) {
-  const Output& output = look.outputs.front();
+void taint_input_scan(const Work& scan) {
+  const Output& output = scan.outputs.front();
   Version& version = *output.version;
   std::vector<Taint> beneath = taints_beneath(output, false);
   if (!version.stats) {
@@ -362,11 +362,11 @@ void taint_input_scan(const Work& look) {
   auto birth = std::make_shared<Birth>(Birth{.site = arrival.site,
                                              .cause = arrival.cause,
                                              .kinds = unexplained,
-                                             .sequence = look.sequence,
+                                             .sequence = scan.sequence,
                                              .output = {{}, output.view, output.shape, version.stats}});
   if (arrival.site.op.empty() && arrival.site.kernel.empty()) {
     const bool left_out = birth->site.left_out;
-    birth->site = look.site;
+    birth->site = scan.site;
     birth->site.left_out = left_out;
     birth->named_by_reader = true;
   }

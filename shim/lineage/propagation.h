@@ -13,7 +13,7 @@ std::vector<Taint> taints_of(const Input& input);
 // Every input and every piece beneath must be settled. A birth has hops == 0. `history` is for its report.
 void taint_output(const Work& work, int output_number, const std::vector<Magnitude>& history);
 
-// The same for a look, whose output has the taints of the pieces that it covers.
-void taint_input_scan(const Work& look);
+// Gives a scanned input the taints of the pieces that it covers, and a birth for what those do not explain.
+void taint_input_scan(const Work& scan);
 
 }  // namespace nanwatch

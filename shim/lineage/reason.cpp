@@ -6,7 +6,7 @@
 namespace nanwatch {
 namespace {
 
-using Family = OperatorTraits::Family;
+using Family = Traits::Family;
 
 template <class Predicate>
 bool any_input(const Birth& birth, Predicate predicate) {
@@ -55,7 +55,7 @@ Reason reason_for(const Birth& birth, const Work& work) {
         return input.is_divisor && stats.num_zero > 0;
       });
   // An Inf of its own beside the NaN: the operator overflowed, and the mask only turned some of that to NaN.
-  const bool has_overflowed = birth.kinds.inf() && work.traits.addends > 0 && !divides_by_zero;
+  const bool has_overflowed = birth.kinds.inf() && work.traits.has_addends && !divides_by_zero;
   if (birth.kinds.nan && !has_overflowed) {
     return reason_for_nan(
         family, divides_by_zero,

@@ -29,13 +29,12 @@ SiteRecords::Births& SiteRecords::births_at(const Birth& birth) {
                    birth.kinds.nan, site.left_out}];
 }
 
-std::vector<Lingering> SiteRecords::lingering(bool scaler_in_use) const {
+std::vector<Lingering> SiteRecords::lingering(const LossScaler& scaler) const {
   std::vector<Lingering> listed;
   for (const auto& [key, record] : records_) {
     if (!record.first || record.found) continue;
     const Birth& birth = *record.first;
-    const bool is_scaled =
-        birth.reason == Reason::loss_scaling || (scaler_in_use && birth.site.phase == Phase::backward);
+    const bool is_scaled = birth.reason == Reason::loss_scaling || scaler.will_discard(birth);
     if (birth.is_mask() || is_scaled || (record.wiped_in_node && !record.left_node)) continue;
     listed.push_back({record.first, record.count});
   }

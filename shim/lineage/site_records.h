@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lineage/events.h"
+#include "lineage/loss_scaler.h"
 
 namespace nanwatch {
 
@@ -18,16 +19,16 @@ class SiteRecords {
     BirthRef first;
     uint64_t count = 0;
     uint64_t last_sequence = 0;
-    bool found = false;
-    bool warned = false;
-    // PyTorch's own gradient formulas make NaN and mask it again within one backward node.
+    bool found = false;   // one has been a finding
+    bool warned = false;  // or a warning
+    // A framework's own gradient formulas may make a NaN and mask it again before they return.
     bool wiped_in_node = false;
     bool left_node = false;
   };
 
   // One for all births of the same place, cause and kinds.
   Births& births_at(const Birth& birth);
-  std::vector<Lingering> lingering(bool scaler_in_use) const;
+  std::vector<Lingering> lingering(const LossScaler& scaler) const;
 
   void note_output(const WorkSite& site, int output_number, DType dtype, const Stats& stats);
   std::vector<OperatorCalls> operator_calls() const;

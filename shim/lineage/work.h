@@ -1,5 +1,5 @@
-// Work and the values that flow between it. A value is one version of some memory, fixed when its writer
-// is enqueued, so results can come late and addresses can be reused.
+// Work, which is one operator, library call or bare kernel, and the versions of memory that it reads and
+// writes. A version is fixed when its writer is enqueued, so results can come late and addresses be reused.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lineage/birth.h"
-#include "lineage/operators.h"
+#include "lineage/traits.h"
 
 namespace nanwatch {
 
@@ -29,27 +29,29 @@ struct Rows {
   uint64_t pitch = 0;
 };
 
+// What some memory holds from one write to the next.
 struct Version {
   // Set as work is enqueued. A result that is lost resets `epoch` and `arrival`.
   std::optional<View> view;  // nothing for bytes of no known type
   Rows rows;
-  bool by_comparison = false;    // only what its writer changed is described
+  bool by_comparison = false;    // a scan before and after tells what its writer changed
   bool is_type_certain = false;  // some work has read or written every element as that type
-  uint64_t epoch = 0;
+  uint64_t epoch = 0;            // the ledger's when it was written; unchecked work starts a new one
   ArrivalRef arrival;
   std::vector<VersionRef> probes;  // bytes of no known type, scanned as each likely one
   std::vector<VersionRef> parts;   // other views of it that have been scanned
   bool was_read = false;
 
   // Filled in by the judge.
-  bool settled = false;
+  bool settled = false;        // its writer has been judged
   std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
   std::vector<Taint> taints;   // of the elements in its view
   std::vector<Taint> older;    // of what it did not overwrite
   std::vector<WorkRef> waiting;
 };
 
-// The part of a value that still stands. Copies move values: an address here is the value's own plus shift.
+// The part of a version that has not been overwritten. Copies move versions: an address here is the
+// version's own plus `shift`.
 struct Piece {
   Range range;
   VersionRef version;
@@ -66,8 +68,8 @@ struct Input {
     divisor,
     addend,          // it is broadcast and added, so its Inf keeps its sign and spreads no further
     attention_mask,  // its Inf ends in a softmax
-    scale,
-    overflow_flag,
+    scale,           // a loss scaler's, before its update
+    overflow_flag,   // not zero if the scaler has found a NaN or an Inf
   };
 
   View view;
@@ -77,21 +79,22 @@ struct Input {
   Role role = Role::plain;
   bool is_bound_only = false;    // the work may read less than the view
   bool is_type_assumed = false;  // bytes, read as what was last written there or as the work's output
-  bool is_distrusted = false;    // it is scanned even if its value is known
+  bool is_distrusted = false;    // it is scanned even if its version has been
   bool may_be_output = false;    // a pointer that is not const: the work may only write there
   bool is_overwritten = false;
   VersionRef version;
 };
 
 struct Output {
+  // Whether it is lasting state, which a NaN must not reach.
   enum class State : uint8_t { none, parameter, running_statistics };
 
   View view;
   Shape shape;
   int lane = kNoLane;
   State state = State::none;
-  Kinds constants;  // what the work stores on purpose
-  bool by_comparison = false;
+  Kinds constants;             // what the work stores on purpose
+  bool by_comparison = false;  // the view is only a bound, so it is scanned before the work as well
   bool is_shared_with_host = false;
   VersionRef version;
   std::vector<Piece> beneath;  // what was there, where the output does not replace it
@@ -102,7 +105,7 @@ struct Work {
     compute,
     upload,      // its outputs come from the host
     receive,     // its outputs come from other ranks too
-    input_scan,  // no work of the program's: its one output is a new view of the pieces beneath
+    input_scan,  // our own scan of an input that nothing describes; its one output is that view
     download,    // its inputs reach the host
     loss,        // its input is the loss
     decision,    // its input is turned into positions
@@ -112,7 +115,7 @@ struct Work {
 
   Kind kind = Kind::compute;
   WorkSite site;
-  OperatorTraits traits;
+  Traits traits;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
   uint32_t launches = 0;  // that count as checked once every output is
@@ -121,8 +124,9 @@ struct Work {
   double constant_factor = 0;  // a scalar operand, if it has one
   std::shared_ptr<InputCopies> input_copies;
 
-  uint64_t sequence = 0;
-  uint32_t blockers = 0;
+  // The scheduler's.
+  uint64_t sequence = 0;  // in the order of enqueuing
+  uint32_t blockers = 0;  // results and inputs that are still to come
 };
 
 }  // namespace nanwatch

@@ -3,9 +3,11 @@
 
 #include <iterator>
 #include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
+#include "base/cache.h"
 #include "memory/view.h"
 
 namespace nanwatch {
@@ -38,7 +40,7 @@ class IntervalMap {
 
   template <class Predicate>
   void erase_if(Predicate predicate) {
-    recent_.clear();
+    recent_.reset();
     std::erase_if(entries_, [&](const auto& entry) { return predicate(entry.second); });
   }
 
@@ -63,18 +65,15 @@ class IntervalMap {
 
  private:
   using Entries = std::map<uint64_t, Entry>;  // by end
-  static constexpr size_t kRecentBits = 13;
-
-  static size_t slot_of(uint64_t address) { return address * 0x9E3779B97F4A7C15 >> (64 - kRecentBits); }
+  using Recent = Cache<Entry*, 8192>;
 
   Entry* recent(uint64_t begin) const {
-    Entry* const entry = recent_.empty() ? nullptr : recent_[slot_of(begin)];
-    return entry && entry->range.begin == begin ? entry : nullptr;
+    return recent_ ? recent_->find(key_of_address(begin)).value_or(nullptr) : nullptr;
   }
 
   void remember(Entry& entry) const {
-    if (recent_.empty()) recent_.resize(size_t{1} << kRecentBits);
-    recent_[slot_of(entry.range.begin)] = &entry;
+    if (!recent_) recent_ = std::make_unique<Recent>();
+    recent_->store(key_of_address(entry.range.begin), &entry);
   }
 
   // Returns the entry that follows the range.
@@ -82,7 +81,7 @@ class IntervalMap {
     auto entry = entries_.upper_bound(range.begin);
     while (entry != entries_.end() && entry->second.range.begin < range.end) {
       Entry& cut = entry->second;
-      if (recent(cut.range.begin)) recent_[slot_of(cut.range.begin)] = nullptr;
+      if (recent(cut.range.begin)) recent_->store(key_of_address(cut.range.begin), nullptr);
       if (cut.range.begin < range.begin) {
         entries_.emplace_hint(entry, range.begin, Entry{{cut.range.begin, range.begin}, cut.payload});
       }
@@ -97,7 +96,7 @@ class IntervalMap {
 
   Entries entries_;
   // Most look-ups are for an address at which an entry begins, and lately used. They skip the tree.
-  mutable std::vector<Entry*> recent_;
+  mutable std::unique_ptr<Recent> recent_;
 };
 
 }  // namespace nanwatch

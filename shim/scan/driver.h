@@ -5,7 +5,9 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
-// X(base name, version). An entry that the driver lacks stays null.
+#include <utility>
+
+// X(base name, version).
 #define NANWATCH_DRIVER_CALLS(X)              \
   X(cuGetErrorName, 6000)                     \
   X(cuDeviceGetAttribute, 2000)               \
@@ -51,17 +53,60 @@
 
 namespace nanwatch {
 
+// Forbids CUDA calls on this thread for a scope. A CUPTI callback runs in one, since it may make none.
+class NoCudaCalls {
+ public:
+  NoCudaCalls() : was_active_(std::exchange(is_active_, true)) {}
+  ~NoCudaCalls() { is_active_ = was_active_; }
+  NoCudaCalls(const NoCudaCalls&) = delete;
+  NoCudaCalls& operator=(const NoCudaCalls&) = delete;
+
+  static bool is_active() { return is_active_; }
+
+ private:
+  [[gnu::tls_model("initial-exec")]] static inline thread_local bool is_active_ = false;
+  bool was_active_;
+};
+
+// Every driver call of ours goes through one of these. A call that is forbidden, or that this driver lacks,
+// fails as any other can, so its caller needs no special case.
+template <class Pointer>
+struct DriverFunction;
+
+template <class... Parameters>
+struct DriverFunction<CUresult (*)(Parameters...)> {
+  using Pointer = CUresult (*)(Parameters...);
+
+  DriverFunction& operator=(Pointer function) {
+    address_ = function;
+    return *this;
+  }
+
+  explicit operator bool() const { return address_ != nullptr; }
+
+  CUresult operator()(Parameters... arguments) const {
+    if (NoCudaCalls::is_active()) return CUDA_ERROR_NOT_PERMITTED;
+    return address_ ? address_(arguments...) : CUDA_ERROR_NOT_SUPPORTED;
+  }
+
+ private:
+  Pointer address_ = nullptr;
+};
+
 // Stream 0 means the legacy stream in all of these; pass CU_STREAM_PER_THREAD for the other.
 struct Driver {
-#define X(name, version) PFN_##name##_v##version name##_fn = nullptr;
+#define X(name, version) DriverFunction<PFN_##name##_v##version> name##_fn;
   NANWATCH_DRIVER_CALLS(X)
 #undef X
 
   static Driver load(PFN_cuGetProcAddress_v12000 resolve) {
+    const auto find = [&](const char* name, int version) {
+      void* address = nullptr;
+      resolve(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+      return address;
+    };
     Driver driver;
-#define X(name, version)                                                                                  \
-  resolve(#name, reinterpret_cast<void**>(&driver.name##_fn), version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, \
-          nullptr);
+#define X(name, version) driver.name##_fn = reinterpret_cast<PFN_##name##_v##version>(find(#name, version));
     NANWATCH_DRIVER_CALLS(X)
 #undef X
     return driver;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/layout.h"
-#include "scan/scanner.h"
+#include "scan/requests.h"
 #include "scan/tickets.h"
 
 namespace nanwatch {

@@ -26,11 +26,11 @@ static_assert(kDeviceBytes <= 16 << 20);
 
 template <typename Function, typename... Arguments>
 void call(const Driver& driver, const char* name, Function function, Arguments... arguments) {
-  if (function == nullptr) throw ScannerError(std::string("the driver has no ") + name);
+  if (!function) throw ScannerError(std::string("the driver has no ") + name);
   const CUresult result = function(arguments...);
   if (result == CUDA_SUCCESS) return;
   const char* error = nullptr;
-  if (driver.cuGetErrorName_fn != nullptr) driver.cuGetErrorName_fn(result, &error);
+  driver.cuGetErrorName_fn(result, &error);
   throw ScannerError(std::string(name) + " failed with " +
                      (error != nullptr ? error : "error " + std::to_string(result)));
 }
@@ -57,7 +57,7 @@ CUfunction load_function(const Driver& driver, CUmodule module, const std::strin
   CUfunction function = nullptr;
   CALL(cuModuleGetFunction, &function, module, name.c_str());
   // Left to the first launch, loading could wait for the application's kernels.
-  if (driver.cuFuncLoad_fn != nullptr) CALL(cuFuncLoad, function);
+  if (driver.cuFuncLoad_fn) CALL(cuFuncLoad, function);
   return function;
 }
 
@@ -122,9 +122,7 @@ class ScratchDealer {
   uint64_t views_left_ = 0;
 };
 
-}  // namespace
-
-struct Scanner::State {
+struct State {
   State(const Driver& driver, kernels::HostState& host)
       : launch_kernel(driver.cuLaunchKernel_fn),
         fill(driver.cuMemsetD8Async_fn),
@@ -184,8 +182,8 @@ struct Scanner::State {
     return launch_all(kernel, stream, requests, with_arena, &dealer);
   }
 
-  PFN_cuLaunchKernel_v4000 launch_kernel;
-  PFN_cuMemsetD8Async_v3020 fill;
+  DriverFunction<PFN_cuLaunchKernel_v4000> launch_kernel;
+  DriverFunction<PFN_cuMemsetD8Async_v3020> fill;
   std::atomic<bool> graphs_have_been_off = false;
   Kernel scan_kernel;
   Kernel look_before_kernel;
@@ -202,9 +200,90 @@ struct Scanner::State {
   RingReader ring;
 };
 
+class CudaScanner final : public Scanner {
+ public:
+  explicit CudaScanner(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+  ~CudaScanner() override { munmap(&state_->host, kHostBytes); }
+
+  // Another stream may have switched them since, so the last setting cannot be relied on.
+  void switch_graphs(CUstream stream, bool are_on) override {
+    if (!are_on) state_->graphs_have_been_off = true;
+    if (!state_->graphs_have_been_off) return;
+    const CUdeviceptr flag =
+        state_->arena + Scratch::kArenaBytes + offsetof(kernels::DeviceState, graphs_are_off);
+    state_->fill(flag, !are_on, 1, stream);
+  }
+
+  void hold_place(CUstream stream) override {
+    state_->launch_kernel(state_->placeholder, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
+  }
+
+  uint64_t launches() const override { return state_->launches; }
+
+  uint64_t bytes_scanned() const override { return state_->bytes; }
+
+  bool owns(CUfunction function) const override {
+    const auto is_of = [&](const Kernel& kernel) {
+      return function == kernel.small || function == kernel.large;
+    };
+    return is_of(state_->scan_kernel) || is_of(state_->look_before_kernel) || function == state_->placeholder;
+  }
+
+  std::optional<Ticket> reserve() override { return state_->tickets.reserve(); }
+
+  void release(Ticket ticket) override { state_->tickets.release(ticket); }
+
+  void revoke(Ticket ticket) override { state_->tickets.revoke(ticket); }
+
+  size_t scan(CUstream stream, std::span<const ScanRequest> requests, ScanOptions options) override {
+    return state_->launch_all(state_->scan_kernel, stream, requests, state_->context(options), nullptr);
+  }
+
+  std::optional<Snapshot> look_before(CUstream stream, uint64_t order,
+                                      std::span<const ScanRequest> requests) override {
+    uint64_t bytes = 0;
+    uint64_t tiles = 0;
+    for (const ScanRequest& request : requests) {
+      const View& view = request.view;
+      const uint64_t element_bytes = info(view.dtype).bytes;
+      if (!view.is_dense() || view.address % element_bytes != 0) return std::nullopt;
+      bytes += view.sizes[0] * element_bytes;
+      tiles += tile_count(view);
+    }
+    if (bytes == 0 || bytes > kSnapshotLimit) return std::nullopt;
+
+    const std::optional<Snapshot> snapshot = state_->scratch.open(order, tiles);
+    if (!snapshot) return std::nullopt;
+    const size_t launched = state_->look(state_->look_before_kernel, stream, *snapshot, requests, {});
+    if (launched == requests.size()) return snapshot;
+    release(*snapshot);
+    return std::nullopt;
+  }
+
+  size_t look_after(CUstream stream, Snapshot snapshot, std::span<const ScanRequest> requests,
+                    ScanOptions options) override {
+    const size_t launched = state_->look(state_->scan_kernel, stream, snapshot, requests, options);
+    state_->scratch.close(snapshot, launched != 0);
+    return launched;
+  }
+
+  void release(Snapshot snapshot) override { state_->scratch.release(snapshot); }
+
+  bool poll(std::vector<ScanResult>& results, bool thorough) override {
+    const std::lock_guard lock(state_->ring_mutex);
+    return state_->ring.poll(results, thorough);
+  }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace
+
 // What a failure leaves behind is not freed: freeing can wait for the device, and the context will do it.
 std::unique_ptr<Scanner> Scanner::create(const Driver& driver) {
-  if (driver.cuLaunchKernel_fn == nullptr) throw ScannerError("the driver has no cuLaunchKernel");
+  if (!driver.cuLaunchKernel_fn) throw ScannerError("the driver has no cuLaunchKernel");
   CUmodule module = load_module(driver);
   auto state = std::make_unique<State>(driver, *map_host_state());
   state->scan_kernel = load_kernel(driver, module, "nanwatch_scan");
@@ -218,94 +297,7 @@ std::unique_ptr<Scanner> Scanner::create(const Driver& driver) {
   CALL(cuMemHostGetDevicePointer, &state->host_on_device, &state->host, 0);
   CALL(cuMemAlloc, &state->arena, kDeviceBytes);
   clear(driver, state->arena + Scratch::kArenaBytes, sizeof(kernels::DeviceState));
-  return std::unique_ptr<Scanner>(new Scanner(std::move(state)));
-}
-
-Scanner::Scanner(std::unique_ptr<State> state) : state_(std::move(state)) {}
-
-Scanner::~Scanner() {
-  munmap(&state_->host, kHostBytes);
-}
-
-// Another stream may have switched them since, so the last setting cannot be relied on.
-void Scanner::switch_graphs(CUstream stream, bool are_on) {
-  if (!are_on) state_->graphs_have_been_off = true;
-  if (!state_->graphs_have_been_off) return;
-  const CUdeviceptr flag =
-      state_->arena + Scratch::kArenaBytes + offsetof(kernels::DeviceState, graphs_are_off);
-  state_->fill(flag, !are_on, 1, stream);
-}
-
-void Scanner::hold_place(CUstream stream) {
-  state_->launch_kernel(state_->placeholder, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
-}
-
-uint64_t Scanner::launches() const {
-  return state_->launches;
-}
-
-uint64_t Scanner::bytes_scanned() const {
-  return state_->bytes;
-}
-
-bool Scanner::owns(CUfunction function) const {
-  const auto is_of = [&](const Kernel& kernel) {
-    return function == kernel.small || function == kernel.large;
-  };
-  return is_of(state_->scan_kernel) || is_of(state_->look_before_kernel) || function == state_->placeholder;
-}
-
-std::optional<Ticket> Scanner::reserve() {
-  return state_->tickets.reserve();
-}
-
-void Scanner::release(Ticket ticket) {
-  state_->tickets.release(ticket);
-}
-
-void Scanner::revoke(Ticket ticket) {
-  state_->tickets.revoke(ticket);
-}
-
-size_t Scanner::scan(CUstream stream, std::span<const ScanRequest> requests, ScanOptions options) {
-  return state_->launch_all(state_->scan_kernel, stream, requests, state_->context(options), nullptr);
-}
-
-std::optional<Snapshot> Scanner::look_before(CUstream stream, uint64_t order,
-                                             std::span<const ScanRequest> requests) {
-  uint64_t bytes = 0;
-  uint64_t tiles = 0;
-  for (const ScanRequest& request : requests) {
-    const View& view = request.view;
-    const uint64_t element_bytes = info(view.dtype).bytes;
-    if (!view.is_dense() || view.address % element_bytes != 0) return std::nullopt;
-    bytes += view.sizes[0] * element_bytes;
-    tiles += tile_count(view);
-  }
-  if (bytes == 0 || bytes > kSnapshotLimit) return std::nullopt;
-
-  const std::optional<Snapshot> snapshot = state_->scratch.open(order, tiles);
-  if (!snapshot) return std::nullopt;
-  const size_t launched = state_->look(state_->look_before_kernel, stream, *snapshot, requests, {});
-  if (launched == requests.size()) return snapshot;
-  release(*snapshot);
-  return std::nullopt;
-}
-
-size_t Scanner::look_after(CUstream stream, Snapshot snapshot, std::span<const ScanRequest> requests,
-                           ScanOptions options) {
-  const size_t launched = state_->look(state_->scan_kernel, stream, snapshot, requests, options);
-  state_->scratch.close(snapshot, launched != 0);
-  return launched;
-}
-
-void Scanner::release(Snapshot snapshot) {
-  state_->scratch.release(snapshot);
-}
-
-bool Scanner::poll(std::vector<ScanResult>& results, bool thorough) {
-  const std::lock_guard lock(state_->ring_mutex);
-  return state_->ring.poll(results, thorough);
+  return std::make_unique<CudaScanner>(std::move(state));
 }
 
 }  // namespace nanwatch

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "scan/scanner.h"
+#include "scan/requests.h"
 
 namespace nanwatch {
 

@@ -5,7 +5,7 @@ target_link_libraries(scan_reference PUBLIC nanwatch_memory GTest::gtest)
 nanwatch_test(
   scan
   SOURCES gpu.cpp pending_scans_test.cpp results_test.cpp snapshot_test.cpp statistics_test.cpp
-  LINK nanwatch_scan nanwatch_watch scan_reference ${CMAKE_DL_LIBS}
+  LINK nanwatch_scan nanwatch_device scan_reference ${CMAKE_DL_LIBS}
   ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/simgpu TEST_SIMULATE=1)
 
 nanwatch_test(

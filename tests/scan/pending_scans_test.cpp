@@ -1,4 +1,4 @@
-#include "watch/pending_scans.h"
+#include "device/pending_scans.h"
 
 #include "kernels/layout.h"
 #include "lineage/ledger.h"
@@ -79,7 +79,7 @@ TEST_F(Pending, AScanThatIsNotYetExpectedCanBeRevoked) {
 
 TEST_F(Pending, AScanThatMayHaveBeenOvertakenVouchesForNothing) {
   const Ticket ticket = expect_scan();
-  pending->spoil(ticket);
+  pending->distrust(ticket);
   launch(ticket);
   pending->collect(true);
   judge.run();

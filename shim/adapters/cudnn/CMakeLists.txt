@@ -1,0 +1,1 @@
+nanwatch_library(cudnn SOURCES batch_norm.cpp graph_api.cpp LINK nanwatch_adapters)

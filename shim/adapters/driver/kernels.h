@@ -1,0 +1,86 @@
+// From a launch's handle to its kernel's name and model. No call returns a function's image, so images are
+// noted as they are loaded. Thread-safe, and no lock is held across a driver call.
+#pragma once
+
+#include <cuda.h>
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/guarded.h"
+#include "engine/engine.h"
+#include "outputs/kernel_model.h"
+#include "ptx/image.h"
+#include "scan/driver.h"
+
+namespace nanwatch {
+
+class Kernels {
+ public:
+  // What an image was loaded as.
+  struct Owner {
+    void* handle = nullptr;
+    bool is_library = false;
+
+    Owner() = default;
+    Owner(CUmodule module) : handle(module) {}
+    Owner(CUlibrary library) : handle(library), is_library(true) {}
+  };
+  struct Image;
+  struct Kernel {
+    std::string_view name;  // mangled and interned
+    std::shared_ptr<const Image> image;
+    std::atomic<bool> is_modelled = false;
+    std::optional<KernelModel> model;
+    std::atomic<int8_t> ends_step = -1;  // not yet known
+  };
+
+  explicit Kernels(bool reads_ptx) : reads_ptx_(reads_ptx) {}
+
+  void load(Owner owner, const void* image);
+  void load_file(Owner owner, const char* path);
+  // Empty if its loading was not seen. A library's module gives the library.
+  Owner owner_of(const void* module_or_library);
+  static Owner owner_of(const Kernel& kernel);
+  void unload(const void* owner);
+  // A second handle for the same thing: a library's module, or a kernel's function.
+  void alias(const void* handle, const void* original);
+  void name(const void* handle, const void* owner, const char* name);
+
+  // `handle` is a CUfunction or a CUkernel. The kernel stays valid until this thread's next call.
+  Kernel& find(const Driver& driver, CUfunction handle);
+  // Unlike find(), it does not remember a handle that the driver would not name.
+  std::string_view name_of(const Driver& driver, CUfunction handle) { return look_up(driver, handle)->name; }
+  // Analyses the kernel on first use.
+  const KernelModel& model_of(Kernel& kernel, const Driver& driver, CUfunction handle, int capability);
+
+ private:
+  struct Parsed {
+    std::weak_ptr<const Image> image;
+    std::vector<std::unique_ptr<ptx::Module>> modules;
+  };
+
+  struct Handles {
+    std::unordered_map<const void*, std::shared_ptr<const Image>> images;
+    std::unordered_map<const void*, std::shared_ptr<Kernel>> kernels;
+  };
+
+  std::shared_ptr<Kernel> look_up(const Driver& driver, CUfunction handle);
+  void keep(Owner owner, std::shared_ptr<Image> image);
+  static const ptx::Module* module_defining(std::deque<Parsed>& recent, const Kernel& kernel, int capability);
+
+  bool reads_ptx_;
+  std::atomic<uint64_t> version_ = 1;  // grows whenever a handle may have changed its meaning
+  Guarded<Handles> handles_;
+  Guarded<std::deque<Parsed>> parsed_;  // the last few images, newest first; held while a kernel is analysed
+};
+
+// Those of this process.
+Kernels& kernels_of(const Engine& engine);
+
+}  // namespace nanwatch

@@ -1,0 +1,155 @@
+#include "adapters/driver/launches.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "adapters/driver/kernels.h"
+#include "adapters/driver/variables.h"
+#include "base/of_this_thread.h"
+#include "engine/failed_calls.h"
+#include "engine/launches.h"
+#include "engine/sites.h"
+
+namespace nanwatch {
+namespace {
+
+// Kept from one launch to the next, for their capacity.
+struct Buffers {
+  std::vector<std::byte> arguments;
+  std::vector<Access> accesses;
+};
+
+// The arguments as the kernel receives them. False if they are not all there.
+bool pack_arguments(const Launch& launch, std::span<const Parameter> layout, std::span<std::byte> packed) {
+  if (layout.empty()) return true;
+  if (launch.parameters) {
+    for (size_t number = 0; number < layout.size(); ++number) {
+      if (!launch.parameters[number]) return false;
+      std::memcpy(&packed[layout[number].offset], launch.parameters[number], layout[number].bytes);
+    }
+    return true;
+  }
+  const void* buffer = nullptr;
+  const size_t* size = nullptr;
+  for (void** option = launch.extra; option && option[0] != CU_LAUNCH_PARAM_END; option += 2) {
+    if (option[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = option[1];
+    if (option[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = static_cast<const size_t*>(option[1]);
+  }
+  const size_t bytes = layout.back().offset + layout.back().bytes;
+  if (!buffer || !size || *size < bytes) return false;
+  std::memcpy(packed.data(), buffer, bytes);
+  return true;
+}
+
+// Every word that could be a pointer.
+std::vector<uint64_t> words_of(std::span<const std::byte> arguments) {
+  std::vector<uint64_t> words(arguments.size() / sizeof(uint64_t));
+  std::ranges::copy(arguments.first(words.size() * sizeof(uint64_t)),
+                    std::as_writable_bytes(std::span(words)).begin());
+  return words;
+}
+
+void pass_outside_window(Call& call, CUfunction function) {
+  Engine& engine = call.engine();
+  if (!call.forward()) return;
+  engine.launches().count_passed();
+  if (engine.config().step_marker.empty()) return;
+  Kernels::Kernel& kernel = kernels_of(engine).find(engine.driver(), function);
+  if (kernel.ends_step < 0) kernel.ends_step = engine.selection().match({.kernel = kernel.name}).ends_step;
+  if (kernel.ends_step > 0) engine.end_step();
+}
+
+void pass_unchecked(Call& call, const StreamRef& stream, std::string_view kernel, std::string_view why,
+                    const std::vector<uint64_t>& pointers = {}) {
+  Engine& engine = call.engine();
+  engine.launches().prepare_for_unchecked(stream);
+  if (!call.forward()) return;
+  WorkSite site = engine.sites().here(stream.device());
+  site.kernel = kernel;
+  const Selection::Match match = engine.selection().match(site);
+  site.left_out = match.skipped;
+  // An unknown kernel may be a collective, which must not be waited for.
+  engine.launches().count(stream, site, kernel.find("nccl") == std::string_view::npos);
+  engine.launches().note_unchecked(stream, site, why, 1, pointers);
+  if (match.ends_step) engine.end_step();
+}
+
+// A kernel that no operator answers for is a piece of work by itself.
+void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch, Kernels::Kernel& kernel) {
+  Engine& engine = call.engine();
+  const KernelModel& model =
+      kernels_of(engine).model_of(kernel, engine.driver(), launch.function, stream.capability());
+  auto& [arguments, accesses] = of_this_thread<Buffers>();
+  arguments.assign(model.argument_bytes(), {});
+  const bool has_arguments = pack_arguments(launch, model.parameters(), arguments);
+  if (model.evidence() == KernelModel::Evidence::none)
+    return pass_unchecked(call, stream, kernel.name, intern(model.gap()), words_of(arguments));
+  if (!has_arguments) return pass_unchecked(call, stream, kernel.name, "its arguments could not be read");
+  pack_variables(engine, stream, kernel, arguments);
+  model.bind(arguments, launch.shape, accesses);
+
+  WorkSite site = engine.sites().here(stream.device());
+  site.kernel = kernel.name;
+  WorkScope scope = engine.begin(stream, site);
+  scope.describe_kernel(accesses, model.evidence());
+  if (!model.gap().empty()) scope.note_gap(intern(model.gap()));
+  if (scope.has_gap()) scope.note_pointers(words_of(arguments));
+  scope.start();
+  if (!call.forward_in(scope, stream)) return;
+  scope.note_launch(stream, site.kernel);
+  scope.end();
+}
+
+void follow_launch(Call& call, const Launch& launch) {
+  if (call.is_past())
+    return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
+  Engine& engine = call.engine();
+  const bool checks_all = engine.is_checking_all();
+  const bool is_checking = checks_all || engine.is_checking();
+  const bool may_capture = engine.has_open_captures();
+  Adapter* const owner = is_checking || may_capture ? engine.sites().running_operator() : nullptr;
+  const bool is_wanted = checks_all || (is_checking && owner && owner->is_at_escape_point());
+  if (!is_wanted && !may_capture) return pass_outside_window(call, launch.function);
+  const StreamRef stream = engine.streams().find(launch.stream);
+  if (!is_wanted && !stream.is_capturing()) return pass_outside_window(call, launch.function);
+
+  Kernels::Kernel& kernel = kernels_of(engine).find(engine.driver(), launch.function);
+  if (!stream.can_scan()) return pass_unchecked(call, stream, kernel.name, "scanning is off in its context");
+  if (!owner) return check_bare_kernel(call, stream, launch, kernel);
+  WorkScope& scope = owner->scope_of_operator(engine, stream);
+  if (call.forward_in(scope, stream)) scope.note_launch(stream, kernel.name);
+}
+
+Diagnosis diagnose(const Launch& launch) {
+  const auto& [grid, block] = launch.shape;
+  Diagnosis diagnosis{{fmt::format("grid ({}), block ({})", fmt::join(grid, ", "), fmt::join(block, ", "))}};
+  if (std::ranges::count(grid, 0) + std::ranges::count(block, 0) > 0) {
+    diagnosis.cause = "a dimension is 0; is the input empty?";
+  } else if (uint64_t{block[0]} * block[1] * block[2] > 1024 || block[2] > 64) {
+    diagnosis.cause = "a block has at most 1024 threads, and at most 64 in z";
+  } else if (grid[0] > INT32_MAX || std::max(grid[1], grid[2]) > 65535) {
+    diagnosis.cause = "a grid has at most 2^31 - 1 blocks in x, and 65535 in y and z";
+  }
+  return diagnosis;
+}
+
+}  // namespace
+
+void watch_launch(Call& call, const Launch& launch) {
+  follow_launch(call, launch);
+  if (call.succeeded()) return;
+  Engine& engine = call.engine();
+  engine.failed_calls().report_if_rejected(call.name_as_called(), call.result(),
+                                           kernels_of(engine).name_of(engine.driver(), launch.function),
+                                           [&] { return diagnose(launch); });
+}
+
+void watch_opaque_launch(Call& call, CUfunction function, std::string_view why) {
+  Engine& engine = call.engine();
+  pass_unchecked(call, {}, kernels_of(engine).name_of(engine.driver(), function), why);
+  if (call.is_past() && call.succeeded()) engine.launches().count_missed_by_wrappers();
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,105 @@
+#include "adapters/library_call.h"
+
+#include "engine/failed_calls.h"
+#include "engine/sites.h"
+#include "engine/thread_activity.h"
+
+namespace nanwatch {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local WorkScope* running_scope = nullptr;
+
+class LibraryCallAdapter final : public Adapter {
+ public:
+  bool is_in_operator() override { return running_scope != nullptr; }
+  WorkScope& scope_of_operator(Engine&, const StreamRef&) override { return *running_scope; }
+};
+
+// For its lifetime, what this thread enqueues is part of the scope.
+class RunningIn {
+ public:
+  explicit RunningIn(WorkScope& scope) { set(&scope); }
+  ~RunningIn() { set(nullptr); }
+  RunningIn(const RunningIn&) = delete;
+  RunningIn& operator=(const RunningIn&) = delete;
+
+ private:
+  static void set(WorkScope* scope) {
+    running_scope = scope;
+    ThreadActivity::current().is_in_library_call = scope != nullptr;
+  }
+};
+
+std::optional<View> view_of(const LibraryTensor& tensor) {
+  return View::strided(reinterpret_cast<uintptr_t>(tensor.data), *tensor.dtype, tensor.sizes, tensor.strides);
+}
+
+}  // namespace
+
+bool needs_describing(const Call& call) {
+  return call.engine().has_driver() && !call.engine().sites().running_operator();
+}
+
+std::optional<WorkScope> begin_library_work(const Call& call, CUstream handle) {
+  Engine& engine = call.engine();
+  const StreamRef stream = engine.streams().find(call.stream(handle));
+  if (!stream.can_scan() || !(engine.is_checking_all() || stream.is_capturing())) return std::nullopt;
+  WorkSite site = engine.sites().here(stream.device());
+  // cublasSgemm_v2 is cublasSgemm to the user.
+  site.op = intern(call.name().substr(0, call.name().find('_')));
+  return engine.begin(stream, site);
+}
+
+void add_input(WorkScope& scope, const LibraryTensor& tensor, std::string_view name) {
+  if (!tensor.holds_floats()) return;
+  const std::optional<View> view = view_of(tensor);
+  scope.work().inputs_unknown |= !view;
+  if (view && view->numel() > 0)
+    scope.work().inputs.push_back({*view, Shape::of(tensor.sizes, tensor.strides), name});
+}
+
+void add_output(WorkScope& scope, const LibraryTensor& tensor, Output::State state) {
+  if (!tensor.holds_floats()) return;
+  const std::optional<View> view = view_of(tensor);
+  if (!view) scope.note_gap(kWritesUnscannableLayout);
+  if (view && view->numel() > 0)
+    scope.work().outputs.push_back({*view, Shape::of(tensor.sizes, tensor.strides), kNoLane, state});
+}
+
+void add_partial_output(WorkScope& scope, const LibraryTensor& tensor) {
+  std::vector<Output>& outputs = scope.work().outputs;
+  const size_t before = outputs.size();
+  add_output(scope, tensor);
+  if (outputs.size() == before) return;
+  outputs.back().by_comparison = true;
+  if (outputs.back().view.is_dense()) return;
+  outputs.pop_back();
+  scope.note_gap("its output has gaps and may be written only in part");
+}
+
+void forward_library_call(Call& call, std::span<WorkScope> scopes) {
+  for (WorkScope& scope : scopes) scope.start();
+  // Nothing tells which kernel is whose, so the first scope counts them all.
+  WorkScope& first = scopes.front();
+  const RunningIn running(first);
+  if (!call.forward()) {
+    first.work().site.kernel = {};
+    if (first.work().launches > 0) first.abandon("the call did not complete");
+    return;
+  }
+  for (WorkScope& scope : scopes.subspan(1)) scope.work().site.kernel = first.work().site.kernel;
+  for (WorkScope& scope : scopes) scope.end();
+}
+
+void report_library_failure(Call& call, Diagnosis diagnosis) {
+  call.mark_reported();
+  call.engine().failed_calls().report_library_failure(
+      call.name(), {call.status(), call.status_name(), std::move(diagnosis)});
+}
+
+Adapter& library_call_adapter() {
+  static constinit LibraryCallAdapter adapter;
+  return adapter;
+}
+
+}  // namespace nanwatch

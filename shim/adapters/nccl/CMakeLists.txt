@@ -1,0 +1,1 @@
+nanwatch_library(nccl SOURCES nccl.cpp LINK nanwatch_adapters)

@@ -1,0 +1,1 @@
+nanwatch_adapter(nvtx SOURCES nvtx.cpp EXPORTS InitializeInjectionNvtx2)

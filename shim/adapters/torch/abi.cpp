@@ -1,0 +1,216 @@
+#include "adapters/torch/abi.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <sstream>
+
+#include "base/guarded.h"
+
+namespace nanwatch::torch {
+namespace {
+
+template <class Field>
+Field field_at(const void* object, size_t offset) {
+  Field field;
+  std::memcpy(static_cast<void*>(&field), static_cast<const std::byte*>(object) + offset,
+              sizeof(Field));  // NOLINT(bugprone-sizeof-expression)
+  return field;
+}
+
+std::span<const IValue> vector_at(const void* object, size_t offset) {
+  return {field_at<const IValue*>(object, offset), field_at<const IValue*>(object, offset + sizeof(void*))};
+}
+
+// By c10::ScalarType, whose numbers are part of PyTorch's file formats. Booleans, quantised values and raw
+// bits count too. A type that is newer than these is taken for a float.
+bool is_integer(int32_t code) {
+  return code <= 4 || (code >= 11 && code <= 14) || (code >= 16 && code <= 22) || (code >= 27 && code <= 43);
+}
+
+auto& known_overloads() {
+  static auto* const known = new Guarded<std::map<std::pair<const char*, std::string>, std::string>>;
+  return *known;
+}
+
+}  // namespace
+
+void Abi::hold_across_forks() {
+  known_overloads().hold_across_forks();
+}
+
+Abi::Callback Abi::callback_for(StartCallback start, EndCallback end) {
+  Callback callback{start, end};
+  for (const RecordScope scope :
+       {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
+    callback.scopes[static_cast<int>(scope)] = true;
+  }
+  return callback;
+}
+
+void Abi::add_global_callback(StartCallback start, EndCallback end) const {
+  calls_.add_global_callback(callback_for(start, end));
+}
+
+std::string Abi::schema(const RecordFunction* record) const {
+  // An optional<FunctionSchema>, which stays all zero if it is empty. Its destructor is not exported, so
+  // each operator leaks one.
+  std::array<uint64_t, 128> schema{};
+  calls_.operator_schema(schema.data(), record);
+  if (schema.front() == 0) return {};
+
+  // The stream has to come from PyTorch's C++ runtime, not from our private one.
+  alignas(std::ostringstream) std::byte stream[sizeof(std::ostringstream)];
+  calls_.make_stream(stream);
+  calls_.print_schema(stream, schema.data());
+  std::string text(reinterpret_cast<const std::ostringstream*>(stream)->view());
+  calls_.destroy_stream(stream);
+  return text;
+}
+
+std::string_view Abi::overload(const RecordFunction* record) const {
+  if (calls_.overload_name) return calls_.overload_name(record);
+  // Older versions tell it only in the schema. Each overload keeps its name at an address of its own.
+  const std::pair<const char*, std::string> key(name(record), name(record));
+  const auto known = known_overloads().lock();
+  if (const auto entry = known->find(key); entry != known->end()) return entry->second;
+  const std::string text = schema(record);
+  if (text.empty()) return "";
+  const size_t open = text.find('(');
+  const size_t start = std::min(key.second.size() + 1, open);
+  return known->emplace(key, text.substr(start, open - start)).first->second;
+}
+
+RecordScope Abi::scope(const RecordFunction* record) const {
+  return field_at<RecordScope>(record, offsets_.scope);
+}
+
+std::span<const IValue> Abi::inputs(const RecordFunction* record) const {
+  return {field_at<const IValue*>(record, offsets_.inputs),
+          field_at<size_t>(record, offsets_.inputs + sizeof(void*))};
+}
+
+std::span<const IValue> Abi::outputs(const RecordFunction* record) const {
+  return vector_at(record, offsets_.outputs);
+}
+
+int64_t Abi::sequence_number(const RecordFunction* record) const {
+  return field_at<int64_t>(record, offsets_.inputs - sizeof(int64_t));
+}
+
+uint64_t Abi::forward_thread(const RecordFunction* record) const {
+  return field_at<uint64_t>(record, offsets_.outputs + 3 * sizeof(void*));
+}
+
+std::optional<CUstream> Abi::current_stream(int device) const {
+  using Query = int32_t (*)(int32_t, CUstream*);
+  static const auto query = [] {
+    void* const library = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+    return reinterpret_cast<Query>(library ? dlsym(library, "aoti_torch_get_current_cuda_stream") : nullptr);
+  }();
+  CUstream stream = nullptr;
+  if (!query || query(device, &stream) != 0) return std::nullopt;
+  return stream ? stream : CU_STREAM_LEGACY;
+}
+
+TensorImpl* Abi::tensor_in(const IValue& value) const {
+  auto* const tensor = reinterpret_cast<TensorImpl*>(value.payload);
+  return value.tag == tensor_tag_ && tensor != undefined_ ? tensor : nullptr;
+}
+
+std::span<const IValue> Abi::tensors_in(const IValue& value) const {
+  if (!calls_.is_tensor_list(&value) && !calls_.is_optional_tensor_list(&value)) return {};
+  return vector_at(reinterpret_cast<const void*>(value.payload), offsets_.list);
+}
+
+Tensor Abi::inspect(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  const auto* const known = std::ranges::find(dtype_codes_, code);
+  const bool is_float = known != dtype_codes_.end();
+  // The accessors below fail noisily on other kinds of tensor.
+  if (field_at<const void*>(tensor, 0) != plain_vtable_)
+    return {is_float ? Tensor::Kind::unreadable : Tensor::Kind::of_no_concern};
+  if (!is_float || storage_of(tensor) == 0) return {};
+  const std::optional<Layout> layout = layout_of(tensor);
+  if (!layout) return {Tensor::Kind::unreadable};
+
+  const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
+  const std::optional<View> view = View::strided(layout->storage + layout->offset * info(dtype).bytes, dtype,
+                                                 layout->sizes, layout->strides);
+  if (!view) return {Tensor::Kind::unreadable};
+  if (view->numel() == 0) return {};
+  const Shape shape = Shape::of(layout->sizes, layout->strides);
+  if (layout->device == kCudaDevice) return {Tensor::Kind::floats, *view, shape};
+
+  // A storage can be shrunk under its tensors, and on the host nothing else tells where it ends.
+  int64_t bytes = 0;
+  const bool is_whole = layout->device == kCpuDevice && calls_.get_storage_size(&tensor, &bytes) == 0 &&
+                        view->span().end <= layout->storage + bytes;
+  return is_whole ? Tensor{Tensor::Kind::host_floats, *view, shape} : Tensor{};
+}
+
+bool Abi::holds_scannable_floats(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  return std::ranges::find(dtype_codes_, code) != dtype_codes_.end();
+}
+
+Tensor Abi::inspect_bytes(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  const bool is_plain = field_at<const void*>(tensor, 0) == plain_vtable_ && storage_of(tensor) != 0;
+  const std::optional<Layout> layout = is_plain ? layout_of(tensor) : std::nullopt;
+  if (!layout || layout->device != kCudaDevice || std::ranges::count(layout->sizes, 0) > 0) return {};
+
+  int64_t last = layout->offset;
+  for (size_t dim = 0; dim < layout->sizes.size(); ++dim)
+    last += (layout->sizes[dim] - 1) * layout->strides[dim];
+  const size_t size = calls_.element_size(code);
+  return {.kind = is_integer(code) ? Tensor::Kind::integers : Tensor::Kind::unscannable,
+          .bytes = {layout->storage + layout->offset * size, layout->storage + (last + 1) * size}};
+}
+
+HeldTensor Abi::hold(TensorImpl* tensor) const {
+  Handle held = nullptr;
+  if (calls_.new_handle(&tensor, &held) != 0) throw std::bad_alloc();
+  return {held, calls_.delete_handle};
+}
+
+uint64_t Abi::storage_of(TensorImpl* tensor) const {
+  const auto* const storage = field_at<const void*>(tensor, offsets_.storage);
+  return storage ? field_at<uint64_t>(storage, offsets_.data) : 0;
+}
+
+std::optional<Abi::Layout> Abi::layout_of(TensorImpl* tensor) const {
+  Layout layout{storage_of(tensor)};
+  int64_t rank = 0;
+  int64_t* sizes = nullptr;
+  int64_t* strides = nullptr;
+  if (calls_.get_device_type(&tensor, &layout.device) != 0 || calls_.get_dim(&tensor, &rank) != 0 ||
+      calls_.get_sizes(&tensor, &sizes) != 0 || calls_.get_strides(&tensor, &strides) != 0 ||
+      calls_.get_storage_offset(&tensor, &layout.offset) != 0) {
+    return std::nullopt;
+  }
+  layout.sizes = {sizes, static_cast<size_t>(rank)};
+  layout.strides = {strides, static_cast<size_t>(rank)};
+  return layout;
+}
+
+bool Abi::has_cpu_kernel(std::string_view name, std::string_view overload) const {
+  if (!calls_.dispatcher || !calls_.find_operator || !calls_.has_kernel || !calls_.parse_key) return false;
+  const std::string operator_name[] = {std::string(name), std::string(overload)};
+  // An optional<OperatorHandle>, which begins with the address of the operator's entry.
+  std::array<const void*, 8> handle{};
+  calls_.find_operator(static_cast<void*>(handle.data()), calls_.dispatcher(), operator_name);
+  return handle.front() && calls_.has_kernel(handle.front(), calls_.parse_key("CPU"));
+}
+
+bool Abi::is_trainable_leaf(TensorImpl* tensor) const {
+  return calls_.requires_grad(tensor) && !calls_.grad_fn(&tensor);
+}
+
+}  // namespace nanwatch::torch

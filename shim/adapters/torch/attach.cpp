@@ -1,0 +1,48 @@
+#include "adapters/torch/attach.h"
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "adapters/torch/schemas.h"
+#include "adapters/torch/thread.h"
+#include "base/log.h"
+#include "process/running.h"
+
+namespace nanwatch::torch {
+namespace {
+
+void* find_library() {
+  return dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+}
+
+NoContext on_start(const RecordFunction* record) {
+  with_running_engine([&](Engine& engine) { Thread::current().enter(engine, record); });
+  return {};
+}
+
+void on_end(const RecordFunction* record, void*) {
+  with_running_engine([&](Engine& engine) { Thread::current().leave(engine, record); });
+}
+
+}  // namespace
+
+bool is_loaded() {
+  return find_library() != nullptr;
+}
+
+void attach() {
+  static std::atomic<bool> has_tried = false;
+  void* const library = has_tried ? nullptr : find_library();
+  if (!library || has_tried.exchange(true)) return;
+  Abi::hold_across_forks();
+  Schemas::hold_across_forks();
+  try {
+    Abi::calibrate(library).add_global_callback(on_start, on_end);
+  } catch (const UnknownTorch& error) {
+    warn(std::string("this PyTorch is not one that nanwatch knows (") + error.what() +
+         "). Its kernels are checked one by one instead, as far as their code tells what they write.");
+  }
+}
+
+}  // namespace nanwatch::torch

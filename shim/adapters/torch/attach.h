@@ -1,0 +1,11 @@
+// Has PyTorch call us for each operator, through its RecordFunction callbacks.
+#pragma once
+
+namespace nanwatch::torch {
+
+bool is_loaded();
+
+// Does nothing the second time, or if PyTorch is not loaded. Warns if this version cannot be read.
+void attach();
+
+}  // namespace nanwatch::torch

@@ -1,0 +1,55 @@
+#include "device/graph_table.h"
+
+#include <algorithm>
+
+namespace nanwatch {
+
+Recording::Recording(const Ledger& current) : ledger(current) {
+  ledger->distrust({});
+}
+
+void GraphContents::add(const GraphContents& other) {
+  recordings.insert(recordings.end(), other.recordings.begin(), other.recordings.end());
+  unscanned_kernels += other.unscanned_kernels;
+  is_edited |= other.is_edited;
+}
+
+std::shared_ptr<Recording> GraphTable::recording_for(uint64_t capture_id, CUstream stream,
+                                                     const Ledger& ledger) {
+  std::shared_ptr<Recording>& recording = captures_[capture_id];
+  if (!recording) recording = recordings_.emplace_back(std::make_shared<Recording>(ledger));
+  if (std::ranges::count(recording->streams, stream) == 0) recording->streams.push_back(stream);
+  return recording;
+}
+
+void GraphTable::end_capture(uint64_t capture_id, CUgraph graph) {
+  const auto capture = captures_.extract(capture_id);
+  if (!capture || !graph) return;
+  capture.mapped()->ledger.reset();
+  contents_[graph].recordings.push_back(capture.mapped());
+}
+
+void GraphTable::end_failed_capture(CUstream stream) {
+  std::erase_if(captures_,
+                [&](const auto& capture) { return std::ranges::count(capture.second->streams, stream) > 0; });
+}
+
+void GraphTable::forget(const void* handle) {
+  contents_.erase(handle);
+  std::erase_if(recordings_, [](const std::shared_ptr<Recording>& recording) {
+    if (recording.use_count() > 1) return false;
+    for (const auto& [context, ticket] : recording->tickets) context->pending()->close(ticket);
+    return true;
+  });
+}
+
+std::vector<CUgraph> GraphTable::unedited_graphs() const {
+  std::vector<CUgraph> graphs;
+  for (const auto& [handle, contents] : contents_) {
+    if (!contents.is_executable && !contents.is_edited && !contents.recordings.empty())
+      graphs.push_back(static_cast<CUgraph>(const_cast<void*>(handle)));
+  }
+  return graphs;
+}
+
+}  // namespace nanwatch

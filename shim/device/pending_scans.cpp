@@ -1,0 +1,175 @@
+#include "device/pending_scans.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "base/limits.h"
+#include "kernels/layout.h"
+
+namespace nanwatch {
+namespace {
+
+// Graphs keep their tickets, so some are held back for the work that is not captured.
+constexpr size_t kMaxCaptured = 12'000;
+
+}  // namespace
+
+std::optional<Ticket> PendingScans::open(const Scan& scan) {
+  if (scan.is_captured && captured_ == kMaxCaptured) {
+    note_reached(Limit::captured_scans);
+    return std::nullopt;
+  }
+  std::optional<Ticket> ticket = scanner_.reserve();
+  if (!ticket && collect(false)) ticket = scanner_.reserve();
+  if (!ticket) return std::nullopt;
+  if (positions_.size() <= *ticket) positions_.resize(kernels::kTickets);
+  positions_[*ticket] = slots_.size();
+  slots_.push_back({.ticket = *ticket, .scan = scan, .is_closed = !scan.is_captured});
+  captured_ += scan.is_captured;
+  return ticket;
+}
+
+void PendingScans::close(Ticket ticket) {
+  slot_of(ticket).is_closed = true;
+  release_if_done(ticket);
+}
+
+void PendingScans::attach(Ticket ticket, std::shared_ptr<const Snapshot> snapshot) {
+  slot_of(ticket).scan.snapshot = std::move(snapshot);
+}
+
+void PendingScans::expect(Ticket ticket, const WorkRef& work, int output_number) {
+  Slot& slot = slot_of(ticket);
+  slot.expected.push_back({slot.runs++, work, output_number});
+  slot.scan.time = timeline_.now();
+  ++awaited_;
+}
+
+void PendingScans::note_late_launch(Ticket ticket) {
+  Slot& slot = slot_of(ticket);
+  slot.scan.time = timeline_.now();
+  slot.may_be_lost = false;
+}
+
+void PendingScans::cancel(Ticket ticket) {
+  Slot& slot = slot_of(ticket);
+  if (!slot.expected.empty()) {
+    judge_.deliver(slot.expected.back().work, slot.expected.back().output_number, std::nullopt);
+    slot.expected.pop_back();
+    --slot.runs;
+    --awaited_;
+  }
+  release_if_done(ticket);
+}
+
+bool PendingScans::collect(bool thorough) {
+  results_.clear();
+  const bool is_whole = scanner_.poll(results_, thorough && awaited_ > 0);
+  // A stream runs in order, so its latest result shows that all its earlier scans have finished.
+  std::map<Timeline::Stream, uint64_t> latest;
+  for (const ScanResult& result : results_) {
+    const Slot* const slot = has_overflowed_ || !is_whole ? find(result.ticket) : nullptr;
+    if (slot && !slot->scan.is_captured) latest[slot->scan.stream] = slot->scan.time;
+    accept(result);
+  }
+  if (!is_whole) note_overflow();
+  if (!latest.empty()) drop_unreported([&](const Scan& scan) { return scan.time < latest[scan.stream]; });
+  return !results_.empty();
+}
+
+bool PendingScans::awaits(const Filter& filter) const {
+  return awaited_ > 0 && std::ranges::any_of(slots_, [&](const Slot& slot) {
+           return !slot.expected.empty() && filter(slot.scan);
+         });
+}
+
+bool PendingScans::revoke(const Filter& filter) {
+  bool may_be_reading = false;
+  for (Slot& slot : slots_) {
+    if (!filter(slot.scan) || std::exchange(slot.is_revoked, true)) continue;
+    scanner_.revoke(slot.ticket);
+    may_be_reading |= !slot.scan.is_captured || slot.runs_reported < slot.runs;
+  }
+  return may_be_reading;
+}
+
+// Nothing tells a scan whose record was overwritten from one that has yet to run. Those in graphs can be
+// revoked, so they are given up. The others stay awaited until they are known to have finished.
+void PendingScans::note_overflow() {
+  has_overflowed_ = true;
+  for (Slot& slot : slots_) {
+    while (slot.scan.is_captured && !slot.expected.empty()) deliver_oldest(slot, std::nullopt);
+    slot.may_be_lost = !slot.expected.empty();
+  }
+  for (size_t position = slots_.size(); position-- > 0;) {
+    if (slots_[position].scan.is_captured) release_if_done(slots_[position].ticket);
+  }
+}
+
+void PendingScans::drop_lost(const Filter& is_finished) {
+  if (!has_overflowed_) return;
+  collect(true);
+  drop_unreported(is_finished);
+}
+
+void PendingScans::drop_unreported(const Filter& is_finished) {
+  // From the end, since a release moves the last slot.
+  for (size_t position = slots_.size(); position-- > 0;) {
+    Slot& slot = slots_[position];
+    if (!slot.may_be_lost || slot.expected.empty() || !is_finished(slot.scan)) continue;
+    deliver_oldest(slot, std::nullopt);
+    release_if_done(slot.ticket);
+  }
+  has_overflowed_ = std::ranges::any_of(slots_, &Slot::may_be_lost);
+}
+
+// The tickets stay taken: a result that comes after all must not be mistaken for another scan's.
+void PendingScans::give_up() {
+  for (Slot& slot : slots_) {
+    while (!slot.expected.empty()) deliver_oldest(slot, std::nullopt);
+  }
+}
+
+PendingScans::Slot* PendingScans::find(Ticket ticket) {
+  const size_t position = ticket < positions_.size() ? positions_[ticket] : slots_.size();
+  return position < slots_.size() && slots_[position].ticket == ticket ? &slots_[position] : nullptr;
+}
+
+PendingScans::Slot& PendingScans::slot_of(Ticket ticket) {
+  Slot* const slot = find(ticket);
+  if (!slot) throw std::logic_error("a scan's ticket was used after its release");
+  return *slot;
+}
+
+void PendingScans::accept(const ScanResult& result) {
+  if (!find(result.ticket)) return;
+  Slot& slot = slot_of(result.ticket);
+  if (!slot.scan.is_captured) timeline_.note_finished(slot.scan.stream, slot.scan.time);
+  // A graph can also run in ways that we do not see.
+  slot.runs = std::max(slot.runs, result.run + 1);
+  slot.runs_reported = std::max(slot.runs_reported, result.run + 1);
+  while (!slot.expected.empty() && slot.expected.front().run <= result.run) {
+    const bool is_usable = slot.expected.front().run == result.run && !result.revoked && !slot.is_distrusted;
+    deliver_oldest(slot, is_usable ? std::optional(result.stats) : std::nullopt);
+  }
+  release_if_done(result.ticket);
+}
+
+void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats) {
+  judge_.deliver(slot.expected.front().work, slot.expected.front().output_number, stats);
+  slot.expected.erase(slot.expected.begin());
+  --awaited_;
+}
+
+void PendingScans::release_if_done(Ticket ticket) {
+  Slot& slot = slot_of(ticket);
+  if (!slot.is_closed || !slot.expected.empty()) return;
+  captured_ -= slot.scan.is_captured;
+  positions_[slots_.back().ticket] = positions_[ticket];
+  if (&slot != &slots_.back()) slot = std::move(slots_.back());
+  slots_.pop_back();
+  scanner_.release(ticket);
+}
+
+}  // namespace nanwatch

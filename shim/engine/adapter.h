@@ -1,0 +1,68 @@
+// What the engine asks of a framework. There is one adapter for each, and several may be active in a process.
+// Unless it says otherwise, each method is about the calling thread. The defaults know nothing.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "base/thrown_object.h"
+#include "lineage/work.h"
+
+namespace nanwatch {
+
+class Engine;
+class Selection;
+class StreamRef;
+class WorkScope;
+
+class Adapter {
+ public:
+  // What a copy to the host reads.
+  struct CopySource {
+    std::optional<Input> floats;  // nothing if it holds none
+  };
+
+  // Python is about to run an extension module's entry point, such as PyInit_core. There may be no engine
+  // yet.
+  virtual void on_python_import(const char* /*entry_point*/) noexcept {}
+  // After each successful cuInit.
+  virtual void on_cuda_start(Engine& /*engine*/) {}
+
+  // Adds what it knows to the site of work that is being enqueued now. Returns whether that includes the
+  // stack.
+  virtual bool annotate(Selection& /*selection*/, WorkSite& /*site*/) { return false; }
+
+  // Whether one of its operators is running and answers for the kernels, copies and memsets that are
+  // enqueued. Those are then checked together when it ends, since between them its outputs are half written.
+  virtual bool is_in_operator() { return false; }
+
+  // The next three are asked only while is_in_operator().
+
+  // The operator's started scope, just before it enqueues on `stream`. Most operators enqueue nothing, so an
+  // adapter begins the scope at the first call, and ends it when the operator returns.
+  virtual WorkScope& scope_of_operator(Engine& /*engine*/, const StreamRef& /*stream*/) {
+    throw std::logic_error("an adapter has an operator with no scope");
+  }
+  // Whether an escape rule looks at the operator, so that it is checked even between the steps of --every.
+  virtual bool is_at_escape_point() { return false; }
+  // Whether the operator only moves bytes, which keep whatever was known about them.
+  virtual bool copies_untyped_bytes() { return false; }
+
+  // Nothing if the framework does not know the type of these bytes.
+  virtual std::optional<CopySource> source_of_copy(Range /*bytes*/) { return std::nullopt; }
+  // Whether an allocation that failed with this stack came from the framework's own allocator, which retries,
+  // and calls FailedAllocations::on_cache_exhausted() when it gives up.
+  virtual bool retries_allocation(StackId /*stack*/) { return false; }
+  // For one of the framework's exception types whose what() is unsafe or slow to call.
+  virtual std::optional<std::string> message_of(const ThrownObject& /*thrown*/) { return std::nullopt; }
+
+ protected:
+  ~Adapter() = default;
+};
+
+// If operators of several are running at once, the first in the list answers for the work.
+using Adapters = std::span<Adapter* const>;
+
+}  // namespace nanwatch

@@ -1,0 +1,104 @@
+#include "engine/graphs.h"
+
+#include <algorithm>
+
+#include "device/driver_scopes.h"
+#include "engine/internal/replay.h"
+#include "engine/internal/tracker.h"
+#include "engine/launches.h"
+
+namespace nanwatch {
+
+void Graphs::note_capture_begun() {
+  tracker_.note_capture_begun();
+}
+
+void Graphs::note_capture_ended() {
+  tracker_.note_capture_ended(*tracker_.lock());
+}
+
+void Graphs::keep_capture(uint64_t capture_id, CUgraph graph) {
+  tracker_.lock()->graphs.end_capture(capture_id, graph);
+}
+
+void Graphs::drop_capture(CUstream stream) {
+  tracker_.lock()->graphs.end_failed_capture(stream);
+}
+
+void Graphs::note_clone(CUgraph clone, CUgraph original) {
+  copy_contents(clone, original, false);
+}
+
+void Graphs::note_executable(CUgraphExec executable, CUgraph graph) {
+  copy_contents(executable, graph, true);
+}
+
+void Graphs::note_child(CUgraph graph, CUgraph child) {
+  const auto tables = tracker_.lock();
+  const GraphContents contents = tables->graphs.contents_of(child);
+  tables->graphs.contents_of(graph).add(contents);
+}
+
+void Graphs::note_kernel_node(CUgraph graph) {
+  ++tracker_.lock()->graphs.contents_of(graph).unscanned_kernels;
+}
+
+void Graphs::note_edit(const void* handle) {
+  tracker_.lock()->graphs.contents_of(handle).is_edited = true;
+}
+
+void Graphs::forget(const void* handle) {
+  tracker_.lock()->graphs.forget(handle);
+}
+
+bool Graphs::may_hold_scans() const {
+  return tracker_.lock()->graphs.has_recordings();
+}
+
+bool Graphs::is_scan_kernel(CUfunction function) const {
+  const auto tables = tracker_.lock();
+  return std::ranges::any_of(tables->contexts, [&](const auto& entry) {
+    return entry.second->pending() && entry.second->scanner().owns(function);
+  });
+}
+
+std::vector<CUgraph> Graphs::unedited_graphs() const {
+  return tracker_.lock()->graphs.unedited_graphs();
+}
+
+void Graphs::launch(CUgraphExec executable, const StreamRef& stream, const WorkSite& site, bool is_past,
+                    const std::function<bool()>& enqueue) {
+  GraphContents contents = tracker_.lock()->graphs.contents_of(executable);
+  contents.is_edited |= is_past;
+  if (stream.is_capturing()) {
+    if (!enqueue()) return;
+    const auto tables = tracker_.lock();
+    stream.capture()->entries.emplace_back(Recording::InnerGraph{std::move(contents), site});
+    return;
+  }
+
+  const bool is_checking = tracker_.steps().is_checking();
+  if (is_checking && contents.has_gaps()) tracker_.probe_arrivals(stream);
+  const GraphTickets expected = replay(*tracker_.lock(), contents, site);
+  if (stream.can_scan() && !contents.recordings.empty()) {
+    const ContextScope current(tracker_.driver(), stream.context_handle());
+    stream.context()->scanner().switch_graphs(stream.handle(), is_checking);
+  }
+  if (!enqueue()) {
+    const auto tables = tracker_.lock();
+    for (const auto& [context, ticket] : expected) context->pending()->cancel(ticket);
+  } else if (stream.is_known()) {
+    tracker_.lock()->timeline.note_launch(stream.key(), site);
+    launches_.on_launched(stream, true);
+  }
+}
+
+void Graphs::copy_contents(const void* to, CUgraph from, bool is_executable) {
+  const auto tables = tracker_.lock();
+  GraphContents contents = tables->graphs.contents_of(from);
+  contents.is_executable = is_executable;
+  tables->graphs.forget(to);
+  tables->graphs.contents_of(to) = std::move(contents);
+}
+
+}  // namespace nanwatch

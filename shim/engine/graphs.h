@@ -1,0 +1,55 @@
+// Follows what a capture recorded from graph to graph to executable, and enters it at each launch.
+// A `handle` is a CUgraph or a CUgraphExec.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/stream_ref.h"
+
+namespace nanwatch {
+
+class Launches;
+class Tracker;
+
+class Graphs {
+ public:
+  Graphs(Tracker& tracker, Launches& launches) : tracker_(tracker), launches_(launches) {}
+
+  // Call before the capture begins, so that no other thread starts a batch in between.
+  void note_capture_begun();
+  // It has ended, or failed to begin.
+  void note_capture_ended();
+  // Keeps what a capture recorded. `graph` is null if it failed.
+  void keep_capture(uint64_t capture_id, CUgraph graph);
+  // For one whose id can no longer be had.
+  void drop_capture(CUstream stream);
+
+  void note_clone(CUgraph clone, CUgraph original);
+  // An executable has been made from a graph, or updated from one.
+  void note_executable(CUgraphExec executable, CUgraph graph);
+  void note_child(CUgraph graph, CUgraph child);
+  // A kernel that is added as a node has no scan.
+  void note_kernel_node(CUgraph graph);
+  // Its scans may now look at the wrong memory, so they are no longer trusted.
+  void note_edit(const void* handle);
+  void forget(const void* handle);
+
+  bool may_hold_scans() const;
+  bool is_scan_kernel(CUfunction function) const;
+  std::vector<CUgraph> unedited_graphs() const;
+
+  // `enqueue` makes the launch, and returns whether it succeeded. If the launch `is_past`, its results may be
+  // in already, so it counts as unchecked.
+  void launch(CUgraphExec executable, const StreamRef& stream, const WorkSite& site, bool is_past,
+              const std::function<bool()>& enqueue);
+
+ private:
+  void copy_contents(const void* to, CUgraph from, bool is_executable);
+
+  Tracker& tracker_;
+  Launches& launches_;
+};
+
+}  // namespace nanwatch

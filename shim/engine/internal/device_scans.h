@@ -1,0 +1,57 @@
+// The scans of one piece of work on a GPU, all on the program's own stream: before it, of those inputs whose
+// versions are not known; after it, of its outputs.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/internal/regions.h"
+#include "engine/internal/tracker.h"
+
+namespace nanwatch {
+
+class DeviceScans {
+ public:
+  // One that is ready for use. They are recycled, since a launch would otherwise allocate all these lists.
+  static std::unique_ptr<DeviceScans> take();
+  static void recycle(std::unique_ptr<DeviceScans> scans);
+
+  // The work overwrites nothing but fresh memory and these, so its scans can wait for a batch.
+  void allow_batching(const Tracker& tracker, const StreamRef& stream);
+  void note_overwrite(Range range) { overwritten_.push_back(range); }
+  bool is_batched() const { return is_batched_; }
+  // The scans that are waiting in the batch now must run before this work does.
+  void follow_earlier_scans() { follows_earlier_scans_ = true; }
+  void omit_placeholders() { has_placeholders_ = false; }
+  void set_regions(KernelRegions regions) { regions_ = std::move(regions); }
+
+  void scan_inputs(Tracker& tracker, const StreamRef& stream, Work& work);
+  // Submits the work. Its launches count as checked only if it has no gap, and every output can be scanned.
+  // Returns whether every one can.
+  bool scan_outputs(Tracker& tracker, const StreamRef& stream, const WorkRef& work, bool has_gap);
+  // For work whose inputs were scanned, and whose outputs never will be.
+  void discard(Tracker& tracker, const StreamRef& stream);
+
+ private:
+  std::optional<Ticket> resolve(Tables& tables, const StreamRef& stream, Input& input,
+                                const WorkSite& reader);
+  void defer(Tables& tables, const StreamRef& stream);
+  void take_snapshot(Tracker& tracker, const StreamRef& stream);
+  void launch(Tracker& tracker, const StreamRef& stream, ScanList& scans,
+              const Snapshot* snapshot = nullptr) const;
+  void record(const StreamRef& stream, const Work& work) const;
+
+  bool is_batched_ = false;
+  bool follows_earlier_scans_ = false;
+  bool has_placeholders_ = true;
+  std::vector<Range> overwritten_;
+  KernelRegions regions_;
+  OptionalTickets input_tickets_;
+  OptionalTickets output_tickets_;
+  ScanList plain_;     // opened, and not yet launched or deferred
+  ScanList compared_;  // of the outputs that are found by comparison
+  std::shared_ptr<const Snapshot> snapshot_;
+};
+
+}  // namespace nanwatch

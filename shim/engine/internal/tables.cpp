@@ -1,0 +1,75 @@
+#include "engine/internal/tables.h"
+
+namespace nanwatch {
+
+void Tables::change_ledger(const StreamRef& stream, const Recording::LedgerChange& change) {
+  change(ledger_of(stream));
+  if (stream.capture()) stream.capture()->entries.emplace_back(change);
+}
+
+void Tables::count_gap(const StreamRef& stream, const WorkSite& site, std::string_view why,
+                       uint32_t launches) {
+  if (stream.capture()) {
+    stream.capture()->entries.emplace_back(Recording::Unchecked{site, why, launches});
+  } else {
+    coverage.add_gap(site, why, launches);
+  }
+}
+
+std::optional<Ticket> Tables::open_scan(const StreamRef& stream, const View& view, bool is_speculative,
+                                        ScanList& list) {
+  Context& context = *stream.context();
+  const Range span = view.span();
+  if (!allocations.is_readable(span, context.accessor())) return std::nullopt;
+  const std::optional<Ticket> ticket =
+      context.pending()->open({span, stream.key(), is_speculative, stream.is_capturing()});
+  if (!ticket) return std::nullopt;
+  if (stream.capture()) stream.capture()->tickets.emplace_back(stream.context(), *ticket);
+  list.requests.push_back({view, *ticket});
+  list.is_revocable |= is_speculative || stream.is_capturing();
+  return ticket;
+}
+
+void Tables::write_outputs(Ledger& ledger, Work& work) {
+  static const auto& from_host = *new ArrivalRef(std::make_shared<Arrival>(Arrival{Cause::input}));
+  for (Output& output : work.outputs) {
+    ledger.write(output);
+    if (output.is_shared_with_host) output.version->arrival = from_host;
+  }
+}
+
+void Tables::submit(Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets) {
+  judge.submit(work);
+  for (size_t number = 0; number < tickets.size(); ++number) {
+    if (tickets[number]) {
+      context.pending()->expect(*tickets[number], work, static_cast<int>(number));
+    } else {
+      judge.deliver(work, static_cast<int>(number), std::nullopt);
+    }
+  }
+}
+
+bool Tables::collect_results(bool thorough) {
+  bool any = false;
+  for_each_pending([&](PendingScans& pending) { any |= pending.collect(thorough); });
+  judge.run();
+  if (judge.take_unsampled_sighting()) steps.check_all_for_a_while(ledger);
+  return any;
+}
+
+bool Tables::awaits_results() {
+  size_t awaited = 0;
+  for_each_pending([&](const PendingScans& pending) { awaited += pending.awaited(); });
+  return awaited > batch.size();
+}
+
+WorkRef plan_scan_of(Input& input, Ledger& ledger, const WorkSite& reader) {
+  WorkRef scan = ledger.plan_input_scan(input.view);
+  scan->site = reader;
+  scan->outputs.front().shape = input.shape;
+  input.version = scan->outputs.front().version;
+  input.version->is_type_certain = !input.is_bound_only && !input.is_type_assumed;
+  return scan;
+}
+
+}  // namespace nanwatch

@@ -1,0 +1,72 @@
+// The tables that must change together, such as "this memory is mapped" and "a scan of it is open". They can
+// be reached only through Tracker::lock(), so whoever has a reference to them holds the lock.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+
+#include "device/graph_table.h"
+#include "device/scan_batch.h"
+#include "engine/internal/steps.h"
+#include "engine/stream_ref.h"
+#include "failures/uploads.h"
+#include "lineage/judge.h"
+
+namespace nanwatch {
+
+// Scans that are to be launched together.
+struct ScanList {
+  std::vector<ScanRequest> requests;
+  bool is_revocable = false;
+};
+
+struct Tables {
+  Tables(const Config& config, Steps& steps, ScanBatch& batch)
+      : steps(steps), batch(batch), judge(config, coverage) {}
+
+  // The ledger that describes a stream's memory: a capture has one of its own.
+  Ledger& ledger_of(const StreamRef& stream) { return stream.capture() ? *stream.capture()->ledger : ledger; }
+  // These two happen now, or at each replay if the stream is capturing.
+  void change_ledger(const StreamRef& stream, const Recording::LedgerChange& change);
+  void count_gap(const StreamRef& stream, const WorkSite& site, std::string_view why, uint32_t launches);
+
+  // Opens a ticket, and adds its scan to the list. Nothing if the view cannot be read, or there is no room.
+  // A speculative scan may read memory that the program's own work does not.
+  std::optional<Ticket> open_scan(const StreamRef& stream, const View& view, bool is_speculative,
+                                  ScanList& list);
+  // Gives each output of work that has been enqueued a new version.
+  static void write_outputs(Ledger& ledger, Work& work);
+  // Hands work to the judge, with a ticket for each output that is being scanned.
+  void submit(Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets);
+
+  // Judges what new results allow. Returns whether there were any. For `thorough`, see Scanner::poll().
+  bool collect_results(bool thorough);
+  // Whether any scan that has been launched has yet to report.
+  bool awaits_results();
+
+  template <class Visitor>
+  void for_each_pending(Visitor visit) {
+    for (const auto& [handle, context] : contexts) {
+      if (PendingScans* const pending = context->pending()) visit(*pending);
+    }
+  }
+
+  Steps& steps;
+  ScanBatch& batch;
+  Allocations allocations;
+  Ledger ledger;
+  Ledger host_ledger;
+  Coverage coverage;
+  Judge judge;
+  GraphTable graphs;
+  Timeline timeline;
+  Uploads uploads;
+  std::vector<VersionRef> host_visible;  // non-finite results in managed memory that the host may have read
+  std::map<CUcontext, std::shared_ptr<Context>> contexts;
+};
+
+// Work that scans an input whose version is not known, and gives it one.
+WorkRef plan_scan_of(Input& input, Ledger& ledger, const WorkSite& reader);
+
+}  // namespace nanwatch

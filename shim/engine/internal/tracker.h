@@ -1,0 +1,83 @@
+// The base of the engine's parts: it owns the tables and their lock, and it launches the scans.
+//
+// The lock is never held across a CUDA call, a call into Python or the writing of a report.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include "base/guarded.h"
+#include "engine/internal/tables.h"
+
+namespace nanwatch {
+
+class Tracker {
+ public:
+  explicit Tracker(const Config& config) : config_(config), steps_(config), tables_(config, steps_, batch_) {}
+
+  Locked<Tables> lock() { return tables_.lock(); }
+  Locked<Tables> try_lock() { return tables_.try_lock(); }
+  void hold_across_forks() { tables_.hold_across_forks(); }
+
+  // No method from here on may be called with the lock held, unless it is given the tables.
+
+  const Config& config() const { return config_; }
+  const Steps& steps() const { return steps_; }
+  void note_backward_pass() { steps_.note_backward_pass(); }
+  // Call before checking an escape point, since work between the samples of --every may have written
+  // anywhere.
+  void distrust_if_between_samples() {
+    if (steps_.is_between_samples()) steps_.distrust_unsampled_work(lock()->ledger);
+  }
+
+  // Until one is set, every call fails.
+  const Driver& driver() const { return *driver_; }
+  bool has_driver() const { return driver_ != &kNoDriver; }
+  void set_driver(const Driver& driver) { driver_ = &driver; }
+
+  bool has_open_captures() const { return open_captures_ > 0; }
+  void note_capture_begun() { ++open_captures_; }
+  void note_capture_ended(const Tables& /*locked*/) { open_captures_ -= open_captures_ > 0; }
+
+  // Launches outside the step window are counted apart, to keep them clear of the lock.
+  void count_passed_launch() { passed_launches_.fetch_add(1, std::memory_order_relaxed); }
+  Coverage coverage(const Tables& tables) const;
+  uint64_t launches(const Tables& tables) const { return tables.coverage.launches + passed_launches_; }
+  // The timeline, brought up to date with those launches.
+  Timeline& timeline(Tables& tables) const;
+
+  // Launches scans at once. With a snapshot, they are the second halves of a comparison.
+  void launch(const StreamRef& stream, const ScanList& scans, const Snapshot* snapshot = nullptr);
+  // Before work that goes unchecked: scans what has been uploaded and never scanned, so that a NaN which
+  // turns up there later can be told to be the upload's or the work's.
+  void probe_arrivals(const StreamRef& stream);
+
+  const ScanBatch& batch() const { return batch_; }
+  void flush_batch() {
+    if (!batch_.is_empty()) launch_batch();
+  }
+
+  // Waits for the scans that the filter picks, for as long as results keep coming. Returns false if none came
+  // for `patience`. It makes no CUDA call that waits.
+  bool await_scans(const PendingScans::Filter& filter, std::chrono::milliseconds patience);
+
+ private:
+  static constexpr Driver kNoDriver{};
+
+  void launch_batch();
+  size_t scan(Context& context, CUstream stream, std::span<const ScanRequest> requests, ScanOptions options,
+              const Snapshot* snapshot) const;
+
+  const Config& config_;
+  std::atomic<const Driver*> driver_ = &kNoDriver;
+  std::atomic<int> open_captures_ = 0;
+  std::atomic<uint64_t> passed_launches_ = 0;
+  Steps steps_;
+  ScanBatch batch_;
+  // Held while the batch is launched, so that no other thread's work can overtake it. Taken before the lock.
+  std::timed_mutex flushing_;
+  Guarded<Tables> tables_;
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,58 @@
+#include "engine/launches.h"
+
+#include "engine/internal/tracker.h"
+#include "engine/thread_activity.h"
+#include "engine/waits.h"
+
+namespace nanwatch {
+
+void Launches::count(const StreamRef& stream, const WorkSite& site, bool may_wait) {
+  {
+    const auto tables = tracker_.lock();
+    ++(stream.capture() ? stream.capture()->launches : tables->coverage.launches);
+    if (stream.is_capturing()) return;
+    if (!stream.is_known()) return tables->timeline.note_unknown_launch();
+    tables->timeline.note_launch(stream.key(), site);
+  }
+  on_launched(stream, may_wait);
+}
+
+void Launches::on_launched(const StreamRef& stream, bool may_wait) {
+  ++ThreadActivity::current().launches;
+  // A thread that carries on after a stop is stopped again.
+  if (process_.is_stopping()) process_.stop();
+  if (tracker_.config().sync && may_wait) waits_.wait_for(stream);
+}
+
+void Launches::count_passed() {
+  tracker_.count_passed_launch();
+}
+
+void Launches::count_missed_by_wrappers() {
+  ++tracker_.lock()->coverage.missed_by_wrappers;
+}
+
+void Launches::prepare_for_unchecked(const StreamRef& stream) {
+  tracker_.probe_arrivals(stream);
+}
+
+void Launches::note_unchecked(const StreamRef& stream, const WorkSite& site, std::string_view why,
+                              uint32_t launches, const std::vector<uint64_t>& pointers) {
+  const auto tables = tracker_.lock();
+  tables->change_ledger(stream, [site, pointers](Ledger& ledger) { ledger.suspect(site, pointers); });
+  tables->count_gap(stream, site, why, launches);
+}
+
+void Launches::end_step() {
+  // So that a finding does not wait for the next step's work.
+  tracker_.flush_batch();
+  const auto tables = tracker_.lock();
+  // A step that is being captured happens when the graph is launched.
+  if (Recording* recording = tables->graphs.open_recording()) {
+    ++recording->steps_ended;
+  } else {
+    tables->steps.advance(tables->ledger);
+  }
+}
+
+}  // namespace nanwatch

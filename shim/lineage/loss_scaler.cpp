@@ -1,0 +1,34 @@
+#include "lineage/loss_scaler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lineage/propagation.h"
+
+namespace nanwatch {
+namespace {
+
+const Stats* stats_of(const Work& work, Input::Role role) {
+  const auto input = std::ranges::find(work.inputs, role, &Input::role);
+  return input != work.inputs.end() && input->version->stats ? &*input->version->stats : nullptr;
+}
+
+}  // namespace
+
+std::vector<Taint> LossScaler::follow(const Work& work) {
+  if (work.traits.scaler_part == Traits::ScalerPart::checks_gradients) {
+    is_in_use_ = true;
+    for (const Input& input : work.inputs) {
+      for (const Taint& taint : taints_of(input)) add_taint(seen_, taint);
+    }
+  }
+  if (work.traits.scaler_part != Traits::ScalerPart::updates_scale) return {};
+
+  // The scale is read here because, with a fused optimizer, the check is always given a scale of 1.
+  const Stats* scale = stats_of(work, Input::Role::scale);
+  const Stats* overflowed = stats_of(work, Input::Role::overflow_flag);
+  if (!scale || !overflowed || !(scale->max <= 1 && overflowed->max > 0)) seen_.clear();
+  return std::exchange(seen_, {});
+}
+
+}  // namespace nanwatch
