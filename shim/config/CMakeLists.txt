@@ -1,2 +1,2 @@
-nanwatch_library(config SOURCES config.cpp name_pattern.cpp op_filter.cpp operator_names.cpp settings.cpp
+nanwatch_library(config SOURCES load.cpp name_pattern.cpp op_filter.cpp operator_names.cpp settings.cpp
                                 spelling.cpp values.cpp)

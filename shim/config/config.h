@@ -49,13 +49,4 @@ struct Config {
   uint64_t stall_seconds = 120;
 };
 
-struct LoadedConfig {
-  Config config;
-  // One message for each bad value or misspelt name. The setting concerned keeps its default.
-  std::vector<std::string> problems;
-};
-
-// Reads NANWATCH_* from an array of NAME=VALUE strings such as `environ`.
-LoadedConfig load_config(const char* const* environment);
-
 }  // namespace nanwatch

@@ -9,9 +9,9 @@
 #include <span>
 #include <vector>
 
+#include "outputs/access.h"
 #include "outputs/coverage.h"
 #include "outputs/evaluator.h"
-#include "outputs/kernel_model.h"
 #include "outputs/planner.h"
 
 namespace nanwatch::outputs {

@@ -11,9 +11,9 @@
 #include <span>
 #include <vector>
 
+#include "outputs/access.h"
 #include "outputs/affine.h"
 #include "outputs/formula.h"
-#include "outputs/kernel_model.h"
 
 namespace nanwatch::outputs {
 

@@ -6,7 +6,7 @@
 #include "outputs/planner.h"
 #include "outputs/program.h"
 #include "outputs/signature.h"
-#include "outputs/trace.h"
+#include "outputs/tracer.h"
 
 namespace nanwatch {
 

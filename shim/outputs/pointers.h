@@ -3,9 +3,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "outputs/kernel_model.h"
+#include "outputs/access.h"
 #include "outputs/signature.h"
 #include "outputs/trace.h"
 

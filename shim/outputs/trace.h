@@ -39,7 +39,4 @@ struct Trace {
   bool has_unknown_call = false;
 };
 
-// Throws Unanalysable.
-Trace trace_program(const Program& program);
-
 }  // namespace nanwatch::outputs

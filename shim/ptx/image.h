@@ -3,16 +3,12 @@
 
 #include <cstddef>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-namespace nanwatch::ptx {
+#include "ptx/error.h"
 
-// Malformed or oversized input. The message names the cause.
-struct Error : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+namespace nanwatch::ptx {
 
 using Bytes = std::span<const std::byte>;
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "ptx/image.h"
+#include "ptx/error.h"
 
 namespace nanwatch::ptx {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "stacks/stacks.h"
+#include "stacks/frame.h"
 
 namespace nanwatch::stacks {
 

@@ -1,9 +1,10 @@
 // The Python half of a stack. Names and lines are copied out when a stack is first seen.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
-#include "stacks/stacks.h"
+#include "stacks/frame.h"
 
 namespace nanwatch::stacks {
 

@@ -7,17 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "stacks/frame.h"
+
 namespace nanwatch {
 
 // Equal stacks have equal ids. 0 is the empty stack.
 using StackId = uint32_t;
-
-struct Frame {
-  std::string file;  // the binary's path if there is no line information
-  int line = 0;      // 0 if unknown
-  std::string function;
-  bool is_user = false;  // not part of Python, an installed package, CUDA, the C++ runtime or nanwatch
-};
 
 // Innermost frame first. nanwatch's own frames are left out.
 struct Stack {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "stacks/stacks.h"
+#include "stacks/frame.h"
 
 namespace nanwatch::stacks {
 

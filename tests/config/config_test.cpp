@@ -5,6 +5,7 @@
 #include <fstream>
 #include <tuple>
 
+#include "config/load.h"
 #include "config/settings.h"
 
 namespace nanwatch {

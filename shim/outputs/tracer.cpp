@@ -1,6 +1,6 @@
 // Follows the blocks in order. Where paths join, a cell becomes a choice among its values; at the head of
 // a loop, a phi. A block's condition is stated from its anchor on, which keeps the expressions small.
-#include "outputs/trace.h"
+#include "outputs/tracer.h"
 
 #include <algorithm>
 #include <memory>
