@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "base/cache.h"
-#include "base/fork.h"
 #include "base/interner.h"
 #include "base/keep_errno.h"
 #include "base/large_stack.h"
@@ -118,7 +117,7 @@ std::string python_stack_problem() {
 void hold_stacks_across_forks() {
   Interner::hold_across_forks();
   hold_modules_across_forks();
-  hold_across_forks(stacks::symbolizer_mutex());
+  stacks::hold_symbolizer_across_forks();
 }
 
 bool runs_python() {

@@ -1,9 +1,9 @@
 #include "stacks/symbolizer.h"
 
 #include <map>
-#include <mutex>
 #include <span>
 
+#include "base/guarded.h"
 #include "stacks/debug_info.h"
 #include "stacks/names.h"
 #include "stacks/ownership.h"
@@ -102,7 +102,6 @@ void disown_static_cuda(std::span<NativeFrame> frames) {
 class Symbolizer {
  public:
   std::vector<Frame> frames_of(const std::vector<Call>& calls, const Libdw* dw) {
-    const std::lock_guard lock(symbolizer_mutex());
     if (places_.size() > kMaxRememberedAddresses) places_.clear();
     std::vector<NativeFrame> frames;
     for (const Call& call : calls) append_call(frames, call, dw);
@@ -185,11 +184,15 @@ class Symbolizer {
   std::map<std::pair<const OpenBinary*, uintptr_t>, std::vector<SourcePlace>> places_;
 };
 
+Guarded<Symbolizer>& symbolizer() {
+  static auto* const instance = new Guarded<Symbolizer>;
+  return *instance;
+}
+
 }  // namespace
 
-std::mutex& symbolizer_mutex() {
-  static constinit std::mutex mutex;
-  return mutex;
+void hold_symbolizer_across_forks() {
+  symbolizer().hold_across_forks();
 }
 
 std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses) {
@@ -208,8 +211,8 @@ std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses) {
     }
     calls.push_back({address, std::move(location), is_own});
   }
-  static auto* const symbolizer = new Symbolizer;
-  return symbolizer->frames_of(calls, has_user_code ? libdw() : nullptr);
+  const Libdw* const dw = has_user_code ? libdw() : nullptr;
+  return symbolizer().lock()->frames_of(calls, dw);
 }
 
 }  // namespace nanwatch::stacks

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <vector>
 
 #include "stacks/frame.h"
@@ -11,7 +10,7 @@ namespace nanwatch::stacks {
 
 std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses);
 
-// For fork() alone.
-std::mutex& symbolizer_mutex();
+// So that a forked child never inherits the symbolizer locked. Call it once.
+void hold_symbolizer_across_forks();
 
 }  // namespace nanwatch::stacks
