@@ -42,7 +42,6 @@ struct Access {
   DType dtype = DType::f32;
   uint16_t argument = 0;  // the parameter that holds the pointer
   Constants constants;
-  bool copied = false;  // a write of nothing but loaded bits, whether or not their type is known
 };
 
 }  // namespace nanwatch

@@ -65,7 +65,6 @@ bool merge(Access& into, const Access& other) {
   into.exact = is_bounded && (is_all(into) || is_all(other) || join_up);
   into.begin = begin;
   into.bytes = is_bounded ? end - begin : 0;
-  into.copied = into.copied && other.copied;
   add_constants(into.constants, other.constants);
   return true;
 }
@@ -205,7 +204,7 @@ void Binder::explore(const Channel& channel, const LaunchShape& shape) {
 }
 
 Binder::Extent Binder::summarise(const Channel& channel, std::span<const Piece> pieces) {
-  Access access{.is_write = channel.is_write, .argument = channel.argument, .copied = channel.is_write};
+  Access access{.is_write = channel.is_write, .argument = channel.argument};
   Typing typing;
   bool is_bounded = true;
   int64_t begin = INT64_MAX;
@@ -214,7 +213,6 @@ Binder::Extent Binder::summarise(const Channel& channel, std::span<const Piece> 
   for (const Piece& piece : pieces) {
     if (piece.is_certain) lattices_.push_back(piece.lattice);
     typing = combined(typing, piece.site->typing);
-    access.copied = access.copied && (piece.site->is_copy || piece.site->only_covers);
     add_constants(access.constants, piece.constants);
     is_bounded = is_bounded && piece.is_bounded;
     begin = std::min(begin, piece.begin);

@@ -208,11 +208,9 @@ class Planner {
       return;
     }
     const Spacing spacing = pointers_.spacing(site.address);
-    planned.is_copy = site.is_write;
     for (size_t i = 0; i < lanes.size(); ++i) {
       const Typing typing = type_of_lane(site, lanes[i], pointee);
       planned.typing = combined(planned.typing, typing);
-      planned.is_copy = planned.is_copy && types_->makeup(lanes[i]).made == kLoaded;
       if (site.is_write && typing.kind == Kind::floats) add_fills(lanes[i], typing.dtype, planned);
       if (typing.kind == Kind::neutral || fields_[channel].size() == kMaxFields) continue;
       const int64_t place = spacing.residue + i * (site.bytes / lanes.size());

@@ -20,7 +20,6 @@ struct PlannedSite {
   uint32_t loop = 0;
   uint32_t bytes = 0;  // 0 if unknown
   bool may_skip = false;
-  bool is_copy = false;
   bool only_covers = false;  // stands for several sites of which one is certain to run
   Typing typing;
   std::vector<Fill> fills;

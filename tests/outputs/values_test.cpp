@@ -51,14 +51,6 @@ TEST_P(Values, CopiesAreMovedUnlessTheirTypeIsKnown) {
   EXPECT_EQ(stored("copied"), "A float32 exactly 0..128");
 }
 
-TEST_P(Values, ACopyIsToldFromAComputation) {
-  for (const auto& [kernel, is_copy] : {std::pair{"copied", true}, {"shuffled", false}}) {
-    std::vector<Access> accesses;
-    model(kernel).bind(pack(model(kernel), {kA, kB, kC, 1.0F}), kWarp, accesses);
-    EXPECT_EQ(accesses.at(0).copied, is_copy) << kernel;
-  }
-}
-
 TEST_P(Values, ReadsAreTypedByTheirUse) {
   EXPECT_EQ(reads("halves_in", kWarp, {kA, kB}), "B float16 exactly 0..64");
 }
