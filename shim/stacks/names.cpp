@@ -1,11 +1,8 @@
 #include "stacks/names.h"
 
-#include <cxxabi.h>
-
 #include <cctype>
-#include <cstdlib>
-#include <memory>
 
+#include "base/demangled.h"
 #include "stacks/text.h"
 
 namespace nanwatch::stacks {
@@ -40,9 +37,7 @@ size_t operator_length(std::string_view text) {
 std::string demangle(std::string_view symbol) {
   std::string plain(before(before(symbol, "."), "@"));
   if (!plain.starts_with("_Z")) return plain;
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return text ? text.get() : plain;
+  return nanwatch::demangle(plain).value_or(plain);
 }
 
 std::string short_name(std::string_view signature) {
