@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "stacks/stacks.h"
+
 namespace nanwatch::stacks {
 namespace {
 
