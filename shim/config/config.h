@@ -8,6 +8,7 @@
 
 namespace nanwatch {
 
+// The exit status of a program that nanwatch has stopped.
 inline constexpr int kStopStatus = 65;
 
 enum class DebugMode : uint8_t { check_and_abort, check, check_all_for_overflow, check_all };
@@ -15,7 +16,7 @@ enum class StopOn : uint8_t { escape, birth, any };
 enum class OnOom : uint8_t { report, stop };
 enum class CuptiUse : uint8_t { automatic, on, off };
 
-// Both ends are included.
+// The steps to check. Both ends are included.
 struct StepWindow {
   uint64_t first = 0;
   uint64_t last = std::numeric_limits<uint64_t>::max();
@@ -28,6 +29,7 @@ struct Devices {
   bool cpu = false;
 };
 
+// The table in settings.cpp says what each field means.
 struct Config {
   bool enable = true;
   DebugMode mode = DebugMode::check_and_abort;

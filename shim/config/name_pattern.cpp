@@ -116,7 +116,7 @@ NamePattern::NamePattern(std::string text)
 bool NamePattern::matches(std::string_view name) const {
   if (name.empty()) return false;
   if (glob_ == name || glob_ == sanitise_name(name)) return true;
-  // In a list of parameters a star is a pointer.
+  // A pattern with a parameter list is no glob: a star there is a pointer.
   if (glob_.find('(') == std::string::npos && glob_matches(glob_, std::string(name))) return true;
   const auto key = operator_key(name);
   if (key && std::ranges::find(operators_, *key) != operators_.end()) return true;

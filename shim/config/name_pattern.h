@@ -1,4 +1,4 @@
-// One name or glob, as the user typed it.
+// Matches one name or glob, as the user typed it, against the names of operators and kernels.
 #pragma once
 
 #include <string>
@@ -9,8 +9,8 @@
 
 namespace nanwatch {
 
-// A name as it stands in Paddle's lines, whose readers take spaces, commas, `=` and square brackets for
-// syntax. A pattern in this form matches the original.
+// Makes a name safe for the log in Paddle's format, whose parsers take spaces, commas, `=` and square
+// brackets for syntax. The result, used as a pattern, matches the original name.
 std::string sanitise_name(std::string_view name);
 
 class NamePattern {

@@ -3,8 +3,8 @@
 namespace nanwatch {
 namespace {
 
-// Names can be made at run time, as in a range called "step 412".
-constexpr size_t kMostVerdicts = 16384;
+// The cache needs a bound: names can be made at run time, as in a range called "step 412".
+constexpr size_t kMaxCachedMatches = 16384;
 
 }  // namespace
 
@@ -23,15 +23,15 @@ bool NameList::matches(std::span<const std::string_view> names) {
 }
 
 bool NameList::matches_one(std::string_view name) {
-  if (const auto known = verdicts_.find(name); known != verdicts_.end()) return known->second;
+  if (const auto known = cached_matches_.find(name); known != cached_matches_.end()) return known->second;
   bool found = false;
   for (Pattern& pattern : patterns_) {
     if (!pattern.name.matches(name)) continue;
     pattern.matched = true;
     found = true;
   }
-  if (verdicts_.size() >= kMostVerdicts) verdicts_.clear();
-  verdicts_.emplace(name, found);
+  if (cached_matches_.size() >= kMaxCachedMatches) cached_matches_.clear();
+  cached_matches_.emplace(name, found);
   return found;
 }
 

@@ -18,7 +18,7 @@ class NameList {
   explicit NameList(const std::vector<std::string>& patterns);
 
   bool empty() const { return patterns_.empty(); }
-  // `names` are all that one piece of work goes by: its operator and those around it (aten::add_), its
+  // `names` are all the names of one piece of work: its operator and the enclosing ones, its
   // backward node (PowBackward0), and its kernel, both mangled and demangled.
   bool matches(std::span<const std::string_view> names);
   // The patterns, as typed, that no call has matched.
@@ -37,8 +37,8 @@ class NameList {
   bool matches_one(std::string_view name);
 
   std::vector<Pattern> patterns_;
-  // A program repeats a few names millions of times.
-  std::unordered_map<std::string, bool, NameHash, std::equal_to<>> verdicts_;
+  // By name, since a program repeats a few names millions of times.
+  std::unordered_map<std::string, bool, NameHash, std::equal_to<>> cached_matches_;
 };
 
 }  // namespace nanwatch

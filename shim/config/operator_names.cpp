@@ -113,7 +113,7 @@ std::optional<OperatorKey> operator_key(std::string_view name) {
 std::vector<OperatorKey> operators_meant_by(std::string_view typed) {
   const std::string lowered = lower_case(typed);
   std::string_view name = lowered;
-  // A name pasted from a report is PyTorch's own: aten::linear must not take in every aten::addmm.
+  // A name pasted from a report is PyTorch's own: aten::linear must not match every aten::addmm.
   if (remove_prefix(name, "aten::")) return {key_of(name)};
   for (std::string_view prefix : kNamespaces) {
     if (remove_prefix(name, prefix)) break;

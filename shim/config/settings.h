@@ -9,6 +9,7 @@
 
 namespace nanwatch {
 
+// What kind of value a setting takes, and how help and errors describe it.
 struct ValueForm {
   enum class Kind : uint8_t { on_off, list, folder, other };
 

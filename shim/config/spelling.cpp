@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMostEdits = 4;
 constexpr size_t kShortestFragment = 4;
 
-// What NANWATCH_STOP_ON and --stop-on have in common.
+// Reduces a variable and its option, such as NANWATCH_STOP_ON and --stop-on, to the same text.
 std::string stem(std::string_view name) {
   remove_prefix(name, "NANWATCH_");
   std::string result = lower_case(name);

@@ -12,8 +12,9 @@
 namespace nanwatch {
 
 std::string lower_case(std::string_view text);
-// Each of these says whether there was anything to remove.
+// Returns whether the prefix was there.
 bool remove_prefix(std::string_view& text, std::string_view prefix);
+// Returns whether the suffix was there.
 bool remove_suffix(std::string_view& text, std::string_view suffix);
 // Without the spaces and quotes around it.
 std::string_view unquote(std::string_view text);

@@ -8,6 +8,7 @@
 
 namespace nanwatch {
 
+// Where one of a kernel's parameters lies in the packed arguments of a launch.
 struct Parameter {
   uint32_t offset = 0;
   uint32_t bytes = 0;

@@ -10,9 +10,9 @@ namespace nanwatch::outputs {
 using Wide = __int128;
 
 inline constexpr int kIndexAxes = 6;  // threadIdx, then blockIdx
-inline constexpr int kLoopAxes = 4;   // by depth
+inline constexpr int kLoopAxes = 4;   // one loop counter for each depth of nesting
 inline constexpr int kAxes = kIndexAxes + kLoopAxes;
-inline constexpr int64_t kEndless = int64_t{1} << 42;  // rounds of a loop that has no known end
+inline constexpr int64_t kEndless = int64_t{1} << 42;  // iterations of a loop that has no known end
 
 // Both ends are included.
 template <typename T>
@@ -21,6 +21,7 @@ struct Interval {
   T high = 0;
 };
 
+// A set of threads and loop iterations: the range of each index and counter.
 using Box = std::array<Interval<int64_t>, kAxes>;
 
 // base + sum(factors[axis] * x[axis]) + something from 0 to slack.
@@ -40,16 +41,17 @@ struct Affine {
   Interval<Wide> range(const Box& box) const;
 };
 
-// These give an unknown on overflow.
+// Arithmetic gives Affine::unknown() on overflow.
 Affine operator+(const Affine& a, const Affine& b);
 Affine operator-(const Affine& a, const Affine& b);
 Affine operator*(const Affine& a, int64_t factor);
+// A function whose values include those of both `a` and `b`.
 Affine hull(const Affine& a, const Affine& b, const Box& box);
 
-// By a positive divisor.
+// The divisor must be positive.
 Wide floor_divide(Wide dividend, Wide divisor);
 
-// Between x[axis] = first_above - 1 and first_above.
+// Splits a box in two, between x[axis] = first_above - 1 and first_above.
 struct Cut {
   int axis = 0;
   int64_t first_above = 0;

@@ -16,7 +16,7 @@ constexpr uint64_t kMaxChannelWork = 12'000;
 constexpr uint64_t kMaxLaunchWork = 30'000;
 constexpr uint64_t kMaxTableBoxes = 4096;
 
-constexpr int64_t kMaxSlack = int64_t{1} << 30;  // more comes of an index that nothing is known about
+constexpr int64_t kMaxSlack = int64_t{1} << 30;  // any more means an index that nothing is known about
 constexpr Wide kMaxOffset = Wide{1} << 40;
 constexpr size_t kMaxMerged = 64;
 
@@ -51,7 +51,7 @@ Content content_of(Typing::Kind kind) {
   }
 }
 
-// For a pointer that is passed twice.
+// Merges two accesses through a pointer that is passed twice. False if they differ in more than range.
 bool merge(Access& into, const Access& other) {
   if (into.pointer != other.pointer || into.is_write != other.is_write || into.content != other.content ||
       into.dtype != other.dtype) {
@@ -134,7 +134,7 @@ void Binder::add_slots(const Channel& channel, const Affine& slot, Piece piece) 
   }
 }
 
-// Without detail, only the pointer is looked for.
+// Unless `in_detail`, it finds only which pointer the site uses, and no range.
 void Binder::visit(const Channel& channel, const PlannedSite& site, bool in_detail) {
   const Truth rounds = evaluator_.enter(site.loop);
   if (rounds == Truth::no) return;
@@ -162,7 +162,7 @@ void Binder::visit(const Channel& channel, const PlannedSite& site, bool in_deta
   add_slots(channel, slot, piece);
 }
 
-// Visits the sites from the task's first on, until one asks for a cut. Its halves then become tasks.
+// Visits the sites from the task's first on, until one needs the box cut. Each half becomes a task.
 void Binder::run(const Channel& channel, Task task, bool may_cut, bool in_detail) {
   evaluator_.begin_box(task.box, may_cut);
   for (; task.first_site < channel.sites.size(); ++task.first_site) {

@@ -1,5 +1,5 @@
-// Applies a plan to launches. Extents are remembered by the few arguments that they depend on, which seldom
-// include a pointer, so most launches only look them up.
+// Works out the byte ranges that a launch touches, from its kernel's AccessPlan. They are cached by the few
+// arguments that they depend on, which seldom include a pointer, so most launches only look them up.
 #pragma once
 
 #include <array>
@@ -28,7 +28,7 @@ class Binder {
 
   // An access whose `begin` is still an offset, and whose pointer is still to be read.
   struct Extent {
-    uint32_t slot = 0;
+    uint32_t slot = 0;  // where the pointer is in the packed arguments
     Access access;
   };
   struct Remembered {
@@ -39,7 +39,7 @@ class Binder {
     Box box;
     size_t first_site = 0;
   };
-  // What one site does in one box.
+  // What one load or store touches in one box of threads.
   struct Piece {
     uint32_t slot = 0;
     const PlannedSite* site = nullptr;
@@ -66,7 +66,7 @@ class Binder {
   std::vector<Parameter> inputs_;  // the arguments that extents depend on
   std::vector<Fill> passed_fills_;
 
-  std::mutex mutex_;  // for all that follows
+  std::mutex mutex_;  // guards the members below
   std::span<const std::byte> arguments_;
   Evaluator evaluator_;
   std::array<Remembered, kRemembered> remembered_;

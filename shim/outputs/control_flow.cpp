@@ -16,7 +16,7 @@ bool ends_block(const Step& step) {
   return step.control != Control::none && step.control != Control::unknown_call;
 }
 
-// Block 0 is empty, so that the first is never the head of a loop.
+// Block 0 is empty, so that the entry block is never the head of a loop.
 std::vector<Block> split(const std::vector<Step>& steps) {
   std::vector<bool> starts(steps.size() + 1);
   starts[0] = true;
@@ -114,18 +114,18 @@ ControlFlow::ControlFlow(const Program& program) : blocks(split(program.steps)),
   }
 }
 
-void ControlFlow::spend() const {
+void ControlFlow::count_work() const {
   if (++work_ > kMaxWork) throw Unanalysable("is too large to analyse");
 }
 
 bool ControlFlow::contains(uint32_t loop, uint32_t block) const {
   uint32_t inner = blocks[block].loop;
-  for (; inner > loop; inner = loops[inner].parent) spend();
+  for (; inner > loop; inner = loops[inner].parent) count_work();
   return inner == loop;
 }
 
 bool ControlFlow::dominates(uint32_t above, uint32_t block) const {
-  for (; block > above; block = blocks[block].dominator) spend();
+  for (; block > above; block = blocks[block].dominator) count_work();
   return block == above;
 }
 
@@ -143,7 +143,7 @@ void ControlFlow::find_dominators() {
       if (other >= i) continue;
       if (common == kUnset) common = other;
       while (common != other) {
-        spend();
+        count_work();
         uint32_t& later = common > other ? common : other;
         later = blocks[later].dominator;
       }
@@ -166,7 +166,7 @@ void ControlFlow::find_loops() {
     loops.push_back({.head = head, .parent = parent, .depth = loops[parent].depth + 1});
     blocks[head].loop = loop;
     while (!pending.empty()) {
-      spend();
+      count_work();
       Block& block = blocks[pending.back()];
       pending.pop_back();
       if (block.loop == loop) continue;
@@ -176,12 +176,13 @@ void ControlFlow::find_loops() {
   }
 }
 
-// Within one round of the loops around `to`. The loops on the way are taken to end.
+// Whether every path from `from` comes to `to`, within one iteration of the loops around `to`. The loops
+// on the way are assumed to end.
 bool ControlFlow::always_reaches(uint32_t from, uint32_t to, std::vector<uint32_t>& marks) const {
   const bool from_repeats_before = is_head(from) && !contains(blocks[from].loop, to);
   std::vector<uint32_t> between;
   const auto add = [&](uint32_t block) {
-    spend();
+    count_work();
     if (marks[block] != to) between.push_back(block);
     marks[block] = to;
   };

@@ -13,17 +13,18 @@ inline constexpr uint32_t kFallThrough = UINT32_MAX;
 
 struct Edge {
   uint32_t block = 0;
-  uint32_t choice = kFallThrough;  // which of the last step's targets
+  uint32_t choice = kFallThrough;  // index into the targets of the source block's last step
 };
 
 struct Block {
-  uint32_t begin = 0;  // steps
+  uint32_t begin = 0;  // index into Program::steps
   uint32_t end = 0;
   std::vector<Edge> successors;
   std::vector<uint32_t> predecessors;
   uint32_t dominator = 0;
-  uint32_t loop = 0;  // the innermost
-  // The dominator, or the head of its loop if this block is outside that loop.
+  uint32_t loop = 0;  // the innermost that holds this block
+  // The block that this one's condition is relative to: its dominator, or the head of the dominator's loop
+  // if this block is outside that loop.
   uint32_t anchor = 0;
   bool always_follows_anchor = false;
 };
@@ -33,7 +34,7 @@ struct Loop {
   uint32_t head = 0;
   uint32_t parent = 0;
   uint32_t depth = 0;
-  uint32_t exits = 0;  // edges
+  uint32_t exits = 0;  // how many edges leave it
 };
 
 // Blocks are ordered so that only the edges that repeat a loop lead backwards.
@@ -55,7 +56,7 @@ class ControlFlow {
   void find_dominators();
   void find_loops();
   bool always_reaches(uint32_t from, uint32_t to, std::vector<uint32_t>& marks) const;
-  void spend() const;
+  void count_work() const;
 
   mutable uint64_t work_ = 0;
 };

@@ -18,10 +18,11 @@ struct Lattice {
   std::array<int64_t, kAxes> counts{};
 };
 
-// Of an access of `bytes` at an exact offset whose range is far from overflowing.
+// The bytes that an access of `bytes` touches across the box. `offset` must be exact, and its range far
+// from overflowing.
 Lattice lattice_of(const Affine& offset, uint32_t bytes, const Box& box);
 
-// May give up, and then says no.
+// Whether the lattices hold every byte from `begin` up to `end`. False too if the proof takes too long.
 bool covers(std::span<const Lattice> lattices, int64_t begin, int64_t end);
 
 }  // namespace nanwatch::outputs

@@ -2,7 +2,7 @@
 //
 // A result is congruent to the real value modulo 2^width, and is brought into range only where that
 // matters. Where a comparison or a quotient differs across the box, the evaluator asks for the box to be
-// cut. If it may not, the result has slack. So each result is true of every thread, cut or no cut.
+// cut. If cuts are not allowed, the result has slack instead, and still holds for every thread.
 #pragma once
 
 #include <cstddef>
@@ -25,11 +25,11 @@ class Evaluator {
 
   void begin_launch(std::span<const std::byte> arguments, const LaunchShape& shape);
   void begin_box(const Box& box, bool may_cut);
-  // Once there is one, results mean nothing until the next box.
+  // The cut that was asked for, if any. Once there is one, results mean nothing until begin_box().
   const std::optional<Cut>& cut() const { return cut_; }
   uint64_t work() const { return work_; }
 
-  // Narrows the loop axes to the rounds that `loop` and those around it make. Gives whether they all happen.
+  // Narrows the loop axes to the iterations of `loop` and those around it. Returns whether they all happen.
   Truth enter(uint32_t loop);
   const Box& box() const { return box_; }
 

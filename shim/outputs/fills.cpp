@@ -1,5 +1,6 @@
-// Math functions are inlined, so their special cases look like masks. They differ in what they test:
-// nothing but the arguments of an approximation whose result is the other choice.
+// Math functions are inlined, so a special case such as logf(0) = -Inf looks like a mask: a select between
+// a literal and a value. It is told apart by its condition, which tests only the arguments of the
+// approximation that computes the other value.
 #include "outputs/fills.h"
 
 #include <algorithm>
@@ -21,7 +22,7 @@ struct Path {
   bool negated = false;
   NodeId choice = kNoNode;  // the innermost select on the way
   bool when = true;
-  bool is_same_round = true;  // and the same thread
+  bool is_same_round = true;  // the path stays in one loop iteration and one thread
   std::vector<std::pair<NodeId, bool>> tests;
 };
 

@@ -15,8 +15,8 @@ struct Fill {
   uint32_t offset = 0;                      // of the parameter's value in the packed arguments
   DType dtype = DType::f32;
   bool negated = false;
-  std::vector<std::pair<NodeId, bool>> tests;  // it is stored only if these have those values
-  NodeId condition = kNoNode;                  // all of them, once they are terms of a formula
+  std::vector<std::pair<NodeId, bool>> tests;  // it is stored only if each node has that value
+  NodeId condition = kNoNode;                  // `tests` as one term of a formula; set by the planner
 
   bool operator==(const Fill&) const = default;
 };

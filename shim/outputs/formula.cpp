@@ -42,7 +42,7 @@ FormulaWriter::FormulaWriter(const Trace& trace, const Pointers& pointers, Formu
   }
 }
 
-// The compiler may keep a widened copy of an index beside the index itself.
+// The compiler may keep a widened copy of a loop index. Given its phi, finds that of the index itself.
 NodeId FormulaWriter::narrow_twin(const Node& phi) const {
   const Node first = trace_.graph[phi.a];
   const Node next = trace_.graph[phi.b];
@@ -202,7 +202,7 @@ Location FormulaWriter::locate_in(NodeId address, NodeId root, uint32_t loop) {
     case Op::add:
       if (!pointers_.is_base(node.b, node.a)) return moved(node.a, Op::add, node.b);
       if (!pointers_.is_base(node.a, node.b)) return moved(node.b, Op::add, node.a);
-      // One is a pointer and one a distance, which is the smaller.
+      // One operand is the pointer and the other an offset. The smaller is taken for the offset.
       return choice(terms_.binary(Op::less, term(node.b, loop), term(node.a, loop), true),
                     moved(node.a, Op::add, node.b), moved(node.b, Op::add, node.a));
     case Op::select:
@@ -241,7 +241,7 @@ std::optional<FormulaWriter::Line> FormulaWriter::as_line(NodeId term, uint32_t 
   return std::nullopt;
 }
 
-// Gives whether the tests say all that `condition == holds` does.
+// Adds `condition == holds` to the loop's tests. Returns whether they express all of it.
 bool FormulaWriter::add_tests(NodeId condition, bool holds, uint32_t loop, int& budget) {
   using Relation = LoopTest::Relation;
   const Node node = terms_[condition];

@@ -22,7 +22,7 @@ struct LoopTest {
   NodeId step = kNoNode;
   NodeId bound = kNoNode;
   bool is_signed = false;        // the comparison
-  bool index_is_signed = false;  // differs if the index is widened for the comparison
+  bool index_is_signed = false;  // may differ from is_signed if the index is widened for the comparison
 };
 
 struct CountedLoop {
@@ -39,18 +39,19 @@ struct Formula {
 };
 
 struct Location {
-  NodeId offset = kNoNode;     // from the root
+  NodeId offset = kNoNode;     // from the pointer parameter (the root) that the address is based on
   NodeId condition = kNoNode;  // whether the address comes from that root
 };
 
-// Every method takes the loop in which the value is needed: outside its own, a value is the last one.
+// Translates the nodes of a trace into the terms of a formula. `loop` is the loop in which a value is
+// needed: outside the loop that computes it, it has its value of the last iteration.
 class FormulaWriter {
  public:
   FormulaWriter(const Trace& trace, const Pointers& pointers, Formula& formula);
 
   NodeId term(NodeId id, uint32_t loop);
   Location locate(NodeId address, NodeId root, uint32_t loop);
-  // Fills in a loop and those around it.
+  // Fills in Formula::loops for a loop and those around it.
   void describe(uint32_t loop);
   // A condition that implies `condition`, whatever the data.
   NodeId for_all_data(NodeId condition);

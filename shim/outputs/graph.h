@@ -18,14 +18,15 @@ struct Unanalysable : std::runtime_error {
 using NodeId = uint32_t;
 inline constexpr NodeId kNoNode = 0;
 
-// A bit for each DType that holds, and the flags in type_set.h.
+// What a value may be: a bit for each DType, and the flags in type_set.h.
 using TypeSet = uint16_t;
 
+// The comments refer to the fields of Node.
 enum class Op : uint8_t {
   none,
   constant,      // bits
   parameter,     // the launch's arguments at offset `bits`
-  parameter_at,  // the same at offset a
+  parameter_at,  // the launch's arguments at offset a
   special,       // bits is a Special
   symbol,        // the address of `region`
 
@@ -52,7 +53,7 @@ enum class Op : uint8_t {
   to_global,  // a, which is certainly a pointer
   hint,       // a, which PTX moved as `type`
 
-  phi,           // a on entering loop `bits`, then the b of the round before
+  phi,           // a on entering loop `bits`, then the b of the iteration before
   load,          // from global memory
   pool,          // anything that was stored in region `bits`
   blend,         // a or b, of any thread
@@ -60,16 +61,16 @@ enum class Op : uint8_t {
   convert,       // the float a, as `type`
   negate,        // the float a, with the other sign
   compute,       // anything else that yields `type`, from a, b and c. bits is 1 if it orders floats
-  approximate,   // the same, by an approximating instruction
-  multiply_add,  // the same, by an fma
+  approximate,   // like compute, by an approximating instruction
+  multiply_add,  // like compute, by an fma
 
   // Only in formulas.
-  counter,  // how many rounds loop `bits` has finished
-  last,     // its counter when it is left
+  counter,  // how many iterations loop `bits` has finished
+  last,     // the counter of loop `bits` when that loop is left
   unknown,  // bits tells one from another
 };
 
-// Each is followed by its y and z.
+// The x of PTX's %tid, %ctaid, %ntid and %nctaid. Add 1 for y, and 2 for z.
 enum Special : uint8_t { kThreadIndex = 0, kBlockIndex = 3, kBlockSize = 6, kGridSize = 9 };
 
 struct Node {
@@ -88,7 +89,7 @@ struct Node {
 
 uint64_t truncated(uint64_t bits, int width);
 int64_t sign_extended(uint64_t bits, int width);
-// Nothing for a division by zero. `width` is that of the operands.
+// Computes an operation on constants. Nothing for a division by zero. `width` is that of the operands.
 std::optional<uint64_t> fold(Op op, int width, bool is_signed, uint64_t a, uint64_t b);
 
 // A node's operands come before it, except for a phi's b.
@@ -101,10 +102,12 @@ class Graph {
   NodeId size() const { return nodes_.size(); }
   std::optional<uint64_t> constant_of(NodeId id) const;
 
+  // Adds a node, even if an equal one exists.
   NodeId unique(const Node& node);
+  // Adds a node, or finds an equal one that was added this way.
   NodeId shared(const Node& node);
   void close_phi(NodeId phi, NodeId next) { nodes_[phi].b = next; }
-  // Frees what only adding nodes needs.
+  // Frees the index that shared() uses, once no more nodes will be added.
   void seal() { known_ = {}; }
 
   NodeId constant(uint64_t bits, int width);

@@ -164,7 +164,7 @@ class Execution {
     return has("approx") && !is("sqrt") ? Op::approximate : Op::compute;
   }
 
-  // Notes what the sources are taken for, and gives the first three.
+  // Records the types that the source operands are used as, and returns a node of the first three.
   Node from_sources(Op op, TypeSet result) {
     std::vector<NodeId> sources;
     for (size_t i = 1; i < arguments_.size(); ++i) {
@@ -238,7 +238,7 @@ class Execution {
         type_.floats != 0 && source_type_.floats != 0 && !has("sat") && !has("satfinite");
     Node node = from_sources(keeps_non_finite ? Op::convert : Op::compute, type_.or_integer());
     node.bits = source_type_.floats;
-    // What is made from an integer starts afresh: it is no float's bits.
+    // A result made from an integer keeps no link to its source, which holds no float's bits.
     if (source_type_.floats == 0) node.a = node.b = node.c = kNoNode;
     write_all(argument(0), node);
   }

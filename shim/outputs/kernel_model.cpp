@@ -106,7 +106,7 @@ AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
   return plan;
 }
 
-// What a signature cannot vouch for, or null.
+// Why the parameters' types alone may miss some writes. Null if they cannot.
 const char* blind_spot(std::span<const DeclaredParameter> declared) {
   for (const auto& parameter : declared) {
     const DeclaredType& type = parameter.type;

@@ -1,4 +1,7 @@
 // Which memory a kernel reads and writes, and as what type. Worked out once, then bound to each launch.
+//
+// The stages: program.h inlines the PTX, tracer.h runs it symbolically, planner.h reduces that trace to
+// formulas over the arguments, and binder.h evaluates them for a launch. signature.h is the fallback.
 #pragma once
 
 #include <cstddef>

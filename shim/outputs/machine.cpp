@@ -107,7 +107,7 @@ uint32_t Machine::region_of(Space space, NodeId address) const {
   return region;
 }
 
-// As when a function returns a reference to one of its arguments.
+// Whether an address selects among variables, as when a function returns a reference to an argument.
 bool Machine::is_choice_of_variables(NodeId address) const {
   const Graph& nodes = trace_.graph;
   const Node node = nodes[address];

@@ -13,8 +13,9 @@
 
 namespace nanwatch::outputs {
 
-// A cell is a register whose value depends on the path taken, or a piece of a frame. Frames' cells are
-// found while tracing, so a trace is repeated until it finds nothing that it should have known earlier.
+// A cell is a register whose value depends on the path taken, or a piece of a frame (a thread's private
+// memory). Cells of frames are found while tracing. A late find sets `is_stale`, and the
+// trace is then repeated.
 struct Cells {
   static constexpr uint32_t kNoCell = UINT32_MAX;
   using Place = std::tuple<uint32_t, int64_t, uint8_t>;  // region, offset, bytes
@@ -27,7 +28,7 @@ struct Cells {
   bool is_stale = false;
 };
 
-using State = std::vector<NodeId>;  // by cell; may be shorter than their number
+using State = std::vector<NodeId>;  // each cell's value; cells past the end have none yet
 
 class Machine {
  public:
@@ -45,7 +46,7 @@ class Machine {
   void use(NodeId value, TypeSet type) { trace_.uses.emplace_back(value, type); }
   void add_gap(const char* reason);
 
-  // Of a register, else `otherwise`.
+  // The argument's width if it is a register, else `otherwise`.
   int width_of(const Argument& argument, int otherwise) const;
   NodeId read(const Argument& argument, int width);
   void write(const Argument& argument, NodeId value, bool is_signed = false);
@@ -73,11 +74,11 @@ class Machine {
   const Program& program_;
   Cells& cells_;
   Trace& trace_;
-  std::vector<NodeId> registers_;  // those that are not cells
+  std::vector<NodeId> registers_;  // the values of the registers that are not cells
   int choices_ = 0;
 };
 
-// Gives a step that is not a branch its meaning.
+// Applies a step that is not a branch to the machine.
 void execute(const Step& step, Machine& machine);
 
 // Whether a step's first argument is where its result goes.

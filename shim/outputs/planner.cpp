@@ -18,7 +18,7 @@ constexpr size_t kMaxFields = 256;
 constexpr size_t kMaxAlternatives = 16;
 constexpr size_t kMaxNeighbours = 1024;
 
-// Where a lane falls in the elements of its array, and what it holds.
+// Where one value of an access falls within its array's elements, and whether it is a float.
 struct Field {
   uint64_t modulus;
   int64_t residue;
@@ -71,7 +71,7 @@ class Planner {
     }
     for (const UntypedStore& store : untyped_) type_like_neighbour(store);
     for (size_t i = 0; i < plan_.channels.size(); ++i) finish(plan_.channels[i], fields_[i]);
-    // Describing a loop may mention the end of another.
+    // Describing a loop may add a term for another loop's last iteration, which then needs describing too.
     for (NodeId term = 1; term < terms().size(); ++term) {
       if (terms()[term].op == Op::last) writer_.describe(terms()[term].bits);
     }

@@ -32,15 +32,15 @@ struct Channel {
   bool is_write = false;
   bool is_table = false;
   uint64_t row_bytes = 0;         // of a table
-  bool holds_records = false;     // floats beside other fields
-  bool may_hold_records = false;  // so that the bytes between those touched are of no known type
+  bool holds_records = false;     // an array of structs, with floats beside other fields
+  bool may_hold_records = false;  // if so, the bytes between those touched are of no known type
   std::vector<PlannedSite> sites;
 };
 
 struct AccessPlan {
   Formula formula;
   std::vector<Channel> channels;
-  std::string gap;
+  std::string gap;               // why some writes cannot be followed; empty if all can
   bool has_lost_stores = false;  // the gap is one of addresses, not only of types
 };
 

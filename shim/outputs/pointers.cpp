@@ -162,7 +162,7 @@ Spacing Pointers::spacing(NodeId id) const {
   return spacing(id, kNoNode, budget);
 }
 
-// Inside the b of `phi`, that phi counts as 0, which leaves the step.
+// While a phi's next value is examined, `phi` itself counts as 0, so the result is the loop's increment.
 Spacing Pointers::spacing(NodeId id, NodeId phi, int& budget) const {
   const Node node = trace_.graph[id];
   if (id == phi) return {0, 0};

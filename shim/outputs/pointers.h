@@ -16,12 +16,13 @@ struct DeclaredParameter : Parameter {
   DeclaredType type;  // opaque if there is no signature
 };
 
-// The one that holds this offset of the packed arguments, or null.
+// The parameter that holds this offset of the packed arguments, or null.
 const DeclaredParameter* parameter_at(std::span<const DeclaredParameter> parameters, uint64_t offset);
 
+// The pointer parameters that an address may be based on.
 struct Origins {
   std::vector<NodeId> roots;  // parameter and parameter_at nodes
-  const char* gap = nullptr;  // why there may be others
+  const char* gap = nullptr;  // why `roots` may be incomplete, or null
   bool reaches_frame = false;
   bool reaches_variable = false;
 };

@@ -20,13 +20,13 @@ constexpr std::string_view kSpecials[] = {"%tid.x",   "%tid.y",    "%tid.z",    
                                           "%ctaid.y", "%ctaid.z",  "%ntid.x",   "%ntid.y",
                                           "%ntid.z",  "%nctaid.x", "%nctaid.y", "%nctaid.z"};
 
-// The driver supplies these, and they write to none of the caller's buffers.
+// Functions that the driver supplies. They write to none of the caller's buffers.
 bool is_system_call(std::string_view name) {
   return name == "vprintf" || name == "malloc" || name == "free";
 }
 
 // Strings for printf, and the tables of the math functions.
-bool is_the_compilers(std::string_view variable) {
+bool is_compiler_generated(std::string_view variable) {
   return variable.starts_with('$') || variable.starts_with("__");
 }
 
@@ -70,7 +70,7 @@ class Inliner {
       program_.register_widths.push_back(variable.type == "pred" ? 1 : 8 * ptx::type_bytes(variable.type));
       return {.kind = Kind::reg, .id = static_cast<uint32_t>(program_.register_widths.size() - 1)};
     }
-    if (variable.space == "global" && !is_the_compilers(variable.name)) {
+    if (variable.space == "global" && !is_compiler_generated(variable.name)) {
       const uint32_t offset = variables_offset_ + program_.variables.size() * sizeof(uint64_t);
       program_.variables.push_back(variable.name);
       return {.kind = Kind::variable, .id = offset};

@@ -41,7 +41,7 @@ struct Step {
   Control control = Control::none;
   Argument guard;  // a register, if there is one
   std::vector<Argument> arguments;
-  std::vector<uint32_t> targets;  // steps
+  std::vector<uint32_t> targets;  // indices into Program::steps
 };
 
 struct Program {

@@ -108,7 +108,7 @@ DeclaredType parse_value(std::string_view name) {
   return {};
 }
 
-// Gives whether const was among them.
+// Returns whether const was among the qualifiers removed.
 bool remove_qualifiers(std::string_view& text) {
   bool is_const = false;
   while (true) {
@@ -124,7 +124,7 @@ DeclaredType parse_parameter(std::string_view text) {
   remove_qualifiers(text);
   const bool has_declarator = split_outside_brackets(text, " (*").size() > 1;
   if (has_declarator && text.ends_with(')'))
-    return {.kind = Kind::integers, .bytes = 8, .alignment = 8};  // code
+    return {.kind = Kind::integers, .bytes = 8, .alignment = 8};  // a function pointer
   if (has_declarator && text.ends_with(']')) {
     text = split_outside_brackets(text, " (*")[0];  // a pointer to arrays
   } else if (!remove_suffix(text, "*") && !remove_suffix(text, "&")) {

@@ -15,7 +15,7 @@ namespace nanwatch::outputs {
 // One load or store.
 struct Site {
   NodeId address = kNoNode;
-  NodeId guard = kNoNode;  // whether it runs, in this round of its loops
+  NodeId guard = kNoNode;  // whether it runs, in this iteration of its loops
   uint32_t loop = 0;
   uint32_t bytes = 0;  // 0 if the instruction does not say
   bool is_write = false;
@@ -25,7 +25,7 @@ struct Site {
 
 struct TracedLoop : Loop {
   NodeId entered = kNoNode;
-  NodeId repeats = kNoNode;  // whether this round is followed by another
+  NodeId repeats = kNoNode;  // whether this iteration is followed by another
 };
 
 struct Trace {

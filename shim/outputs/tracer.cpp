@@ -1,5 +1,5 @@
 // Follows the blocks in order. Where paths join, a cell becomes a choice among its values; at the head of
-// a loop, a phi. A block's condition is stated from its anchor on, which keeps the expressions small.
+// a loop, a phi. A block's condition is relative to its Block::anchor, which keeps the expressions small.
 #include "outputs/tracer.h"
 
 #include <algorithm>
@@ -110,7 +110,7 @@ class Tracer {
 
  private:
   struct Arrival {
-    NodeId condition;  // from the anchor on
+    NodeId condition;  // given that the block's anchor ran
     std::shared_ptr<State> state;
   };
 
@@ -123,7 +123,7 @@ class Tracer {
     trace_.has_unknown_call = true;
   }
 
-  void spend(size_t visits) {
+  void count_work(size_t visits) {
     visits_ += visits;
     if (visits_ > kMaxCellVisits) throw Unanalysable("is too large to analyse");
   }
@@ -148,7 +148,7 @@ class Tracer {
       block = flow_.loops[left].head;
     }
     for (; block > above; block = flow_.blocks[block].anchor) terms.push_back(from_anchor_[block]);
-    spend(terms.size() * 16);
+    count_work(terms.size() * 16);
     NodeId condition = graph_.truth(true);
     for (auto term = terms.rbegin(); term != terms.rend(); ++term) condition = graph_.both(condition, *term);
     return condition;
@@ -179,7 +179,7 @@ class Tracer {
 
   State join(const std::vector<Arrival>& arrivals) {
     if (arrivals.size() == 1 && arrivals[0].state.use_count() == 1) return std::move(*arrivals[0].state);
-    spend(cells_.widths.size() * arrivals.size());
+    count_work(cells_.widths.size() * arrivals.size());
     if (arrivals.size() == 1) return *arrivals[0].state;
     State state(cells_.widths.size());
     for (size_t cell = 0; cell < state.size(); ++cell) state[cell] = join_cell(arrivals, cell);

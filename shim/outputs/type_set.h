@@ -1,4 +1,4 @@
-// What a value's bits may be.
+// The flags of a TypeSet, which says what a value's bits may be.
 #pragma once
 
 #include <bit>
@@ -23,8 +23,8 @@ inline constexpr TypeSet kInteger = 1U << 8;
 inline constexpr TypeSet kFloatBits = 1U << 9;  // integer arithmetic on the bits of a float
 inline constexpr TypeSet kLoaded = 1U << 10;
 inline constexpr TypeSet kHarmless = 1U << 11;  // a constant that is finite in every wide format
-inline constexpr TypeSet kZero = 1U << 12;      // or only a sign
-inline constexpr TypeSet kUntyped = 1U << 13;   // any other constant, a parameter, or of unknown make
+inline constexpr TypeSet kZero = 1U << 12;      // zero, or only a sign bit
+inline constexpr TypeSet kUntyped = 1U << 13;   // any other constant, a parameter, or of unknown origin
 inline constexpr TypeSet kMixed = 1U << 14;     // a float beside something else in one word
 
 // The float type, if there is just one.
@@ -40,7 +40,7 @@ constexpr DType component_of(DType dtype) {
   return dtype == DType::c32 ? DType::f16 : dtype;
 }
 
-// For a PTX type such as bf16x2. Nothing for any other word.
+// The flag for a PTX float type such as bf16x2. 0 for any other word.
 constexpr TypeSet float_type(std::string_view word) {
   if (word.ends_with("x2") || word.ends_with("x4")) word.remove_suffix(2);
   if (word == "f32" || word == "tf32") return kF32;

@@ -20,7 +20,7 @@ struct Typing {
   bool operator==(const Typing&) const = default;
 };
 
-// For accesses to the same array.
+// The typing of an array that is accessed both as `a` and as `b`.
 Typing combined(Typing a, Typing b);
 
 // `bytes` is the size of the whole access, or 0.

@@ -21,8 +21,9 @@ Makeup as_integer(Makeup makeup) {
   return {makeup.floats() != 0 || (makeup.made & kFloatBits) != 0 ? kFloatBits : kInteger};
 }
 
-// For two values that share a word or a buffer. The halves of a double are tampered with by math functions.
-Makeup beside(Makeup a, Makeup b) {
+// The makeup of two values that share a word or a buffer. Bits of a float count as a float here, since
+// math functions work on the halves of a double.
+Makeup packed_together(Makeup a, Makeup b) {
   Makeup both = merged(a, b);
   if (is_blank(a) || is_blank(b)) return both;
   const auto is_float = [](Makeup makeup) { return makeup.floats() != 0 || (makeup.made & kFloatBits) != 0; };
@@ -106,7 +107,7 @@ ValueTypes::ValueTypes(const Trace& trace)
     for (NodeId id = 1; id < trace.graph.size(); ++id) add_makeup(makeups_[id], derive(id));
     for (size_t region = 0; region < trace.pools.size(); ++region) {
       Makeup all;
-      for (const NodeId value : trace.pools[region]) all = beside(all, makeups_[value]);
+      for (const NodeId value : trace.pools[region]) all = packed_together(all, makeups_[value]);
       add_makeup(pool_makeups_[region], all);
     }
   }
@@ -232,9 +233,10 @@ Makeup ValueTypes::derive(NodeId id) const {
     case Op::pack:
       if (node.width == 32 && a.made == kZero && (uses_[id] & kF32) != 0) return {kF32};
       if (node.width == 32 && (a.made & b.made & kFloatBits) != 0) return {kFloatBits | kMixed};
-      return ((a.floats() | b.floats()) & kF64) != 0 && node.width == 64 ? Makeup{kF64} : beside(a, b);
+      return ((a.floats() | b.floats()) & kF64) != 0 && node.width == 64 ? Makeup{kF64}
+                                                                         : packed_together(a, b);
     case Op::shuffle:
-      return (merged(a, b).floats() & (kF32 | kF64)) != 0 ? Makeup{kFloatBits} : beside(a, b);
+      return (merged(a, b).floats() & (kF32 | kF64)) != 0 ? Makeup{kFloatBits} : packed_together(a, b);
     case Op::bit_and:
     case Op::bit_or:
     case Op::bit_xor:

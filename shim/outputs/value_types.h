@@ -1,4 +1,4 @@
-// What each value is: told by the instructions that use it, and by those that made it.
+// Infers each value's type from the instructions that use it, and from those that made it.
 #pragma once
 
 #include <vector>
@@ -8,9 +8,10 @@
 
 namespace nanwatch::outputs {
 
+// The types that a value is made of.
 struct Makeup {
-  TypeSet made = 0;     // by the instructions that it came from
-  TypeSet carried = 0;  // of those of its sources that were loaded or passed in, as far as that is known
+  TypeSet made = 0;     // the result types of the instructions that it came from
+  TypeSet carried = 0;  // the known types of its sources that were loaded or passed in
 
   TypeSet floats() const { return (made | carried) & kFloats; }
   bool operator==(const Makeup&) const = default;

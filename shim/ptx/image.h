@@ -12,8 +12,8 @@ namespace nanwatch::ptx {
 
 using Bytes = std::span<const std::byte>;
 
-// The load calls pass no length, so it is read from the image: a fatbin wrapper (which is followed to its
-// fatbin), a fatbin, an ELF cubin or PTX text. Empty if it is none of them.
+// The bytes of an image. CUDA's load calls pass no length, so it is read from the image: a fatbin wrapper
+// (which is followed to its fatbin), a fatbin, an ELF cubin or PTX text. Empty if it is none of them.
 Bytes measure_image(const void* image);
 
 // The PTX texts in a measured image, unpacked, that suit a device of that capability (90 for sm_90): those

@@ -1,4 +1,4 @@
-// Splits PTX into tokens, one ahead.
+// Splits PTX into tokens, with one token of lookahead.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +10,7 @@ namespace nanwatch::ptx {
 struct Token {
   enum class Kind : uint8_t { end, name, directive, number, string, symbol };
   Kind kind = Kind::end;
-  std::string_view text;  // a directive's includes its dot
+  std::string_view text;  // with the leading dot, for a directive
 };
 
 class Lexer {

@@ -44,7 +44,7 @@ Variable Parser::parse_specifiers() {
     if (word == "align") {
       const uint64_t alignment = parse_count(lexer_);
       if (!std::has_single_bit(alignment) || alignment > kMaxAlignment) lexer_.fail("bad alignment");
-      if (!variable.is_pointer) variable.alignment = alignment;  // after .ptr it is the pointee's
+      if (!variable.is_pointer) variable.alignment = alignment;  // after .ptr, .align is about the pointee
     } else if (word == "ptr") {
       variable.is_pointer = true;
     } else if (word == "attribute") {
@@ -126,7 +126,7 @@ void Parser::parse_variables(bool is_extern, std::vector<Variable>& variables) {
   lexer_.expect(";");
 }
 
-// Returns its first word.
+// Skips an attribute in parentheses, and returns its first word.
 std::string_view Parser::skip_attribute() {
   lexer_.expect("(");
   const std::string_view name = lexer_.peek().text;

@@ -1,4 +1,4 @@
-// Parses declarations and functions.
+// Parses the declarations and functions of PTX into the types of syntax.h.
 #pragma once
 
 #include <cstddef>
@@ -15,9 +15,9 @@ class Parser {
   explicit Parser(Lexer& lexer) : lexer_(lexer) {}
 
   bool at_variables() const;
-  // From the state space to the ';'.
+  // Parses one declaration, from its state space (such as .global) to the ';'.
   void parse_variables(bool is_extern, std::vector<Variable>& variables);
-  // From .entry or .func up to the '{' of a definition, or past the ';' of a declaration.
+  // Parses from .entry or .func up to the '{' of a definition, or past the ';' of a declaration.
   // Returns whether a body follows.
   bool parse_header(Function& function);
   void parse_body(Function& function);

@@ -54,8 +54,8 @@ Lines split(std::string_view text, std::string_view separator) {
   return parts;
 }
 
-// The key leaves out the graph's source lines, so several programs can share one output file. The entry
-// that was written last is the likeliest to be this program's.
+// An output file's cache key leaves out the graph's source lines, so several programs can share the file.
+// The entry that was written last is the likeliest to be this program's.
 std::string graph_cache_entry(const fs::path& output_file) {
   constexpr size_t kHeaderBytes = 4096;
   const std::string key = output_file.stem();
@@ -69,7 +69,7 @@ std::string graph_cache_entry(const fs::path& output_file) {
   return newest ? read_start_of(*newest, kMaxFileBytes) : std::string();
 }
 
-// From "PATH:LINE in FUNCTION, code: TEXT". A cached graph can outlive an edit, so TEXT must still be there.
+// Parses "PATH:LINE in FUNCTION, code: TEXT". TEXT must still be there, since a cache can outlive an edit.
 Frame parse_source(std::string_view comment) {
   const std::string_view place = before(comment, ", code: ");
   const size_t in = place.rfind(" in ");
@@ -130,7 +130,7 @@ Names nodes_of_kernel(const Lines& lines, std::string_view kernel, std::string_v
 }
 
 // 0 for an operator that is undefined for some finite inputs, 1 for one that overflows easily, else 2.
-int innocence_of(const GraphNode& node) {
+int suspicion_rank(const GraphNode& node) {
   const std::string_view name = after(node.operation, ".");
   const std::string_view second = trimmed(after(node.arguments, ","));
   const bool by_a_constant =
@@ -145,7 +145,7 @@ int innocence_of(const GraphNode& node) {
 
 template <typename Predicate>
 std::vector<Frame> sources_where(std::vector<GraphNode> graph, const Predicate& is_wanted) {
-  std::ranges::stable_sort(graph, {}, innocence_of);
+  std::ranges::stable_sort(graph, {}, suspicion_rank);
   std::vector<Frame> sources;
   for (const GraphNode& node : graph) {
     const auto is_same = [&](const Frame& other) {
@@ -156,7 +156,7 @@ std::vector<Frame> sources_where(std::vector<GraphNode> graph, const Predicate& 
   return sources;
 }
 
-// Without a list of nodes, an operator still tells its line if the graph uses it on one line only.
+// For a call with no list of nodes: an operator's line is still known if the graph uses it on one line only.
 std::vector<Frame> sources_of_operators(const std::vector<GraphNode>& graph, const Lines& operators) {
   Names certain;
   for (const std::string_view name : operators) {

@@ -12,7 +12,7 @@
 namespace nanwatch::stacks {
 
 std::optional<DebugInfo> DebugInfo::open(const Libdw& dw, const Binary& binary) {
-  // This link leads to the running program even if it has been rebuilt since.
+  // /proc/self/exe leads to the running program even if it has been rebuilt since.
   const int file =
       ::open(binary.is_executable ? "/proc/self/exe" : binary.path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return std::nullopt;
@@ -101,7 +101,7 @@ std::vector<std::string> DebugInfo::kernel_signatures() const {
   return signatures;
 }
 
-// Asks every unit, because Clang writes no index of addresses.
+// Searches every compilation unit, because Clang writes no index of addresses.
 std::optional<DebugInfo::Unit> DebugInfo::unit_at(uintptr_t address) const {
   Dwarf_Addr bias = 0;
   Dwarf_Die* unit = nullptr;
@@ -170,7 +170,7 @@ std::string DebugInfo::symbol_of(Dwarf_Die function) const {
   return symbol.empty() ? text_of(function, DW_AT_name) : symbol;
 }
 
-// Here and below, the second attribute is the one that DWARF 4 uses.
+// DWARF 5 names the callee in DW_AT_call_origin, and DWARF 4 in DW_AT_abstract_origin.
 std::string DebugInfo::target_of(Dwarf_Die call) const {
   for (const int attribute : {DW_AT_call_origin, DW_AT_abstract_origin}) {
     Dwarf_Attribute value;
@@ -180,6 +180,7 @@ std::string DebugInfo::target_of(Dwarf_Die call) const {
   return {};
 }
 
+// DWARF 5 gives it in DW_AT_call_return_pc, and DWARF 4 in DW_AT_low_pc.
 Dwarf_Addr DebugInfo::return_pc_of(Dwarf_Die call) const {
   for (const int attribute : {DW_AT_call_return_pc, DW_AT_low_pc}) {
     Dwarf_Attribute value;

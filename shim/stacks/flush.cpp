@@ -1,3 +1,4 @@
+// Flushes the program's buffered output. Each runtime gets a thread and a deadline, since any may be locked.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -18,7 +19,7 @@ void flush_python_streams(void* /*unused*/) {
       global_function<void*(void*, const char*, const char*, ...)>("PyObject_CallMethod");
   auto* const clear_error = global_function<void()>("PyErr_Clear");
   if (!system_attribute || !call_method || !clear_error) return;
-  // The originals come last, because a replacement usually writes to them.
+  // The original streams come last, because a replacement usually writes to them.
   for (const char* name : {"stdout", "stderr", "__stdout__", "__stderr__"}) {
     void* stream = system_attribute(name);
     if (stream && !call_method(stream, "flush", nullptr)) clear_error();
@@ -29,7 +30,8 @@ void flush_python(void* /*unused*/) {
   stacks::with_gil(flush_python_streams, nullptr);
 }
 
-// These belong to the program's libstdc++, not to our hidden copy. The two have the same layout.
+// Flushes the std::cout and std::clog of the program's libstdc++, not those of the copy that is linked into
+// nanwatch. The two have the same layout.
 void flush_cpp_streams(void* /*unused*/) {
   void* private_runtime = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
   for (const char* symbol : {"_ZSt4cout", "_ZSt4clog"}) {
@@ -57,10 +59,10 @@ void flush_program_output(bool will_return) {
     // Flushing on this thread could wait for ever on a stream's lock, or on a lock that our caller holds.
     auto* const release_gil = global_function<void*()>("PyEval_SaveThread");
     if (release_gil && stacks::this_thread_holds_gil()) release_gil();
-    stacks::run_aside(flush_python, nullptr, start + milliseconds(1200));
+    stacks::run_on_new_thread(flush_python, nullptr, start + milliseconds(1200));
   }
-  stacks::run_aside(flush_cpp_streams, nullptr, start + milliseconds(1500));
-  const bool started = stacks::run_aside(flush_c_streams, nullptr, start + milliseconds(2000));
+  stacks::run_on_new_thread(flush_cpp_streams, nullptr, start + milliseconds(1500));
+  const bool started = stacks::run_on_new_thread(flush_c_streams, nullptr, start + milliseconds(2000));
   if (!started && ftrylockfile(stdout) == 0) {
     std::fflush(stdout);
     funlockfile(stdout);

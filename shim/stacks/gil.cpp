@@ -30,7 +30,7 @@ void* run_task(void* pointer) {
 
 }  // namespace
 
-bool run_aside(void (*work)(void*), void* argument, Deadline deadline) {
+bool run_on_new_thread(void (*work)(void*), void* argument, Deadline deadline) {
   auto* task = new Task{work, argument};
   if (!start_thread(run_task, task)) {
     delete task;
@@ -79,8 +79,8 @@ void run_soon_in_python(void (*work)()) {
   }
   // Only the main thread takes pending calls, and it may be waiting for this one to end.
   const auto patience = std::chrono::milliseconds(this_thread_holds_gil() ? 0 : 100);
-  run_aside([](void* pointer) { with_gil(run, pointer); }, argument,
-            std::chrono::steady_clock::now() + patience);
+  run_on_new_thread([](void* pointer) { with_gil(run, pointer); }, argument,
+                    std::chrono::steady_clock::now() + patience);
 }
 
 }  // namespace nanwatch::stacks

@@ -1,4 +1,4 @@
-// elfutils, opened privately when the first report needs it.
+// The functions of libdw (elfutils), which reads DWARF. It is loaded when the first report needs it.
 #pragma once
 
 #include <elfutils/libdwfl.h>

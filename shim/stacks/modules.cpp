@@ -64,7 +64,7 @@ ModuleId path_between(const stacks::PythonLayout& layout, Address parent, Addres
   {
     const auto links = tables().links.lock();
     const auto known = links->find(key.value());
-    if (known != links->end() && known->second.trail.still_holds()) return known->second.path;
+    if (known != links->end() && known->second.trail.is_unchanged()) return known->second.path;
   }
   Link link;
   if (auto found = stacks::find_submodule(layout, parent, child)) {
@@ -81,7 +81,7 @@ struct RunningModule {
   bool is_registered;  // reached from the outermost module, or that module itself
 };
 
-// `running` is innermost first, and all but its first element are named already.
+// Gives running[0] its path. `running` is innermost first, and the others have their paths already.
 void name_innermost(const stacks::PythonLayout& layout, std::span<RunningModule> running) {
   RunningModule& module = running.front();
   // The caller need not be the owner: a module can be handed to another, or run by a slice of a Sequential.

@@ -17,7 +17,7 @@ ModuleId current_module();
 // like the outermost itself, goes by its class name. Works on any thread, and after Python has shut down.
 std::string module_path(ModuleId id);
 
-// So that a child never inherits the table of modules locked. Call it once.
+// So that a forked child never inherits the table of modules locked. Call it once.
 void hold_modules_across_forks();
 
 }  // namespace nanwatch

@@ -1,4 +1,4 @@
-// C++ function names.
+// Turns symbols into the C++ function names that a stack shows.
 #pragma once
 
 #include <string>

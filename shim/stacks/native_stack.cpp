@@ -50,7 +50,7 @@ uint32_t capture_native_frames(const void* innermost) {
   for (void* address : addresses) fingerprint.add(reinterpret_cast<uintptr_t>(address));
   if (const auto known = seen_stacks.find(fingerprint.value())) return *known;
 
-  // A call that comes through a newly loaded Python always has a new stack.
+  // Python may have been loaded since the last search. A call through it has a new stack, so it gets here.
   search_for_python();
   const uint32_t id = table().intern_list(addresses);
   seen_stacks.store(fingerprint.value(), id);

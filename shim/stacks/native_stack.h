@@ -6,7 +6,7 @@
 
 namespace nanwatch::stacks {
 
-// The calling thread's return addresses, from `innermost` outwards.
+// Interns the calling thread's return addresses, from `innermost` outwards, and returns their id.
 uint32_t capture_native_frames(const void* innermost);
 
 std::vector<uintptr_t> return_addresses(uint32_t id);

@@ -106,7 +106,7 @@ int raise_as_pending_call(void* pointer) {
   return -1;
 }
 
-// Another thread can only be sent a class, so this makes a subclass that carries the message. It runs no
+// PyThreadState_SetAsyncExc takes only a class, so this makes a subclass that carries the message. It runs no
 // bytecode, which could let go of the GIL while its caller holds a lock of the framework's.
 void raise_in_requesting_thread(void* pointer) {
   const std::unique_ptr<Request> request(static_cast<Request*>(pointer));
@@ -122,7 +122,7 @@ void raise_in_requesting_thread(void* pointer) {
   python<int>("PyThreadState_SetAsyncExc", request->thread, type ? type.get() : base);
 }
 
-// A collection could free tensors, and so enter an allocator that this thread is already inside.
+// A garbage collection could free tensors, and so enter an allocator that this thread is already inside.
 void raise_here_without_collecting(Request* request) {
   auto* const disable = global_function<int()>("PyGC_Disable");
   auto* const enable = global_function<int()>("PyGC_Enable");
@@ -159,7 +159,7 @@ bool raise_on_this_thread(const Interruption& interruption) {
     return true;
   }
   const auto raise = [](void* pointer) { with_gil(raise_from_helper, pointer); };
-  if (run_aside(raise, request, std::chrono::steady_clock::now() + 1s)) return true;
+  if (run_on_new_thread(raise, request, std::chrono::steady_clock::now() + 1s)) return true;
   delete request;
   return false;
 }
@@ -176,11 +176,11 @@ bool raise_on_main_thread(const Interruption& interruption) {
   }
   // Before 3.13, a busy main thread notices another thread's request only when the GIL changes hands.
   const auto pass_gil = [](void* /*unused*/) { with_gil([](void* /*unused*/) {}, nullptr); };
-  if (!is_main_thread()) run_aside(pass_gil, nullptr, {});
+  if (!is_main_thread()) run_on_new_thread(pass_gil, nullptr, {});
   return true;
 }
 
-// Python looks at its pending calls when a signal interrupts such a wait. SIGURG is one that programs ignore.
+// Python looks at its pending calls when a signal interrupts a wait. SIGURG is one that programs ignore.
 void wake_main_thread() {
   struct sigaction action{};
   if (sigaction(SIGURG, nullptr, &action) != 0) return;
@@ -210,7 +210,7 @@ void leave_python() {
   const auto leave = [](void* /*unused*/) {
     with_gil([](void* /*unused*/) { call_script("leave"); }, nullptr);
   };
-  if (has_python()) run_aside(leave, nullptr, std::chrono::steady_clock::now() + 10s);
+  if (has_python()) run_on_new_thread(leave, nullptr, std::chrono::steady_clock::now() + 10s);
 }
 
 }  // namespace nanwatch

@@ -1,4 +1,4 @@
-// What nanwatch asks of the program's own runtime. All of it works on any thread.
+// Flushes the program's output, and stops a Python program by raising in it. All of it works on any thread.
 #pragma once
 
 #include <cstdint>
@@ -11,42 +11,47 @@ namespace nanwatch {
 // out, unless the caller will never return to the program: the GIL is then given up for good.
 void flush_program_output(bool will_return = false);
 
-// How the rest of nanwatch takes part. Each is called with the GIL, and may be null.
+// Calls from Python into the rest of nanwatch around a stop. Each is called with the GIL, and may be null.
 struct PythonCallbacks {
-  // In os._exit.
+  // Called from os._exit, which runs no exit handlers.
   void (*before_exit)(int status) = nullptr;
-  // On the main thread, just before it raises. False drops the request.
+  // Called on the main thread just before an Interruption is raised there. False cancels it.
   bool (*may_raise)() = nullptr;
-  // And after. Nothing was raised if it is handling a stop already, or Python is shutting down.
+  // Called on the main thread after the attempt to raise. `was_raised` is false if that thread is handling
+  // a stop already, or Python is shutting down.
   void (*after_raise)(bool was_raised) = nullptr;
-  // As Python shuts down after a stop, which would cut its daemon threads short.
+  // Polled as Python shuts down after a stop. True delays the exit, so that a daemon thread can finish
+  // writing a file.
   bool (*is_another_thread_saving)() = nullptr;
 };
 
-// Call it once, before any of those below.
+// Installs the callbacks. Call it once, before anything is raised and before leave_python().
 void prepare_python(const PythonCallbacks& callbacks);
 
+// The exception to raise in the program.
 struct Interruption {
   std::string message;
-  bool is_final = false;  // a SystemExit with status 65, and not a FloatingPointError
+  bool is_final = false;  // true for a SystemExit with status 65, false for a FloatingPointError
 };
 
 bool is_main_thread();
 
-// Each makes Python raise at its next check after the current call returns, and gives false if there is no
-// Python to do so. The first is for a thread that is running Python code.
+// Makes the calling thread, which must be running Python code, raise soon after its native call returns.
+// False if there is no Python to do so.
 bool raise_on_this_thread(const Interruption& interruption);
+// Makes the main thread raise when it next runs Python code. False if there is no Python to do so.
 bool raise_on_main_thread(const Interruption& interruption);
 
-// Ends a wait of the main thread for a lock, a queue or another thread, so that it comes to that check.
+// Interrupts the main thread's wait for a lock, a queue or another thread, so that a pending
+// raise_on_main_thread() takes effect.
 void wake_main_thread();
 
 // For a call from Python that is about to be failed on purpose: has Python raise the interruption in place of
 // that failure. False if the call should go ahead. It takes the GIL, so no CUDA call may be under way.
 bool replace_coming_error(const Interruption& interruption);
 
-// On another thread: flushes Python's open files, runs its exit handlers and ends the process with status 65.
-// Returns if that has not happened within a few seconds.
+// Flushes Python's open files, runs its exit handlers and ends the process with status 65, all on a new
+// thread. Returns if that has not happened within a few seconds.
 void leave_python();
 
 }  // namespace nanwatch

@@ -19,7 +19,7 @@ constexpr size_t kMaxFrames = 256;
 
 std::atomic<void (*)(const PythonError&)> listening = nullptr;
 
-void tell(const Owned& exception, bool is_on_main_thread) noexcept try {
+void notify_listener(const Owned& exception, bool is_on_main_thread) noexcept try {
   const std::string type = exception["__class__"]["__name__"].text();
   if (!exception || python<int>("PyErr_GivenExceptionMatches", exception.get(),
                                 *static_cast<Object*>(global_symbol("PyExc_SystemExit"))) != 0)
@@ -44,12 +44,12 @@ void tell(const Owned& exception, bool is_on_main_thread) noexcept try {
 }
 
 Object on_thread_error(Object earlier_hook, Object about) {
-  tell(borrowed(about)["exc_value"], false);
+  notify_listener(borrowed(about)["exc_value"], false);
   return call(earlier_hook, about);
 }
 
 Object on_shutdown(Object /*self*/, Object /*argument*/) {
-  tell(borrowed(python("PySys_GetObject", "last_value")), true);
+  notify_listener(borrowed(python("PySys_GetObject", "last_value")), true);
   python<void>("Py_IncRef", none());
   return none();
 }
@@ -64,11 +64,12 @@ void install() {
     if (ours && python<int>("PyObject_SetAttrString", threading.get(), "excepthook", ours.get()) != 0)
       python<void>("PyErr_Clear");
   }
-  // The first runs before Python waits for its threads, and before the program's own exit handlers.
-  Owned enlist = threading["_register_atexit"];
-  if (!enlist) enlist = Owned(python("PyImport_ImportModule", "atexit"))["register"];
+  // threading's hook is preferred to atexit: it runs before Python waits for its threads, and before the
+  // program's own exit handlers.
+  Owned register_at_exit = threading["_register_atexit"];
+  if (!register_at_exit) register_at_exit = Owned(python("PyImport_ImportModule", "atexit"))["register"];
   const Owned handler = function_for(shutdown, nullptr);
-  if (enlist && handler) const Owned result(call(enlist.get(), handler.get()));
+  if (register_at_exit && handler) const Owned result(call(register_at_exit.get(), handler.get()));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Python exceptions that nothing handled.
+// Tells a listener of the Python exceptions that nothing handled.
 #pragma once
 
 #include <string>
@@ -10,9 +10,10 @@ namespace nanwatch {
 struct PythonError {
   std::string text;  // ValueError: shapes differ
   Stack stack;
-  // It is the last that Python printed, which ended the program unless that is a prompt or a test runner.
+  // If so, it is the last exception that Python printed. That one ended the program, except at an
+  // interactive prompt or under a test runner.
   bool is_on_main_thread = false;
-  bool is_ours = false;  // nanwatch had it raised
+  bool is_ours = false;  // raised by nanwatch, to stop the program
 };
 
 // Asks Python's main thread to have `listener` called for each thread that dies of an exception, and for

@@ -44,7 +44,7 @@ class PythonFrame {
   // Nothing if this thread is not running Python code that can be read.
   static std::optional<PythonFrame> innermost() {
     const PythonRuntime* runtime = python_runtime();
-    // Shutdown frees the frames of daemon threads under their feet.
+    // Shutdown frees the frames of daemon threads while they still run.
     if (!runtime || !runtime->layout || !runtime->is_initialized()) return std::nullopt;
     const PythonLayout& layout = *runtime->layout;
     auto holder = reinterpret_cast<Address>(runtime->this_thread_state());
@@ -62,7 +62,7 @@ class PythonFrame {
   PythonText file() const { return PythonText::of(load(code_ + layout().code_file), layout()); }
   PythonText function() const { return PythonText::of(load(code_ + layout().code_name), layout()); }
 
-  // Of the current instruction, in bytes.
+  // The current instruction's offset in the bytecode, in bytes.
   int offset() const {
     const Address field = frame_ + layout().frame_instruction;
     if (layout().minor_version == 9) return load<int>(field);
@@ -70,7 +70,7 @@ class PythonFrame {
     return static_cast<int>(load(field) - (code_ + layout().code_bytecode));
   }
 
-  // Negative if the instruction has none. Slow.
+  // Negative if the current instruction has no line. Slow.
   int line() const { return runtime_->line_of_offset(code_, offset()); }
 
   // 0 if it cannot be found.
@@ -83,7 +83,7 @@ class PythonFrame {
   PythonFrame(const PythonRuntime& runtime, Address frame, Address code)
       : runtime_(&runtime), frame_(frame), code_(code) {}
 
-  // The interpreter links frames of its own into the chain.
+  // Skips the frames that the interpreter links into the chain for its own use.
   static std::optional<PythonFrame> first_real_frame(const PythonRuntime& runtime, Address frame) {
     const PythonLayout& layout = *runtime.layout;
     for (; frame; frame = load(frame + layout.frame_previous)) {

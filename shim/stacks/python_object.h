@@ -10,7 +10,7 @@ namespace nanwatch::stacks {
 
 using Object = void*;
 
-// PyMethodDef
+// Has the layout of PyMethodDef.
 struct Method {
   const char* name;
   Object (*function)(Object self, Object argument);
@@ -20,6 +20,7 @@ struct Method {
 inline constexpr int kNoArguments = 4;
 inline constexpr int kOneArgument = 8;
 
+// Calls the function of Python's C API that has this name.
 template <class Result = Object, class... Arguments>
 Result python(const char* name, Arguments... arguments) {
   return global_function<Result(Arguments...)>(name)(arguments...);

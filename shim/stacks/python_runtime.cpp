@@ -54,7 +54,7 @@ ptrdiff_t member_offset(Address type, std::string_view name) {
   return kNo;
 }
 
-// The types describe their own instances, which checks most of a row of the table.
+// Python's types list the offsets of their members, which confirms most of a row of kLayouts.
 bool types_agree(const PythonLayout& layout, Address code_type) {
   const Address type_type = address_of("PyType_Type");
   const Address frame_type = address_of("PyFrame_Type");

@@ -9,7 +9,7 @@ namespace nanwatch::stacks {
 
 using Address = uintptr_t;
 
-// Only for memory that is known to be alive.
+// An unchecked read, only for memory that is known to be alive.
 template <typename T = Address>
 T load(Address address) {
   T value;
@@ -47,7 +47,7 @@ struct PythonLayout {
 
 struct PythonRuntime {
   const PythonLayout* layout = nullptr;  // null if its objects cannot be read
-  std::string problem;                   // why not
+  std::string problem;                   // why `layout` is null
   Address code_type = 0;
   Address cell_type = 0;
   int (*is_initialized)() = nullptr;
@@ -58,7 +58,7 @@ struct PythonRuntime {
 // Null if the process has no Python. Only the first call searches.
 const PythonRuntime* python_runtime();
 
-// The same, but searches again: a program may load Python late.
+// Like python_runtime(), but searches again if none was found: a program may load Python late.
 const PythonRuntime* search_for_python();
 
 // A symbol of the program or of its global libraries; null if there is none.

@@ -19,7 +19,7 @@ struct StoredFrame {
 struct Tables {
   Interner names{Limit::stacks, 8 << 20};
   Interner stacks{Limit::stacks, 24 << 20};
-  // Once `stacks` is full, only a stack's site is kept. Those ids are odd.
+  // Once `stacks` is full, only a stack's python_site() is kept. Ids of this table are odd, of `stacks` even.
   Interner sites{Limit::stacks, 8 << 20};
 };
 

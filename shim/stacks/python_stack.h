@@ -8,7 +8,7 @@
 
 namespace nanwatch::stacks {
 
-// 0 if this thread has no Python frames.
+// Interns the calling thread's Python frames, and returns their id. 0 if it has none.
 uint32_t capture_python_frames();
 
 std::vector<Frame> python_frames(uint32_t id);

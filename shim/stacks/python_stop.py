@@ -1,6 +1,6 @@
 """The part of a stop that runs inside the program's interpreter. The library holds this file as text.
 
-It is in no module table, and imports only the standard library.
+It is not in sys.modules, and imports only the standard library.
 """
 
 from __future__ import annotations
@@ -17,7 +17,8 @@ from types import FrameType
 from typing import Any, Callable, NoReturn
 
 STOP_STATUS = 65
-# A test runner goes on to other code after a stop. A loop that swallows it comes back to the same place.
+# More stops than this at one place mean that a loop swallows them, and the process is ended by force.
+# A test runner also catches a stop, but goes on to other code.
 MOST_STOPS_AT_ONE_PLACE = 2
 LONGEST_SAVE_SECONDS = 30
 
@@ -115,7 +116,7 @@ def replace_coming_error(message: str, is_final: bool) -> bool:
 
 
 class DestructorWatch:
-    """Python prints and drops what is raised in __del__ or a weak reference's callback. Ours goes on."""
+    """Raises our exception again if Python drops it, as it does in __del__ or a weakref callback."""
 
     def __init__(self) -> None:
         self.earlier_hook = sys.unraisablehook

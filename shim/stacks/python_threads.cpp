@@ -1,4 +1,5 @@
-// Other threads' frames can be freed while we read them, so every read goes through the kernel.
+// Reads the stacks of all Python threads. Their frames can be freed meanwhile, so every read uses
+// safe_read(), for which a stale pointer is an error and not a crash.
 #include "base/keep_errno.h"
 #include "base/safe_read.h"
 #include "stacks/ownership.h"
@@ -57,7 +58,7 @@ int line_at(const PythonRuntime& runtime, Address frame, Address code) {
   return runtime.line_of_offset(reinterpret_cast<Address>(code_copy.data()), offset);
 }
 
-// False if the chain broke on the way.
+// False if the chain of frames could not be followed to its end.
 bool read_frames(const PythonRuntime& runtime, Address thread, std::vector<Frame>& frames) {
   const PythonLayout& layout = *runtime.layout;
   const Address holder =

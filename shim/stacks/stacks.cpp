@@ -20,7 +20,8 @@
 namespace nanwatch {
 namespace {
 
-// An id is a pair of halves from the table below, or with this bit set a Python half alone.
+// A StackId is the id in pairs() of a Python half and a C++ half. With this bit set, it is the id of a
+// Python half alone.
 constexpr StackId kPythonOnly = StackId{1} << 31;
 
 struct Halves {

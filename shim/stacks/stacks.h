@@ -27,13 +27,13 @@ struct Stack {
 // The calling thread's stack. Takes no GIL, and once warm allocates nothing and makes no system call.
 StackId capture_stack();
 
-// The same without the C++ frames, unless the thread has no Python frames.
+// Cheaper than capture_stack(): it takes the C++ frames only if the thread has no Python frames.
 StackId capture_python_stack();
 
-// Works on any thread, and after Python has shut down.
+// Looks up the frames behind an id. Works on any thread, and after Python has shut down.
 Stack resolve_stack(StackId id);
 
-// Whether one of the stack's C++ frames is in a binary whose file name starts so.
+// Whether one of the stack's C++ frames is in a binary whose file name starts with `binary`.
 bool passes_through(StackId id, std::string_view binary);
 
 // Where each Python thread is at this moment, the main thread first. They are not stopped, so a stack that
@@ -46,9 +46,10 @@ std::string source_line(const Frame& frame);
 // Why this process's Python frames cannot be read. Empty if they can, or if there is no Python.
 std::string python_stack_problem();
 
+// Whether the calling thread has a Python frame that can be read.
 bool runs_python();
 
-// So that a child never inherits the tables of stacks and symbols locked. Call it once.
+// So that a forked child never inherits the tables of stacks and symbols locked. Call it once.
 void hold_stacks_across_forks();
 
 // Whether the Python function that is running on this thread has this ASCII name. Takes no GIL.

@@ -149,7 +149,7 @@ struct Candidate {
 
 }  // namespace
 
-bool Trail::still_holds() const {
+bool Trail::is_unchanged() const {
   return std::ranges::all_of(words_, [](const auto& word) { return load(word.first) == word.second; });
 }
 

@@ -1,5 +1,5 @@
 // Finds a submodule by reading Python's dicts without the GIL. Another thread may be changing them, so
-// the search reads through the kernel, where a stale pointer is an error and not a crash.
+// the search uses safe_read(), for which a stale pointer is an error and not a crash.
 #pragma once
 
 #include <optional>
@@ -10,14 +10,15 @@
 
 namespace nanwatch::stacks {
 
-// The words that led from a module to a submodule, in the order in which they point to each other.
+// The pointers that were followed from a module to a submodule, in order. While none has changed, the
+// path that was found is still right.
 class Trail {
  public:
   void add(Address address, Address value) { words_.emplace_back(address, value); }
 
-  // For use while the first module is alive. Reads directly, but each word only after the pointer that
-  // leads to it has been found unchanged.
-  bool still_holds() const;
+  // The module that the trail starts at must be alive. Reads directly, but each word only after the pointer
+  // that leads to it has been found unchanged.
+  bool is_unchanged() const;
 
  private:
   std::vector<std::pair<Address, Address>> words_;

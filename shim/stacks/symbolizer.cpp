@@ -15,7 +15,7 @@ namespace {
 constexpr int kMaxTailCalls = 3;
 constexpr size_t kMaxRememberedAddresses = 16384;
 
-// A binary of the user's. The others are not opened: they are huge, and their exported names are enough.
+// A binary of the user's. Other binaries are not opened: they are huge, and their exported names are enough.
 struct OpenBinary {
   Binary binary;
   std::optional<DebugInfo> debug_info;
@@ -26,7 +26,7 @@ struct NativeFrame {
   Frame frame;
   std::string signature;
   OpenBinary* binary = nullptr;
-  bool is_own = false;
+  bool is_own = false;  // in nanwatch itself
 };
 
 struct Call {
@@ -66,8 +66,9 @@ bool is_registered_kernel(const NativeFrame& frame) {
 
 // On the host, nvcc gives a kernel's own name and line to a stub, which calls __device_stub_<mangled name>.
 // An optimised stub may have left no frame, and without -g the function that it calls may leave none.
-void disown_kernel_stub(std::span<NativeFrame> frames) {
-  // A template's stub goes through this. Its arguments may be named otherwise on the device, as lambdas are.
+void mark_kernel_stub_not_user(std::span<NativeFrame> frames) {
+  // A template's stub calls a wrapper with this prefix. It is matched by name alone, since template
+  // arguments such as lambdas may be named otherwise on the device.
   constexpr std::string_view kWrapper = "__wrapper__device_stub_";
   std::string kernel;
   std::string kernel_template;
@@ -87,7 +88,7 @@ void disown_kernel_stub(std::span<NativeFrame> frames) {
 }
 
 // A statically linked CUDA library is in the user's binary, and most of its functions have no telling name.
-void disown_static_cuda(std::span<NativeFrame> frames) {
+void mark_static_cuda_not_user(std::span<NativeFrame> frames) {
   for (size_t i = 0; i < frames.size(); ++i) {
     if (frames[i].frame.is_user && frames[i].frame.line > 0) return;
     // The API is C functions and templates. A plain C++ function called cudaWork is the user's.
@@ -105,8 +106,8 @@ class Symbolizer {
     if (places_.size() > kMaxRememberedAddresses) places_.clear();
     std::vector<NativeFrame> frames;
     for (const Call& call : calls) append_call(frames, call, dw);
-    disown_static_cuda(frames);
-    disown_kernel_stub(frames);
+    mark_static_cuda_not_user(frames);
+    mark_kernel_stub_not_user(frames);
     std::vector<Frame> result;
     result.reserve(frames.size());
     for (NativeFrame& frame : frames) {
@@ -152,7 +153,7 @@ class Symbolizer {
     for (const SourcePlace& place : places->second) frames.push_back(make_frame(place, open.binary, &open));
   }
 
-  // The missing functions may be in the caller's binary or in the callee's.
+  // Restores the frames that tail calls left out. They may be in the caller's binary or in the callee's.
   void append_tail_callers(std::vector<NativeFrame>& frames, OpenBinary& caller, uintptr_t return_address) {
     const std::string target = caller.debug_info->target_of_call(return_address);
     const NativeFrame callee = frames.back();

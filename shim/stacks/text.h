@@ -1,4 +1,4 @@
-// Small tests on paths and names.
+// String helpers for paths and names.
 #pragma once
 
 #include <algorithm>
