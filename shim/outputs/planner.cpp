@@ -18,7 +18,7 @@ constexpr size_t kMaxFields = 256;
 constexpr size_t kMaxAlternatives = 16;
 constexpr size_t kMaxNeighbours = 1024;
 
-// Where a lane falls in the elements of its array, and what it holds.
+// Where one value of an access falls within its array's elements, and whether it is a float.
 struct Field {
   uint64_t modulus;
   int64_t residue;
@@ -71,7 +71,7 @@ class Planner {
     }
     for (const UntypedStore& store : untyped_) type_like_neighbour(store);
     for (size_t i = 0; i < plan_.channels.size(); ++i) finish(plan_.channels[i], fields_[i]);
-    // Describing a loop may mention the end of another.
+    // Describing a loop may add a term for another loop's last iteration, which then needs describing too.
     for (NodeId term = 1; term < terms().size(); ++term) {
       if (terms()[term].op == Op::last) writer_.describe(terms()[term].bits);
     }
@@ -208,11 +208,9 @@ class Planner {
       return;
     }
     const Spacing spacing = pointers_.spacing(site.address);
-    planned.is_copy = site.is_write;
     for (size_t i = 0; i < lanes.size(); ++i) {
       const Typing typing = type_of_lane(site, lanes[i], pointee);
       planned.typing = combined(planned.typing, typing);
-      planned.is_copy = planned.is_copy && types_->makeup(lanes[i]).made == kLoaded;
       if (site.is_write && typing.kind == Kind::floats) add_fills(lanes[i], typing.dtype, planned);
       if (typing.kind == Kind::neutral || fields_[channel].size() == kMaxFields) continue;
       const int64_t place = spacing.residue + i * (site.bytes / lanes.size());

@@ -6,7 +6,6 @@
 #include <fstream>
 
 #include "base/cache.h"
-#include "base/fork.h"
 #include "base/interner.h"
 #include "base/keep_errno.h"
 #include "base/large_stack.h"
@@ -21,7 +20,8 @@
 namespace nanwatch {
 namespace {
 
-// An id is a pair of halves from the table below, or with this bit set a Python half alone.
+// A StackId is the id in pairs() of a Python half and a C++ half. With this bit set, it is the id of a
+// Python half alone.
 constexpr StackId kPythonOnly = StackId{1} << 31;
 
 struct Halves {
@@ -118,7 +118,7 @@ std::string python_stack_problem() {
 void hold_stacks_across_forks() {
   Interner::hold_across_forks();
   hold_modules_across_forks();
-  hold_across_forks(stacks::symbolizer_mutex());
+  stacks::hold_symbolizer_across_forks();
 }
 
 bool runs_python() {

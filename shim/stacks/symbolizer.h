@@ -2,16 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <vector>
 
-#include "stacks/stacks.h"
+#include "stacks/frame.h"
 
 namespace nanwatch::stacks {
 
 std::vector<Frame> symbolize(const std::vector<uintptr_t>& return_addresses);
 
-// For fork() alone.
-std::mutex& symbolizer_mutex();
+// So that a forked child never inherits the symbolizer locked. Call it once.
+void hold_symbolizer_across_forks();
 
 }  // namespace nanwatch::stacks
