@@ -11,6 +11,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/fork.h"
 #include "config/config.h"
 #include "lineage/work_site.h"
 #include "report/event_log.h"
@@ -67,7 +68,7 @@ class FailureLog {
 
   // The process is aborting, so it will have no closing lines. Prints the last report if that was held back.
   void print_held_report();
-  std::mutex& mutex() { return mutex_; }  // for fork() alone
+  void hold_across_forks() { nanwatch::hold_across_forks(mutex_); }
 
   // The closing lines. Empty if the process succeeded and nothing is left to say.
   std::string first_cause(int exit_status, const Summary& summary);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/kernel_name.h"
-#include "config/config.h"
+#include "config/load.h"
 #include "config/op_filter.h"
 #include "outputs/kernel_model.h"
 #include "ptx/image.h"

@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "base/log.h"
-#include "config/config.h"
+#include "config/load.h"
 #include "config/values.h"
 #include "tools/nanwatch/environment.h"
 #include "tools/nanwatch/failure.h"

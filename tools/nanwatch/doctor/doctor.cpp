@@ -9,7 +9,7 @@
 #include <sstream>
 
 #include "base/log.h"
-#include "config/config.h"
+#include "config/load.h"
 #include "report/words.h"
 #include "tools/nanwatch/attachment.h"
 #include "tools/nanwatch/doctor/child.h"
