@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +13,12 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMANDS, REPORT = re.findall(r"```\w*\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 DEMO, TEST, _, RUN = (shlex.split(line, comments=True) for line in COMMANDS.splitlines())
 NANWATCH, PYTHON = os.environ.get("TEST_NANWATCH"), os.environ.get("TEST_PYTORCH_PYTHON")
+PAGES = sorted(ROOT.glob("docs/*.md"))
+# It notes its call, and fails if that holds the word in $FAILING.
+STAND_IN = """#!/bin/sh
+echo "${0##*/} $*" >>"$CALLS"
+case " ${0##*/} $* " in *" $FAILING "*) exit 1 ;; esac
+"""
 
 
 @pytest.mark.skipif(not NANWATCH, reason="TEST_NANWATCH is not set")
@@ -22,8 +29,36 @@ def test_the_demo_traces_a_nan_and_says_where_it_ran():
     assert "examples/pow_gradient.cu:26 in main" in done.stderr
 
 
-def test_the_test_command_is_the_one_that_ci_runs():
-    assert f"\n{shlex.join(TEST)} " in (ROOT / ".ci/run").read_text()
+@pytest.mark.parametrize(
+    "failing, status, last_line",
+    [
+        ("nothing", 0, "==> No test failed"),
+        ("ctest", 1, "test: these tests failed: C++"),
+        ("pytest", 1, "test: these tests failed: Python"),
+    ],
+    ids=["passing", "ctest", "pytest"],
+)
+def test_the_test_command_builds_and_runs_both_suites_and_fails_with_either(
+    tmp_path, failing, status, last_line
+):
+    """The real script, in a checkout whose build and suites are stand-ins."""
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    tools = tmp_path / "nanwatch/tools"
+    (tools / "bin").mkdir(parents=True)
+    shutil.copy(ROOT / "scripts/requirements/test.txt", tools / "installed-test.txt")
+    for program in (tmp_path / "scripts/build", tools / "bin/ctest", tools / "bin/python"):
+        program.write_text(STAND_IN)
+        program.chmod(0o755)
+    variables = {
+        "PATH": f"{tools / 'bin'}:/usr/bin:/bin",
+        "XDG_CACHE_HOME": str(tmp_path),
+        "CALLS": str(tmp_path / "calls"),
+        "FAILING": failing,
+    }
+    done = subprocess.run(TEST, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (status, last_line), done.stderr
+    steps = re.findall(r"^(build --tests|ctest|python -m pytest)", (tmp_path / "calls").read_text(), re.M)
+    assert steps == ["build --tests", "ctest", "python -m pytest"]
 
 
 @pytest.mark.skipif(not (NANWATCH and PYTHON), reason="TEST_NANWATCH or TEST_PYTORCH_PYTHON is not set")
@@ -36,13 +71,32 @@ def test_the_report_is_the_one_that_the_command_gives():
     assert done.stderr.partition("\n")[2] == REPORT
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
-)
-def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_in(text):
+    """The file and the anchor of each relative link. Either may be empty."""
+    return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text)
+
+
+def test_links_lead_somewhere():
+    links = [(page, *link) for page in [ROOT / "README.md", *PAGES] for link in links_in(prose_of(page))]
+    assert any(file and anchor for _, file, anchor in links)
+    broken = []
+    for page, file, anchor in links:
         target = page.parent / file if file else page
-        assert target.exists(), file
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    assert page.name == "README.md" or f"docs/{page.name}" in (ROOT / "README.md").read_text()
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+
+
+def test_the_table_of_the_manual_lists_each_page_once():
+    manual = prose_of(ROOT / "README.md").partition("\n## Manual\n")[2].partition("\n## ")[0]
+    table = "\n".join(re.findall(r"^\|.*", manual, re.MULTILINE))
+    assert sorted(ROOT / file for file, _ in links_in(table)) == PAGES != []
