@@ -1,13 +1,22 @@
 """When nanwatch itself is in trouble, the program runs on, and is told what went unchecked."""
 
 import itertools
+import re
 import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, GO_ON, LIBRARY, PROGRAMS, PYTHON, needs_simulator, place, tagged
+from harness import BUILD, GO_ON, LIBRARY, PROGRAMS, PYTHON, STOPPED, needs_simulator, place, tagged
 
 VARIED = "start\n4 6 8 10 \nend\n"
+# Without these, nanwatch cannot tell whether a stream is being captured.
+CAPTURE_QUERIES = {"cuCtxGetCurrent", "cuStreamGetCaptureInfo"}
+
+
+def failed_call(run):
+    """The line need not come first: some of our calls follow the closing lines."""
+    found = re.search(r"^failing (\w+)$", run.stderr, re.MULTILINE)
+    return found and found[1]
 
 
 @pytest.fixture
@@ -15,9 +24,12 @@ def with_failing_driver(watch, tmp_path):
     # Under another name, since the loader would take it for the one that is already there.
     real = shutil.copy(BUILD / "lib/simgpu/libcuda.so.1", tmp_path / "libcuda.so.real")
     folders = f"{PROGRAMS / 'failing_driver'}:{BUILD / 'lib/simgpu'}"
-    command = ["env", f"LD_PRELOAD={LIBRARY}", f"LD_LIBRARY_PATH={folders}", PROGRAMS / "life", "varied"]
-    return lambda **variables: watch(
-        command, "--cupti", "off", env={"TEST_REAL_DRIVER": str(real), **variables}
+    prefix = ["env", f"LD_PRELOAD={LIBRARY}", f"LD_LIBRARY_PATH={folders}"]
+    return lambda program="life", name="varied", **variables: watch(
+        [*prefix, PROGRAMS / program, name],
+        "--cupti",
+        "off",
+        env={"TEST_REAL_DRIVER": str(real), **variables},
     )
 
 
@@ -27,16 +39,17 @@ def test_each_of_our_own_cuda_calls_can_fail(with_failing_driver):
     for number in itertools.count(1):
         run = with_failing_driver(TEST_FAIL_CALL=str(number))
         assert (run.status, run.stdout) == (0, VARIED), run.stderr
-        if not run.stderr.startswith("failing "):
+        if not failed_call(run):
             break
-        call, summary = run.stderr.split()[1], run.summary
+        call, summary = failed_call(run), run.summary
         failed.add(call)
         # A launch that cannot be seen to be captured is counted then, and again when its graph runs.
-        hides_capture = call in ("cuCtxGetCurrent", "cuStreamGetCaptureInfo")
+        hides_capture = call in CAPTURE_QUERIES
         assert summary["launches"] in ((2, 3) if hides_capture else (2,)), run.stderr
         assert summary["checked"] == 2 or (summary["unchecked"] > 0 and "went unchecked" in run.stderr), (
             run.stderr
         )
+    run.assert_quiet()  # no call failed in the last one
     assert {
         "cuModuleLoadData",
         "cuMemAlloc",
@@ -44,6 +57,26 @@ def test_each_of_our_own_cuda_calls_can_fail(with_failing_driver):
         "cuLaunchKernel",
         "cuStreamGetCaptureInfo",
     } <= failed
+
+
+@needs_simulator
+@pytest.mark.slow
+def test_a_call_of_ours_that_fails_never_gives_a_false_all_clear(with_failing_driver):
+    counted, uncounted = set(), set()
+    for number in itertools.count(1):
+        run = with_failing_driver("outputs", "passed_on", TEST_FAIL_CALL=str(number))
+        if not failed_call(run):
+            break
+        if run.status == STOPPED:
+            continue
+        assert run.status == 0 and "nan" in run.stdout and "all checked" not in run.stderr, run.stderr
+        is_counted = run.summary["unchecked"] + run.summary["unchecked_uses"] > 0
+        (counted if is_counted else uncounted).add(failed_call(run))
+    assert place(run.origin["site"]) == tagged("outputs.cu", "passed_on")
+    assert counted, "no failure hid the NaN, so nothing was tested"
+    assert uncounted <= {"cuStreamGetCaptureInfo"}
+    if uncounted:
+        pytest.xfail(f"a copy to the host goes unchecked and uncounted if {sorted(uncounted)} fails")
 
 
 @needs_simulator
