@@ -43,7 +43,7 @@ def test_types_are_numbered_as_in_the_scan_kernel(installed):
     in_header = re.findall(r"NANWATCH_(\w+) = (\d+)", (ROOT / "include/nanwatch/nanwatch.h").read_text())
     assert in_header == [(name.upper(), str(number)) for number, name in enumerate(names)]
     in_python = installed.run(sys.executable, "-c", "import nanwatch; print(*nanwatch._arrays.DTYPES)")
-    assert in_python.stdout.split() == re.findall(r'{"(\w+)",', kernel)
+    assert in_python.stdout.split() == re.findall(r'{"(\w+)",', kernel) != []
 
 
 def test_python_calls_do_nothing_without_the_library(installed):

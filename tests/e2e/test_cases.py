@@ -8,6 +8,16 @@ from harness import PYTHON, TESTS, needs_pytorch, place
 pytestmark = needs_pytorch
 CASES = TESTS / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
+# The healthy programs that have other non-finite values than masks, and where those come from.
+HARMLESS_BIRTHS = {
+    "gradscaler_skipped_step": {"computed"},
+    "guarded_zero_division": {"computed"},
+    "nan_missing_values": {"input"},
+    "norm_std_at_zero": {"computed"},
+    "own_loss_scaling": {"computed"},
+    "saturating_sigmoid": {"computed"},
+    "skips_bad_batch": {"computed"},
+}
 
 
 def cases(kind):
@@ -54,5 +64,7 @@ def test_a_healthy_program_runs_to_its_end(watch, case, ptx):
     assert (run.status, run.stdout) == (0, "ok\n"), run.stderr
     assert run.events("finding") == []
     assert run.summary["unchecked"] == 0 < run.summary["launches"]
-    computes_non_finite_values = any(birth["cause"] != "constant" for birth in run.events("birth"))
-    assert computes_non_finite_values or run.is_quiet
+    causes = {birth["cause"] for birth in run.events("birth")} - {"constant"}
+    assert causes == HARMLESS_BIRTHS.get(case["name"], set()), run.stderr
+    if case["name"] not in HARMLESS_BIRTHS:
+        run.assert_quiet()

@@ -24,7 +24,7 @@ def test_a_case_has_the_same_outcome_on_the_cpu(watch, case):
     result = watch([PYTHON, script], "--devices", "gpu,cpu", env={"CASE_DEVICE": "cpu"}, simulate=False)
     if case["kind"] == "healthy":
         assert (result.status, result.stdout) == (0, "ok\n"), result.stderr
-        assert result.summary["checked"] > 0
+        assert result.summary["unchecked"] == 0 < result.summary["checked"], result.stderr
     elif case["name"] in ONLY_LISTED:
         assert result.status == 0 and f"{script.name}:{case['lines'][0]}" in result.stderr
     else:

@@ -47,9 +47,9 @@ def test_under_torchrun_the_rank_that_bore_the_nan_is_told_from_the_one_that_rec
     first_cause = report(job.logs).split("\n\n")[:2]
     assert first_cause[0].startswith("First cause: an Inf born in step 1") and "(rank 1)" in first_cause[0]
     assert "{}:{}".format(*tagged("torch_ranks.py", "root")) in first_cause[1]
-    # torchrun may kill either rank as soon as the other has stopped.
-    if any(finding["rank"] == 0 for finding in job.events("finding")):
-        assert "rank 0 only received it" in first_cause[1]
+    if not any(finding["rank"] == 0 for finding in job.events("finding")):
+        pytest.skip("rank 1 was blamed, but torchrun ended rank 0 before it had logged what it received")
+    assert "rank 0 only received it" in first_cause[1]
 
 
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="no mpirun: scripts/long-test-tools installs it")

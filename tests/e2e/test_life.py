@@ -11,6 +11,8 @@ from harness import GO_ON, LIBRARY, PROGRAMS, PYTHON, STOPPED, TESTS, needs_pyto
 UNWATCHED = {"NANWATCH_ENABLE": "0"}
 THROWER = """#include <stdexcept>
 int main() { try { throw std::runtime_error("CUDA error"); } catch (...) { return 7; } }"""
+# Where there is not just one: each process that uses CUDA has its own, if it runs its exit handlers.
+SUMMARIES = {"forks_before_cuda": 2, "execs": 0, "exits_at_once": 0, "terminated": 0}
 
 
 @pytest.mark.parametrize(
@@ -34,7 +36,9 @@ def test_output_and_status_are_the_programs_own(scenario, name, status):
     unwatched, watched = scenario("life", name, env=UNWATCHED), scenario("life", name)
     assert unwatched.status == status, unwatched.stderr
     assert (watched.status, watched.stdout) == (status, unwatched.stdout), watched.stderr
-    assert all(summary["unchecked"] == 0 for summary in watched.events("summary"))
+    summaries = watched.events("summary")
+    assert len(summaries) == SUMMARIES.get(name, 1), watched.stderr
+    assert all(summary["unchecked"] == 0 < summary["launches"] for summary in summaries), watched.stderr
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,7 @@ def test_the_simulated_gpu_faults_at_an_ordinary_load(scenario):
 def test_an_all_reduce_runs_and_counts_as_unchecked(scenario, name, ptx):
     run = scenario("mappings", name, "--ptx", ptx, env=WITH_MULTICAST)
     assert run.status == 0 and run.stdout.endswith("end\n"), run.stderr
-    assert run.summary["launches"] == 1
-    # By its signature alone the kernel writes floats, and those before the multicast object can be scanned.
-    assert run.summary["unchecked"] == 1 or (name, ptx) == ("multicast_after_memory", "0")
+    assert (run.summary["launches"], run.summary["unchecked"]) == (1, 1)
 
 
 def test_imported_memory_is_scanned_only_where_it_cannot_be_multicast(scenario):

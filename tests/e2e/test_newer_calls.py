@@ -31,6 +31,8 @@ def test_a_nan_that_is_copied_to_the_host_escapes(newer, name, function):
 def test_a_nan_that_is_overwritten_does_not(newer, name):
     run = newer(name)
     assert (run.status, run.stdout) == (0, "start\n1 2 3 4 \nend\n"), run.stderr
+    assert [(birth["kernel"], birth["num_nan"]) for birth in run.events("birth")] == [("root", 1)]
+    assert run.summary["unchecked"] == 0
 
 
 def test_a_host_function_runs(newer):

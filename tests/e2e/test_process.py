@@ -104,6 +104,7 @@ def test_the_library_needs_only_libc_and_exports_only_its_hooks(watch):
         return subprocess.run([*command, LIBRARY], capture_output=True, text=True, check=True).stdout.split()
 
     needed = {word.strip("[]") for word in words("readelf", "-d") if word.startswith("[")} - {LIBRARY.name}
+    assert "libc.so.6" in needed
     assert needed <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
     exported = words("nm", "-D", "--defined-only", "--format=just-symbols")
     assert "cuLaunchKernel_ptsz" in exported

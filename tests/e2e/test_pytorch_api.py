@@ -33,7 +33,7 @@ def test_a_stop_can_be_caught_again_and_again(script):
 def test_the_guilty_operators_inputs_are_saved_as_they_were(script, tmp_path):
     run = script("torch_api.py", "saves", "--save-inputs", tmp_path / "inputs")
     assert run.status == STOPPED
-    assert all(path in run.stderr for path in run.finding["saved_inputs"])
+    assert [path in run.stderr for path in run.finding["saved_inputs"]] == [True, True]
     assert script("torch_api.py", "loads", arguments=[tmp_path / "inputs"]).stdout.splitlines() == [
         "0_self.npy [[1.0, 3.0, 5.0], [0.0, 4.0, 6.0]]",
         "1_other.npy [[2.0], [0.0]]",

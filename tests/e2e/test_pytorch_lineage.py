@@ -113,7 +113,7 @@ def test_a_healthy_program_runs_to_its_end(script, name):
     run = script("torch_healthy.py", name, "--ptx", "0")
     assert (run.status, run.stdout) == (0, "ok\n"), run.stderr
     assert run.events("finding") == run.events("warning") == []
-    assert run.summary["checked"] > 0
+    assert run.summary["unchecked"] == 0 < run.summary["checked"], run.summary["commonest_unchecked"]
     assert all(line.startswith(("nanwatch: ", "  ", "To stop")) for line in run.stderr.splitlines())
 
 
@@ -123,7 +123,7 @@ def test_a_real_model_trains_with_no_finding(script, model, record_property):
     assert (run.status, run.stdout) == (0, "ok\n"), run.stderr
     assert run.events("finding") == run.events("warning") == []
     record_property("figure", "{checked} of {launches} launches checked".format(**run.summary))
-    assert run.summary["checked"] >= 0.99 * run.summary["launches"] > 500
+    assert run.summary["checked"] == run.summary["launches"] > 500
     assert run.summary["steps"] == 4
 
 

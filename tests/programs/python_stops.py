@@ -18,7 +18,7 @@ from pathlib import Path
 gpu = ctypes.CDLL(sys.argv[2])
 gpu.fetch.restype = ctypes.c_float
 argument = sys.argv[3] if len(sys.argv) > 3 else ""
-LONGER_THAN_ANY_TEST = 1000
+LONGER_THAN_ANY_TEST = 4000  # the harness waits 3600 seconds in the long form
 
 
 def root(value):
