@@ -110,12 +110,12 @@ void decode_atomic(Decoder& decoder) {
   op.run = kHandlers[op.type.bytes() / 4];
 }
 
-constexpr Opcode kOpcodes[] = {{"atom", decode_atomic<1>}, {"red", decode_atomic<0>}};
+constexpr Opcode kAtomicOpcodes[] = {{"atom", decode_atomic<1>}, {"red", decode_atomic<0>}};
 
 }  // namespace
 
 Opcodes atomic_opcodes() {
-  return kOpcodes;
+  return kAtomicOpcodes;
 }
 
 }  // namespace simgpu

@@ -153,7 +153,7 @@ void decode_bfind(Decoder& decoder) {
   decoder.bind(SIMGPU_FOR_TYPE(take_integer_type(decoder), find_top_bit));
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kBitsOpcodes[] = {
     {"and", decode_any_width<bit_and>},
     {"or", decode_any_width<bit_or>},
     {"xor", decode_any_width<bit_xor>},
@@ -178,7 +178,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes bit_opcodes() {
-  return kOpcodes;
+  return kBitsOpcodes;
 }
 
 }  // namespace simgpu

@@ -155,7 +155,7 @@ void decode_barrier(Decoder& decoder) {
   decoder.bind_collective(run_block_barrier);
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kCollectiveOpcodes[] = {
     {"shfl", decode_shfl},
     {"vote", decode_vote},
     {"match", decode_match},
@@ -169,7 +169,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes collective_opcodes() {
-  return kOpcodes;
+  return kCollectiveOpcodes;
 }
 
 }  // namespace simgpu

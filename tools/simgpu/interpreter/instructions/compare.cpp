@@ -158,7 +158,7 @@ void decode_testp(Decoder& decoder) {
   decoder.bind(type.format == kF32 ? lanewise<has_property<float>> : lanewise<has_property<double>>, type);
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kCompareOpcodes[] = {
     {"setp", decode_setp},
     {"set", decode_set},
     {"selp", [](Decoder& decoder) { decoder.bind(lanewise<select>, decoder.take_type()); }},
@@ -169,7 +169,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes compare_opcodes() {
-  return kOpcodes;
+  return kCompareOpcodes;
 }
 
 }  // namespace simgpu

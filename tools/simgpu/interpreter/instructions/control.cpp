@@ -113,7 +113,7 @@ void decode_nanosleep(Decoder& decoder) {
   decoder.op.run = run_sleep;
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kControlOpcodes[] = {
     {"bra", decode_bra},
     {"brx", decode_brx},
     {"call", decode_call},
@@ -127,7 +127,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes control_opcodes() {
-  return kOpcodes;
+  return kControlOpcodes;
 }
 
 }  // namespace simgpu

@@ -127,12 +127,12 @@ void decode_cvt(Decoder& decoder) {
   if (!op.source_type.is_float() && op.type.format == kF64) decoder.apply_rounding();
 }
 
-constexpr Opcode kOpcodes[] = {{"cvt", decode_cvt}};
+constexpr Opcode kConvertOpcodes[] = {{"cvt", decode_cvt}};
 
 }  // namespace
 
 Opcodes convert_opcodes() {
-  return kOpcodes;
+  return kConvertOpcodes;
 }
 
 }  // namespace simgpu

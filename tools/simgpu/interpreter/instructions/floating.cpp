@@ -188,7 +188,7 @@ void decode_copysign(Decoder& decoder) {
   decoder.bind(lanewise<copy_sign>, decoder.op.type);
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kFloatingOpcodes[] = {
     {"add", decode<kAdd>},         {"sub", decode<kSubtract>},
     {"mul", decode<kMultiply>},    {"div", decode_div},
     {"fma", decode_fma},           {"mad", decode_fma},
@@ -204,7 +204,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes float_opcodes() {
-  return kOpcodes;
+  return kFloatingOpcodes;
 }
 
 }  // namespace simgpu

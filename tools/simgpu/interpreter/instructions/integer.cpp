@@ -196,7 +196,7 @@ void decode_24_bit(Decoder& decoder) {
 }
 
 template <bool kMaximum>
-void decode_extreme(Decoder& decoder) {
+void decode_min_max(Decoder& decoder) {
   const auto extreme = [](int64_t a, int64_t b) { return kMaximum ? std::max(a, b) : std::min(a, b); };
   if (bind_if_paired<decltype(extreme)>(decoder)) return;
   const Type type = take_integer_type(decoder);
@@ -213,7 +213,7 @@ void decode_dot_product(Decoder& decoder) {
   decoder.bind(lanewise<dot_product>);
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kIntegerOpcodes[] = {
     {"add", decode_sum<kAdd, add, add_saturating>},
     {"sub", decode_sum<kSubtract, subtract, subtract_saturating>},
     {"mul", decode_mul},
@@ -228,8 +228,8 @@ constexpr Opcode kOpcodes[] = {
     {"rem", SIMGPU_TYPED(modulo)},
     {"abs", SIMGPU_TYPED(absolute)},
     {"neg", decode_any_width<negate>},
-    {"min", decode_extreme<false>},
-    {"max", decode_extreme<true>},
+    {"min", decode_min_max<false>},
+    {"max", decode_min_max<true>},
     {"sad", SIMGPU_TYPED(sum_absolute_difference)},
     {"dp4a", decode_dot_product<4>},
     {"dp2a", decode_dot_product<2>},
@@ -238,7 +238,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes integer_opcodes() {
-  return kOpcodes;
+  return kIntegerOpcodes;
 }
 
 }  // namespace simgpu

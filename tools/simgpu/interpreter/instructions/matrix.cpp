@@ -186,7 +186,7 @@ void decode_mma(Decoder& decoder) {
   bind_whole_warp(decoder, run_multiply);
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kMatrixOpcodes[] = {
     {"ldmatrix", decode_ldmatrix},
     {"stmatrix", decode_stmatrix},
     {"movmatrix", decode_movmatrix},
@@ -196,7 +196,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes matrix_opcodes() {
-  return kOpcodes;
+  return kMatrixOpcodes;
 }
 
 }  // namespace simgpu

@@ -142,7 +142,7 @@ void decode_griddepcontrol(Decoder& decoder) {
   decoder.op.run = do_nothing;
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kMemoryOpcodes[] = {
     {"ld", decode_load},     {"ldu", decode_load},          {"st", decode_store},
     {"cp", decode_cp},       {"prefetch", decode_prefetch}, {"prefetchu", decode_prefetch},
     {"fence", decode_fence}, {"membar", decode_fence},      {"griddepcontrol", decode_griddepcontrol},
@@ -151,7 +151,7 @@ constexpr Opcode kOpcodes[] = {
 }  // namespace
 
 Opcodes memory_opcodes() {
-  return kOpcodes;
+  return kMemoryOpcodes;
 }
 
 }  // namespace simgpu

@@ -97,7 +97,7 @@ void decode_createpolicy(Decoder& decoder) {
   decoder.op.run = lanewise<identity>.run;
 }
 
-constexpr Opcode kOpcodes[] = {
+constexpr Opcode kMoveOpcodes[] = {
     {"mov", decode_mov},
     {"cvta", decode_cvta},
     {"isspacep", decode_isspacep},
@@ -229,7 +229,7 @@ constexpr std::pair<std::string_view, Handler> kSpecialRegisters[] = {
 }  // namespace
 
 Opcodes move_opcodes() {
-  return kOpcodes;
+  return kMoveOpcodes;
 }
 
 Handler special_register(std::string_view name) {
