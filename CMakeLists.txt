@@ -6,14 +6,20 @@ set(NANWATCH_SANITIZE "" CACHE STRING "Build for a sanitizer: address, thread or
 option(NANWATCH_TESTS "Build the tests" ON)
 
 include(cmake/Settings.cmake)
+include(cmake/Unity.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(shim)
+nanwatch_unity(shim)
 add_subdirectory(tools/nanwatch)
 add_subdirectory(tools/simgpu)
 add_subdirectory(examples)
+
+# All but the tests and the benchmarks.
+add_custom_target(product)
+add_dependencies(product nanwatch shim simgpu example_pow_gradient)
 
 include(cmake/Install.cmake)
 

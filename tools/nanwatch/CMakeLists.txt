@@ -14,8 +14,12 @@ target_link_libraries(nanwatch PRIVATE nanwatch_logs cuda_headers CLI11::CLI11 $
 target_compile_definitions(nanwatch PRIVATE NANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_options(nanwatch PRIVATE ${NANWATCH_SELF_CONTAINED})
 set_target_properties(nanwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# CLI11 is slow to optimise, and runs once.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+nanwatch_unity(nanwatch)
+if(NOT NANWATCH_SANITIZE)
+  # The options and the doctor run once. -Og compiles sooner than -O0, which writes out every inline function.
+  target_compile_options(nanwatch PRIVATE -Og)
+  target_compile_options(nanwatch_logs PRIVATE -O1)
+endif()
 
 # `nanwatch run` puts lib/python on PYTHONPATH.
 foreach(file __init__.py _arrays.py _library.py py.typed)

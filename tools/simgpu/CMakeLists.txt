@@ -1,7 +1,5 @@
 add_subdirectory(interpreter)
 
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-
 set(SIMGPU_DIR ${PROJECT_BINARY_DIR}/lib/simgpu)
 set(SIMGPU_DIR ${SIMGPU_DIR} PARENT_SCOPE)
 
@@ -114,8 +112,5 @@ foreach(library cufft:11 cusolver:11 cusparse:12)
   target_compile_definitions(simgpu_${name}${major} PRIVATE SIMGPU_${name})
 endforeach()
 
-# These files are small and share their headers, so compiling them together saves most of the time.
-set_target_properties(simgpu_driver simgpu_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
-set_source_files_properties(${generated_files} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O1)
-# Never built: it gives clang-tidy and editors a compile command for each of those files.
-simgpu_objects(single_files EXCLUDE_FROM_ALL ${driver_sources} ${runtime_sources})
+nanwatch_unity(simgpu_driver simgpu_runtime simgpu_launcher simgpu_cudnn9)
+set_source_files_properties(${generated_files} PROPERTIES COMPILE_OPTIONS -O1)

@@ -5,6 +5,8 @@ twin, with the vendor's signature, CUPTI id and parameter struct. Every other fu
 that names itself on stderr and fails.
 """
 
+from __future__ import annotations
+
 import argparse
 import re
 from dataclasses import dataclass
