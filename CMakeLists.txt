@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(nanwatch VERSION 0.1.0 LANGUAGES C CXX)
+project(nanwatch VERSION 0.1.0 LANGUAGES NONE)
 
 option(NANWATCH_WERROR "Treat compiler warnings as errors" OFF)
 set(NANWATCH_SANITIZE "" CACHE STRING "Build for a sanitizer: address, thread or fuzzer")
 option(NANWATCH_TESTS "Build the tests" ON)
 
+include(cmake/Packages.cmake)
 include(cmake/Settings.cmake)
 include(cmake/Unity.cmake)
 include(cmake/Dependencies.cmake)
