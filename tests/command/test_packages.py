@@ -1,6 +1,7 @@
 """Each way to install gives a nanwatch that finds a NaN far from the checkout."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from find_toolkit import candidates
 from installation import BUILT, ROOT, run
 
 BUILD = BUILT.parents[1]
@@ -43,11 +45,11 @@ def unpack(tarball, folder):
     return folder / top
 
 
-def assert_pip_installs(python, requirement, folder):
+def assert_pip_installs(python, requirement, folder, *wrapper):
     environment = folder / "venv"
     succeed(python, "-m", "venv", environment)
     pip = [environment / "bin/python", "-m", "pip"]
-    succeed(*pip, "install", requirement, env={**os.environ, "CMAKE_BUILD_PARALLEL_LEVEL": "2"})
+    succeed(*wrapper, *pip, "install", requirement, env={**os.environ, "CMAKE_BUILD_PARALLEL_LEVEL": "2"})
     assert_works(environment, folder)
     alone = "import nanwatch, os; print(nanwatch.active(), 'py.typed' in os.listdir(nanwatch.__path__[0]))"
     assert run(pip[0], "-c", alone, cwd=folder).stdout == "False True\n"
@@ -90,6 +92,12 @@ class TestWholeBuilds:
         )
         assert result.returncode == 65 and "op=planted_nan" in result.stderr, result.stderr
 
-    def test_pip_installs_from_a_git_url(self, tmp_path):
+    def test_pip_installs_from_a_git_url_with_no_toolkit(self, tmp_path):
+        # In a mount namespace of its own, an empty folder covers each toolkit.
+        toolkits = [shlex.quote(str(nvcc.parents[1])) for nvcc in candidates()]
+        cover = "".join(f"mount -t tmpfs none {toolkit} && " for toolkit in toolkits)
+        hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", cover + 'exec "$@"', "-"]
+        if run(*hidden, "true").returncode != 0:
+            pytest.skip("this machine allows no mount namespace")
         commit = run("git", "-C", ROOT, "rev-parse", "HEAD").stdout.strip()
-        assert_pip_installs(OLDEST_PYTHON, f"git+file://{ROOT}@{commit}", tmp_path)
+        assert_pip_installs(OLDEST_PYTHON, f"git+file://{ROOT}@{commit}", tmp_path, *hidden)

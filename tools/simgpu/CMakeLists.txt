@@ -40,7 +40,7 @@ file(MAKE_DIRECTORY ${generated})
 add_custom_command(
   OUTPUT ${generated_files}
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate.py --output ${generated}
-          --include ${CUDA_INCLUDE_DIR} ${CUPTI_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR}
+          --include ${CUDA_HEADER_FOLDERS}
           --driver ${driver_sources} --runtime ${runtime_sources}
   DEPENDS generate.py ${driver_sources} ${runtime_sources}
   COMMENT "Generating the simulated GPU's entry points"
