@@ -15,7 +15,7 @@ if(NVCC_HOST_COMPILER)
   enable_language(C CXX)
 else()
   # The compiler would have told where the libraries are.
-  set(CMAKE_LIBRARY_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+  set(CMAKE_LIBRARY_ARCHITECTURE x86_64-linux-gnu)
 endif()
 
 need(libcli11-dev find_package CLI11 QUIET)

@@ -9,7 +9,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from find_toolkit import candidates
+from find_toolkit import candidates, is_suitable
 from installation import BUILT, ROOT, run
 
 BUILD = BUILT.parents[1]
@@ -94,7 +94,7 @@ class TestWholeBuilds:
 
     def test_pip_installs_from_a_git_url_with_no_toolkit(self, tmp_path):
         # In a mount namespace of its own, an empty folder covers each toolkit.
-        toolkits = [shlex.quote(str(nvcc.parents[1])) for nvcc in candidates()]
+        toolkits = [shlex.quote(str(nvcc.parents[1])) for nvcc in candidates() if is_suitable(nvcc)]
         cover = "".join(f"mount -t tmpfs none {toolkit} && " for toolkit in toolkits)
         hidden = ["unshare", "--map-root-user", "--mount", "sh", "-c", cover + 'exec "$@"', "-"]
         if run(*hidden, "true").returncode != 0:
