@@ -13,7 +13,6 @@ include(cmake/Cuda.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(shim)
-nanwatch_unity(shim)
 add_subdirectory(tools/nanwatch)
 add_subdirectory(tools/simgpu)
 add_subdirectory(examples)

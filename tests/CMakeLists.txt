@@ -13,6 +13,6 @@ function(nanwatch_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARG_ENVIRONMENT}" TIMEOUT 900)
 endfunction()
 
-foreach(folder base config report ptx outputs stacks interpreter simgpu scan lineage fuzz programs probes)
+foreach(folder base config report ptx outputs stacks interpreter simgpu scan lineage engine toy_adapter fuzz programs probes)
   add_subdirectory(${folder})
 endforeach()

@@ -83,4 +83,8 @@ std::vector<Input> Transfers::assumed_sources(const StreamRef& stream, const Tra
   return sources;
 }
 
+void Transfers::count_unchecked_download(const Transfer& transfer) {
+  if (!assumed_sources({}, transfer).empty()) ++tracker_.lock()->coverage.unchecked_uses;
+}
+
 }  // namespace nanwatch

@@ -48,6 +48,9 @@ class Transfers {
   // What a copy to the host reads, taking its bytes as whatever was last written there. What is known to be
   // clean is left out.
   std::vector<Input> assumed_sources(const StreamRef& stream, const Transfer& transfer) const;
+  // A copy to the host could not be checked. It is counted if it may have read floats that are not known
+  // clean.
+  void count_unchecked_download(const Transfer& transfer);
 
  private:
   Tracker& tracker_;

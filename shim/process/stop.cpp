@@ -65,7 +65,7 @@ bool main_thread_runs_python() {
 }
 
 // Exit handlers may meet the program's other threads, and must not change the status by crashing.
-[[noreturn]] void run_exit_handlers(Engine& engine) {
+[[noreturn]] void run_exit_handlers() {
   if (stage.exchange(Stage::exiting) == Stage::exiting) {
     for (;;) pause();
   }
@@ -188,7 +188,7 @@ void stop_here(Engine& engine) {
   if (engine.config().raise && !is_stopping() && raise_catchable_error(engine)) return;
   begin_stop(engine);
   if (!has_been_stopped() && is_writing_a_file(engine)) return;
-  if (stage == Stage::exiting) run_exit_handlers(engine);
+  if (stage == Stage::exiting) run_exit_handlers();
 
   const Interruption interruption = interruption_for(engine);
   const bool runs_it = runs_python();
@@ -200,7 +200,7 @@ void stop_here(Engine& engine) {
   // A main thread that is unwinding is stopped again only for work of its own.
   if (stage == Stage::unwinding && !(runs_it && is_main_thread())) return;
   if (main_thread_runs_python() && raise_on_main_thread(interruption)) return;
-  if (!runs_it) run_exit_handlers(engine);
+  if (!runs_it) run_exit_handlers();
   has_unwinding_thread = true;
 }
 

@@ -74,9 +74,7 @@ def test_a_call_of_ours_that_fails_never_gives_a_false_all_clear(with_failing_dr
         (counted if is_counted else uncounted).add(failed_call(run))
     assert place(run.origin["site"]) == tagged("outputs.cu", "passed_on")
     assert counted, "no failure hid the NaN, so nothing was tested"
-    assert uncounted <= {"cuStreamGetCaptureInfo"}
-    if uncounted:
-        pytest.xfail(f"a copy to the host goes unchecked and uncounted if {sorted(uncounted)} fails")
+    assert not uncounted
 
 
 @needs_simulator

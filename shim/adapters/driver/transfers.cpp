@@ -110,6 +110,8 @@ void watch_copies(Call& call, std::span<const Transfer> transfers, CUstream hand
       }
     } else if (transfer.destination.address) {
       if (is_from_device && is_scanned(engine, stream)) observe_download(call, stream, transfer);
+      if (is_from_device && !stream.is_known() && engine.is_checking())
+        engine.transfers().count_unchecked_download(transfer);
       is_download |= is_from_device;
       // A copy to pageable memory is complete when it returns, whatever its name says.
       is_blocking |= destination == MemoryKind::pageable && !stream.is_capturing();

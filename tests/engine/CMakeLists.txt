@@ -1,0 +1,5 @@
+# These load no driver, real or simulated.
+nanwatch_test(
+  engine
+  SOURCES batch_test.cpp callback_test.cpp graph_test.cpp tickets_test.cpp work_test.cpp
+  LINK nanwatch_adapters)
