@@ -33,14 +33,14 @@ class Call {
   // Makes the real call, once, and returns whether it succeeded. If the handler never does, the hook will.
   // This is the one place where the batch is flushed ahead of the program's calls.
   bool forward();
-  // The same for a call that enqueues part of a scope's work on `stream`.
+  // forward() for a call that enqueues part of a scope's work on `stream`.
   bool forward_in(WorkScope& scope, const StreamRef& stream);
   // Once nanwatch has switched itself off, nothing more may be scanned.
   void skip_flush() { order_ = Order::none; }
   // For a handler that has made the real call itself, with other arguments, or answers in its place.
   void answer(int status) { status_ = status; }
 
-  // These throw if the call has yet to be made.
+  // The outcome. Asking for it before forward() throws.
   int status() const { return status_.value(); }
   CUresult result() const { return static_cast<CUresult>(status()); }
   bool succeeded() const { return status() == 0; }
@@ -55,8 +55,9 @@ class Call {
   virtual bool is_past() const { return false; }
   // Where a past call was made.
   virtual CUcontext past_context() const { return nullptr; }
-  // These two are null for a past call. A sibling is another function of the same library.
+  // Null for a past call.
   virtual void* real_function() const { return nullptr; }
+  // Another function of the same library, or null.
   virtual void* sibling(const char* /*symbol*/) const { return nullptr; }
 
  protected:

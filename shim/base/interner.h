@@ -58,7 +58,7 @@ class Interner {
 // A lasting copy of the name of an operator or a kernel, of which a program has only so many.
 std::string_view intern(std::string_view name);
 
-// The same for a name that the program chose, such as a range's. It may choose a new one on every step, so
+// intern() for a name that the program chose, such as a range's. It may choose a new one on every step, so
 // these are bounded. Beyond the bound, a new name comes back empty.
 std::string_view intern_range(std::string_view name);
 

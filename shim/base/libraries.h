@@ -10,9 +10,8 @@ struct Library {
   // A look-up made from a file whose name starts so is the library's own business.
   const char* own_prefix;
   int status_if_absent;
-  // These two are for the libraries above the driver. The function gives a status its name.
   bool calls_the_driver = false;
-  const char* status_namer = nullptr;
+  const char* status_namer = nullptr;  // its function that gives a status a name
   // Its symbols carry its major version, so two majors can share a process.
   bool has_versions = false;
 };

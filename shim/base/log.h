@@ -11,7 +11,7 @@ namespace nanwatch {
 // added if it is missing. Newlines and tabs are kept; all else is as in printable().
 void print_report(std::string_view text) noexcept;
 
-// The same, after "nanwatch: ".
+// print_report(), after "nanwatch: ".
 void warn(std::string_view message) noexcept;
 
 // One line that cannot steer a terminal: control characters and invalid UTF-8 become \xNN.

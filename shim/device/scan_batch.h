@@ -2,7 +2,7 @@
 // beforehand may defer its scans, since they must be launched before their memory is written again.
 //
 // There is one batch, for one stream at a time: a block that is freed on one stream may be reused on another.
-// Not thread-safe, but for the three queries that say so.
+// Not thread-safe, but for three queries.
 #pragma once
 
 #include <atomic>
@@ -31,7 +31,7 @@ class ScanBatch {
   void note_coming_write(Range range);
   size_t size() const { return waiting_.requests.size(); }
 
-  // These three need no lock.
+  // is_empty(), is_full() and is_due_before() may be called on any thread.
   bool is_empty() const { return !has_scans_; }
   bool is_full() const { return is_full_; }
   // Whether it must be launched before more work that has noted its writes goes to this stream.

@@ -24,11 +24,12 @@ class Results {
 
   // Takes in new results cheaply. Returns whether there were any, or more are on their way.
   bool poll();
-  // Whether a finding wants the program stopped, after reporting all that has been judged.
+  // Reports all that has been judged. Returns whether a finding wants the program stopped.
   bool publish();
-  // The same, after taking in every result that has come.
+  // Takes in every result that has come, and then does as publish().
   bool judge_finished_work();
-  // The same, at exit: a scan that has not reported by now counts as unchecked. It calls no CUDA.
+  // judge_finished_work() at exit, where a scan that has not reported by now counts as unchecked. It calls no
+  // CUDA.
   bool judge_last_work();
 
   // Whether a scan has yet to report, or a finding has yet to be acted on.

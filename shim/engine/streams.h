@@ -26,11 +26,12 @@ class Streams {
   // thread's own.
   void reserve_scanner(CUcontext context);
 
-  // These two set nothing up.
+  // The calling thread's context and device. It sets nothing up.
   Accessor current_accessor() const;
   // The device is -1 if the context is not known.
   Accessor accessor_of(CUcontext context) const;
 
+  // Whether the program has used a GPU.
   bool has_contexts() const;
 
  private:

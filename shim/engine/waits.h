@@ -25,7 +25,7 @@ class Waits {
   // Reports what has been found, and stops the program if that is due. It does nothing inside a CUPTI
   // callback, since a stop runs the program's exit handlers.
   void on_work_done();
-  // The same after a call of the program's, whose status may tell of a fault.
+  // on_work_done() after a call whose status may tell of a fault, which is reported first.
   void on_work_done(std::string_view function, CUresult status);
 
   // A wait of our own, followed by on_work_done().

@@ -13,7 +13,7 @@ struct Stats {
   uint64_t num_pos_inf = 0;
   uint64_t num_neg_inf = 0;
   uint64_t num_zero = 0;
-  // These two ignore NaN and include Inf. They are NaN if nothing else was there.
+  // Min and max ignore NaN and include Inf. They are NaN if nothing else was there.
   double min = 0;
   double max = 0;
   double mean = 0;

@@ -46,6 +46,7 @@ class Scanner {
   // from the first, were launched.
   virtual size_t scan(CUstream stream, std::span<const ScanRequest> requests, ScanOptions options) = 0;
 
+  // The two looks of a comparison: the first takes a snapshot, and the second scans for what has changed.
   // Snapshots with the same `order` share scratch, so their work must be ordered, as that of one stream is.
   // Scratch between a look_before() and its look_after() is never shared. Nothing if there is no room, a
   // view is not dense and aligned to its elements, or the launch failed.

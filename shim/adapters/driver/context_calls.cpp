@@ -16,7 +16,12 @@ struct Primary {
 };
 
 auto& primaries() {
-  static auto* const all = new Guarded<std::map<CUdevice, Primary>>;
+  static auto* const all = [] {
+    auto* const made = new Guarded<std::map<CUdevice, Primary>>;
+    // A child is watched if its parent had only retained a context.
+    made->hold_across_forks();
+    return made;
+  }();
   return *all;
 }
 

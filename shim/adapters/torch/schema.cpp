@@ -77,7 +77,7 @@ Schema Schema::parse(std::string_view name, std::string_view overload, std::stri
 
   schema.has_results = !text.ends_with("()");
   schema.is_view = text.find("Tensor(") != npos && text.find('!') == npos;
-  // Extensions often write to arguments that they do not taint, and collectives finish on another stream.
+  // Extensions often write to arguments that they do not mark, and collectives finish on another stream.
   const bool names_an_output =
       text.find("Tensor") != npos || std::ranges::any_of(schema.arguments, &Argument::is_written);
   schema.describes_outputs = schema.is_aten || (names_an_output && name.find("c10d") == npos);

@@ -27,8 +27,9 @@ struct Tables {
 
   // The ledger that describes a stream's memory: a capture has one of its own.
   Ledger& ledger_of(const StreamRef& stream) { return stream.capture() ? *stream.capture()->ledger : ledger; }
-  // These two happen now, or at each replay if the stream is capturing.
+  // If the stream is capturing, the change is made again at each replay.
   void change_ledger(const StreamRef& stream, const Recording::LedgerChange& change);
+  // If the stream is capturing, it is counted at each replay instead.
   void count_gap(const StreamRef& stream, const WorkSite& site, std::string_view why, uint32_t launches);
 
   // Opens a ticket, and adds its scan to the list. Nothing if the view cannot be read, or there is no room.
