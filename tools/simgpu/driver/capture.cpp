@@ -45,7 +45,7 @@ void begin_capture(CUstream handle, CUstreamCaptureMode mode, const std::shared_
   captures().push_back(stream->capture);
 }
 
-void close(Capture& capture, bool keep_graph) {
+void close_capture(Capture& capture, bool keep_graph) {
   for (const std::shared_ptr<Stream>& stream : std::exchange(capture.streams, {})) {
     stream->capture.reset();
     stream->frontier.clear();
@@ -122,7 +122,7 @@ void abandon_captures(const Context& context) {
 
 void abandon_capture_from(const Stream& origin) {
   const std::shared_ptr<Capture> capture = origin.capture;
-  if (capture && capture->streams.front().get() == &origin) close(*capture, false);
+  if (capture && capture->streams.front().get() == &origin) close_capture(*capture, false);
 }
 
 namespace api {
@@ -151,7 +151,7 @@ void cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   const CUresult outcome = capture->invalidated  ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED
                            : is_joined(*capture) ? CUDA_SUCCESS
                                                  : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
-  close(*capture, outcome == CUDA_SUCCESS);
+  close_capture(*capture, outcome == CUDA_SUCCESS);
   check(outcome);
   set_optional(graph, capture->graph->handle());
 }

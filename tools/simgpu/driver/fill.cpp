@@ -15,7 +15,7 @@ size_t extent_of(const Fill& fill) {
   return (fill.height - 1) * fill.pitch + fill.width * fill.elementSize;
 }
 
-CUresult run(const Fill& fill) {
+CUresult run_fill(const Fill& fill) {
   if (!is_accessible(DeviceView(kEveryDevice, 0), fill.dst, extent_of(fill), true)) {
     complain("a memset reached memory that is freed or not writable");
     return CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -51,7 +51,7 @@ Operation fill_node(const Fill& fill) {
   require_valid(fill.width > 0 && fill.height > 0 && fill.dst % fill.elementSize == 0);
   require_valid((fill.height == 1 || fill.pitch >= fill.width * fill.elementSize) &&
                 is_allocated(fill.dst, extent_of(fill)));
-  return {CU_GRAPH_NODE_TYPE_MEMSET, {[fill] { return run(fill); }}};
+  return {CU_GRAPH_NODE_TYPE_MEMSET, {[fill] { return run_fill(fill); }}};
 }
 
 namespace api {

@@ -17,7 +17,7 @@ void get_parameter(const Entry& entry, size_t index, size_t* offset, size_t* byt
   set_optional(bytes, entry.parameters[index].bytes);
 }
 
-int attribute_value(Function& function, CUfunction_attribute attribute) {
+int function_attribute(Function& function, CUfunction_attribute attribute) {
   require_valid(attribute < CU_FUNC_ATTRIBUTE_MAX);
   switch (attribute) {
     case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
@@ -93,7 +93,7 @@ void cuFuncGetModule(CUmodule* module, CUfunction function) {
 }
 
 void cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  deref(value) = attribute_value(*Handles<Function>::get(function), attribute);
+  deref(value) = function_attribute(*Handles<Function>::get(function), attribute);
 }
 
 void cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
@@ -134,7 +134,7 @@ void cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
 void cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel, CUdevice device) {
   require_device(device);
   deref(value) =
-      attribute_value(*Handles<LibraryKernel>::get(kernel)->function_in(current_context()), attribute);
+      function_attribute(*Handles<LibraryKernel>::get(kernel)->function_in(current_context()), attribute);
 }
 
 void cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device) {

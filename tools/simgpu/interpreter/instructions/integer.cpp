@@ -123,7 +123,7 @@ uint64_t dot_product(const Op& op, uint64_t a, uint64_t b, uint64_t c) {
   return c;
 }
 
-enum Chain : uint8_t { kAdd, kSubtract, kMultiplyLow, kMultiplyHigh };
+enum Chain : uint8_t { kSum, kDifference, kMultiplyLow, kMultiplyHigh };
 
 // The last input is the carry in, and the second output the carry out.
 void run_with_carry(Warp& warp, const Op& op, LaneMask lanes) {
@@ -137,9 +137,9 @@ void run_with_carry(Warp& warp, const Op& op, LaneMask lanes) {
     };
     const uint64_t carry = warp.row(op.slots[op.operands - 1])[lane] & 1;
     __uint128_t total = 0;
-    if (op.variant == kAdd) {
+    if (op.variant == kSum) {
       total = read(0) + read(1) + carry;
-    } else if (op.variant == kSubtract) {
+    } else if (op.variant == kDifference) {
       total = read(0) - read(1) - carry;
     } else {
       const __uint128_t product = extend(0) * extend(1) >> (op.variant == kMultiplyHigh ? bits : 0);
@@ -169,7 +169,7 @@ Chain take_product_half(Decoder& decoder) {
 template <Chain kChain, auto Wrapping, auto Saturating>
 void decode_sum(Decoder& decoder) {
   if (decoder.take("cc")) return bind_chain(decoder, kChain, false, true);
-  if (kChain == kAdd && bind_if_paired<std::plus<int64_t>>(decoder)) return;
+  if (kChain == kSum && bind_if_paired<std::plus<int64_t>>(decoder)) return;
   const bool saturating = take_integer_type(decoder).bits == 32 && decoder.take("sat");
   decoder.bind(saturating ? lanewise<Saturating> : lanewise<Wrapping>);
 }
@@ -214,12 +214,12 @@ void decode_dot_product(Decoder& decoder) {
 }
 
 constexpr Opcode kIntegerOpcodes[] = {
-    {"add", decode_sum<kAdd, add, add_saturating>},
-    {"sub", decode_sum<kSubtract, subtract, subtract_saturating>},
+    {"add", decode_sum<kSum, add, add_saturating>},
+    {"sub", decode_sum<kDifference, subtract, subtract_saturating>},
     {"mul", decode_mul},
     {"mad", decode_mad},
-    {"addc", [](Decoder& decoder) { bind_chain(decoder, kAdd, true, decoder.take("cc")); }},
-    {"subc", [](Decoder& decoder) { bind_chain(decoder, kSubtract, true, decoder.take("cc")); }},
+    {"addc", [](Decoder& decoder) { bind_chain(decoder, kSum, true, decoder.take("cc")); }},
+    {"subc", [](Decoder& decoder) { bind_chain(decoder, kDifference, true, decoder.take("cc")); }},
     {"madc",
      [](Decoder& decoder) { bind_chain(decoder, take_product_half(decoder), true, decoder.take("cc")); }},
     {"mul24", decode_24_bit<multiply24>},
