@@ -18,11 +18,16 @@ from pathlib import Path
 # A larger group saves little more, and makes the first rebuild after an edit slower.
 FILES_PER_GROUP = 16
 
-# Macros and pragmas would reach the next file. The rest depends on the order of linking, or replaces a
-# function that the next file may call.
 NEEDS_OWN_UNIT = re.compile(
-    r'^#\s*(define|undef|pragma)|^extern "C"|gnu::constructor|operator new\(size_t', re.MULTILINE
+    r"""
+      ^\#(define|undef)(?s:.*)^\#include  # configures a header, which another file may have included first
+    | ^\#pragma\ (?!GCC\ unroll)          # would reach the next file
+    | gnu::constructor                    # runs in the order of linking
+    | ^extern\ "C" | operator\ new\(size  # may replace a function that another file calls
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
+MACRO = re.compile(r"^#(?:define|undef) (\w+)", re.MULTILINE)
 COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""")
 DECORATION = re.compile(r"\[\[.*?\]\] ?|alignas\(.*?\) |^template <.*>$| final\b", re.MULTILINE)
 TEMPLATE_ARGUMENTS = re.compile(r"<[^<>\n]*>")
@@ -52,6 +57,11 @@ def names_in(path: Path) -> dict[str, str]:
 
 
 @cache
+def macros_in(path: Path) -> set[str]:
+    return set(MACRO.findall(code_of(path)))
+
+
+@cache
 def includes_of(path: Path, folders: tuple[Path, ...]) -> set[Path]:
     names = INCLUDE.findall(path.read_text(encoding="utf-8"))
     candidates = (folder / name for name in names for folder in (path.parent, *folders))
@@ -75,6 +85,8 @@ class Source:
     def disturbs(self, other: Source) -> bool:
         own = names_in(self.path)
         for file in (other.path, *(other.headers - self.headers)):
+            if any(re.search(rf"\b{macro}\b", code_of(file)) for macro in macros_in(self.path)):
+                return True
             if any(own.get(name, meaning) != meaning for name, meaning in names_in(file).items()):
                 return True
         # A private `read`, say, would hide libc's from the other file.

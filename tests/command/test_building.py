@@ -91,7 +91,10 @@ def write(folder, *texts):
         ("int read(int x) { return x; }", "void load() {\n  file.read(1);  // read(0)\n}", True),
         ("int name_of(int x) { return x; }", '#include "outer.h"\n', False),
         ('#include "inner.h"\nint name_of(long x) { return x; }', '#include "outer.h"\n', True),
-        ("#define CALL(x) x\n", "int two;", False),
+        ("#define CALL(x) x\n", "int two;", True),
+        ("#define CALL(x) x\n", "int two = Kind::CALL(1);", False),
+        ("#define NDEBUG\n#include <cassert>\n", "int two;", False),
+        ("#pragma pack(1)\n", "int two;", False),
         ("[[gnu::constructor]] void start() {}", "int two;", False),
     ],
 )
