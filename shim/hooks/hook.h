@@ -11,7 +11,6 @@
 #include <cstring>
 #include <span>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "adapters/call.h"
@@ -77,33 +76,36 @@ struct Wrappers<hook, handler, Status (*)(Arguments...)> {
   static void observe(Call& call, [[maybe_unused]] const void* packed) {
     [[maybe_unused]] size_t offset = 0;
     // CUPTI's struct has the arguments in order, each naturally aligned. Braces fix the order of the reads.
-    const std::tuple<Arguments...> arguments{
-        read<Arguments>(static_cast<const std::byte*>(packed), offset)...};
-    std::apply([&](Arguments... unpacked) { handler(call, unpacked...); }, arguments);
+    Handle{call, read<Arguments>(static_cast<const std::byte*>(packed), offset)...};
   }
 
  private:
-  struct Pending {
-    Status (*real)(Arguments...);
-    std::tuple<Arguments...> arguments;
+  struct Handle {
+    Handle(Call& call, Arguments... arguments) { handler(call, arguments...); }
   };
+
+  // A closure holds the arguments, since a std::tuple for each hook would double the time to compile a table.
+  static auto pend(Status (*real)(Arguments...), Arguments... arguments) {
+    return [=](auto action) { return action(real, arguments...); };
+  }
+  using Pending = decltype(pend(nullptr, std::declval<Arguments>()...));
 
   [[gnu::noinline]] static Status enter(int route, const void* caller, Arguments... arguments) {
     const Binding binding = hook.binding(route, caller);
-    Pending pending{reinterpret_cast<Status (*)(Arguments...)>(binding.function), {arguments...}};
-    if (!pending.real) return static_cast<Status>(hook.about.library->status_if_absent);
-    if (binding.is_internal) return pending.real(arguments...);
+    const auto real = reinterpret_cast<Status (*)(Arguments...)>(binding.function);
+    if (!real) return static_cast<Status>(hook.about.library->status_if_absent);
+    if (binding.is_internal) return real(arguments...);
+    Pending pending = pend(real, arguments...);
     return static_cast<Status>(dispatch(hook, {binding.function, &pending, run, forward}));
   }
 
   static void run(void* state, Call& call) {
-    std::apply([&](Arguments... arguments) { handler(call, arguments...); },
-               static_cast<Pending*>(state)->arguments);
+    (*static_cast<Pending*>(state))([&](auto, Arguments... arguments) { handler(call, arguments...); });
   }
 
   static int forward(void* state) {
-    const Pending& pending = *static_cast<Pending*>(state);
-    return std::apply(pending.real, pending.arguments);
+    return (*static_cast<Pending*>(state))(
+        [](auto real, Arguments... arguments) { return real(arguments...); });
   }
 
   template <class Argument>
