@@ -1,5 +1,5 @@
 nanwatch_library(
   failures
   SOURCES batch_norm.cpp exceptions.cpp failure_log.cpp refusals.cpp shortage.cpp timeline.cpp unfinished.cpp
-          uploads.cpp
+          uploads.cpp whereabouts.cpp
   LINK nanwatch_report)

@@ -1,13 +1,15 @@
 #include "failures/exceptions.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <span>
+#include <utility>
 
 #include "config/values.h"
-#include "report/events.h"
 
 namespace nanwatch {
 namespace {
+
+using Voice = FailurePolicy::Voice;
 
 constexpr size_t kLongestHeadline = 300;
 constexpr size_t kLongestMessage = 4096;
@@ -50,38 +52,34 @@ bool is_about_the_gpu(std::string_view message) {
 }
 
 void report_throw(FailureLog& log, const Whereabouts& where, const Thrown& thrown) {
-  Failure failure =
-      log.begin("exception", thrown.type + " was thrown: " + telling_line(thrown.message), where);
-  // The program may be about to catch it. Libraries probe for a GPU that way, but seldom for memory.
-  failure.voice =
-      has_one_of(failure.headline, kSignsOfShortage) ? Failure::Voice::brief : Failure::Voice::held;
-  if (thrown.is_echo) failure.voice = Failure::Voice::silent;
-  failure.launches = thrown.launches;
-  failure.needs_bad_exit = true;
-  nlohmann::ordered_json fields{{"type", thrown.type},
-                                {"message", thrown.message.substr(0, kLongestMessage)},
-                                {"main_thread", nullptr}};
-  if (const std::optional<Frame> site = thrown.main_thread ? thrown.main_thread->site() : std::nullopt) {
-    failure.page.section(
-        "meanwhile", "Python's main thread at that moment, which may have moved on from the line at fault:");
-    failure.page.code(*site);
-    log.add_stacks(failure.page, *thrown.main_thread);
+  CppException exception{.call = resolve_call(where, log.stack_height()),
+                         .type = thrown.type,
+                         .message = thrown.message.substr(0, kLongestMessage),
+                         .main_thread = thrown.main_thread ? thrown.main_thread->site() : std::nullopt};
+  FailureEvent failure{.headline = thrown.type + " was thrown: " + telling_line(thrown.message),
+                       .site = exception.call.site ? exception.call.site : exception.main_thread,
+                       .step = where.site.step};
+  if (exception.main_thread) {
+    exception.main_thread_stacks = frames_to_show(*thrown.main_thread, log.stack_height());
     failure.advice = "To keep a framework's workers in step with Python: --sync";
-    fields["main_thread"] = fields_of(site);
-    if (!failure.site) failure.site = site;
   }
-  log.publish(failure, std::move(fields));
+  failure.details = std::move(exception);
+
+  // The program may be about to catch it. Libraries probe for a GPU that way, but seldom for memory.
+  Voice voice = has_one_of(failure.headline, kSignsOfShortage) ? Voice::brief : Voice::held;
+  if (thrown.is_echo) voice = Voice::silent;
+  log.publish(std::move(failure), {.voice = voice, .needs_bad_exit = true, .launches = thrown.launches});
 }
 
 void report_python_error(FailureLog& log, const PythonError& error, uint64_t step) {
   const std::string line = error.text.substr(0, std::min(error.text.find('\n'), kLongestHeadline));
-  Failure failure{"python_exception",
-                  (error.is_on_main_thread ? "an unhandled " : "a thread died of ") + line,
-                  error.stack.site(), step};
-  failure.voice = Failure::Voice::silent;  // Python prints it
-  failure.needs_bad_exit = error.is_on_main_thread;
-  log.publish(failure, {{"message", error.text.substr(0, kLongestMessage)},
-                        {"on_main_thread", error.is_on_main_thread}});
+  FailureEvent failure{
+      .headline = (error.is_on_main_thread ? "an unhandled " : "a thread died of ") + line,
+      .site = error.stack.site(),
+      .step = step,
+      .details = PythonException{error.text.substr(0, kLongestMessage), error.is_on_main_thread}};
+  // Python prints it.
+  log.publish(std::move(failure), {.voice = Voice::silent, .needs_bad_exit = error.is_on_main_thread});
 }
 
 }  // namespace nanwatch

@@ -3,191 +3,147 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <span>
+#include <utility>
 
 #include "base/log.h"
-#include "report/events.h"
-#include "report/place.h"
+#include "report/event_json.h"
+#include "report/failure_story.h"
 #include "report/words.h"
 
 namespace nanwatch {
 namespace {
 
+using Voice = FailurePolicy::Voice;
+
 constexpr int kMaxFullReports = 8;
 constexpr int kMaxBriefReports = 8;
 constexpr uint64_t kMaxRecoveriesPrinted = 3;
-constexpr size_t kMaxRecords = 64;
+constexpr size_t kMaxCandidates = 64;
 constexpr size_t kMaxSeen = 4096;
-constexpr size_t kFramesShown = 6;
 constexpr size_t kFollowersShown = 3;
 // A failure that the program outlived by this many steps did not bring it down.
 constexpr uint64_t kStepsOutlived = 2;
 // Nor did an exception that it outlived by more launches than cleaning up takes.
 constexpr uint64_t kLaunchesOutlived = 100;
 
-std::string with_place(const std::string& headline, const std::optional<Frame>& site) {
+std::string with_line(const std::string& headline, const std::optional<Frame>& site) {
   return printable(site ? fmt::format("{}, at {}", headline, file_and_line(*site)) : headline);
 }
 
-std::string without_installation(const std::string& path) {
-  constexpr std::string_view kPackages = "-packages/";
-  const size_t packages = path.rfind(kPackages);
-  return path.substr(packages == std::string::npos ? path.rfind('/') + 1 : packages + kPackages.size());
-}
-
-// What helps: the innermost few that have names, with the site even if it lies beyond them.
-std::vector<Frame> trimmed(std::vector<Frame> frames) {
-  const auto outermost = std::ranges::find(frames, "main", &Frame::function);
-  if (outermost != frames.end() && !outermost->file.ends_with(".py"))
-    frames.erase(outermost + 1, frames.end());
-  std::erase_if(frames, [](const Frame& frame) { return frame.function.empty() && !frame.is_user; });
-  const auto site = std::ranges::find_if(frames, &Frame::is_user);
-  if (site != frames.end() && site - frames.begin() >= static_cast<ptrdiff_t>(kFramesShown))
-    frames[kFramesShown - 1] = *site;
-  frames.resize(std::min(kFramesShown, frames.size()));
-  for (Frame& frame : frames) {
-    if (!frame.is_user) frame.file = without_installation(frame.file);
-  }
-  return frames;
+std::string full_report_of(const FailureEvent& failure) {
+  return fmt::format("nanwatch: {}\n\n{}{}", printable(with_rank(failure.headline)),
+                     text_of(story_of(failure), source_line),
+                     failure.advice.empty() ? "" : "\n" + failure.advice + "\n");
 }
 
 }  // namespace
 
 bool FailureLog::is_new(std::string_view event, StackId stack, int64_t detail) {
-  const std::lock_guard lock(mutex_);
-  if (seen_.size() < kMaxSeen && seen_.emplace(event, stack, detail).second) return true;
-  ++unrecorded_;
+  const auto state = state_.lock();
+  if (state->seen.size() < kMaxSeen && state->seen.emplace(event, stack, detail).second) return true;
+  ++state->unlisted;
   return false;
 }
 
-Failure FailureLog::begin(std::string_view event, std::string headline, const Whereabouts& where,
-                          std::string_view title) const {
-  const WorkSite& site = where.site;
-  const Place place = Place::of(site);
-  Failure failure{event, std::move(headline), place.site, site.step};
-  std::string call(where.function);
-  const std::string outermost = outermost_operator(site);
-  const std::string_view inside = outermost.empty() ? (site.op.empty() ? site.range : site.op) : outermost;
-  if (!inside.empty() && inside != call) call += fmt::format(", in {}", inside);
-  if (!site.node.empty()) call += fmt::format(", in {}", site.node);
-  failure.page.section(title, call + (place.is_forward_line ? ": the gradient of" : ""));
-  if (place.site) failure.page.code(*place.site);
-  failure.page.detail("module", place.module);
-  add_stacks(failure.page, {place.stack.python, resolve_stack(site.stack).native});
-  if (!where.odd_upload.empty()) failure.page.section("note", where.odd_upload);
-  return failure;
-}
-
-void FailureLog::add_stacks(Page& page, const Stack& stack) const {
-  for (const auto& [title, frames] :
-       {std::pair("Python", std::span(stack.python)), std::pair("C++", std::span(stack.native))}) {
-    if (config_.stack_height == 1) {
-      page.frames(title, trimmed({frames.begin(), frames.end()}));
-    } else {
-      page.frames(title, frames.first(std::min<size_t>(config_.stack_height, frames.size())));
-    }
-  }
-}
-
-FailureLog::Id FailureLog::publish(const Failure& failure, nlohmann::ordered_json fields) {
-  const std::lock_guard lock(mutex_);
-  Record record{++last_id_,
-                failure.event,
-                failure.headline,
-                failure.site,
-                {},
-                failure.step,
-                std::chrono::steady_clock::now(),
-                failure.needs_bad_exit,
-                failure.launches};
-  fields.update({{"id", record.id},
-                 {"headline", failure.headline},
-                 {"step", failure.step},
-                 {"site", fields_of(failure.site)}});
-  events_.write(failure.event, fields);
+FailureLog::Id FailureLog::publish(FailureEvent failure, const FailurePolicy& policy) {
+  // Wording it reads source files, so that is done before the lock is taken.
+  std::string report = policy.voice == Voice::silent || failure.is_recovered ? "" : full_report_of(failure);
+  const auto state = state_.lock();
+  failure.id = ++state->last_id;
+  events_.write(failure);
   if (failure.is_recovered) {
-    if (++recoveries_ <= kMaxRecoveriesPrinted)
-      warn("recovered by a retry: " + with_place(failure.headline, failure.site));
-    return record.id;
+    if (++state->recoveries <= kMaxRecoveriesPrinted)
+      warn("recovered by a retry: " + with_line(failure.headline, failure.site));
+    return failure.id;
   }
-  print(failure, record);
-  if (records_.size() == kMaxRecords) {
-    records_.erase(records_.begin() + kMaxRecords / 2);
-    ++unrecorded_;
+  if (state->candidates.size() == kMaxCandidates) {
+    state->candidates.erase(state->candidates.begin() + kMaxCandidates / 2);
+    ++state->unlisted;
   }
-  return records_.emplace_back(std::move(record)).id;
+  state->candidates.push_back({.event = {.id = failure.id,
+                                         .cause = std::string(name_of(failure)),
+                                         .headline = failure.headline,
+                                         .step = failure.step,
+                                         .site = failure.site},
+                               .policy = policy,
+                               .time = std::chrono::steady_clock::now(),
+                               .unprinted = std::move(report)});
+  print(*state, state->candidates.back());
+  return failure.id;
 }
 
-void FailureLog::print(const Failure& failure, Record& record) {
-  if (failure.voice == Failure::Voice::silent) return;
-  std::string report =
-      fmt::format("nanwatch: {}\n\n{}", printable(with_rank(failure.headline)), failure.page.text());
-  if (!failure.advice.empty()) report += "\n" + failure.advice + "\n";
-  if (failure.voice == Failure::Voice::full && ++full_reports_ <= kMaxFullReports)
-    return print_report(report);
-  record.unprinted = std::move(report);
-  if (failure.voice == Failure::Voice::held) return;
-  if (++brief_reports_ <= kMaxBriefReports) warn(with_place(with_rank(failure.headline), failure.site));
-  if (brief_reports_ == kMaxBriefReports) warn("further failures are not printed; --output-dir logs them");
+void FailureLog::print(State& state, Candidate& candidate) {
+  const Voice voice = candidate.policy.voice;
+  if (voice == Voice::silent || voice == Voice::held) return;
+  if (voice == Voice::full && ++state.full_reports <= kMaxFullReports)
+    return print_report(std::exchange(candidate.unprinted, {}));
+  if (++state.brief_reports <= kMaxBriefReports)
+    warn(with_line(with_rank(candidate.event.headline), candidate.event.site));
+  if (state.brief_reports == kMaxBriefReports)
+    warn("further failures are not printed; --output-dir logs them");
 }
 
 void FailureLog::recover(Id id, uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(records_, [&](const Record& record) { return record.id == id; });
-  events_.write("alloc_recovered", {{"id", id}, {"bytes", bytes}, {"recovered", true}});
-  if (++recoveries_ <= kMaxRecoveriesPrinted) warn("recovered: a retry got " + rounded_bytes(bytes));
+  const auto state = state_.lock();
+  std::erase_if(state->candidates, [&](const Candidate& candidate) { return candidate.event.id == id; });
+  events_.write(RecoveryEvent{id, bytes});
+  if (++state->recoveries <= kMaxRecoveriesPrinted) warn("recovered: a retry got " + rounded_bytes(bytes));
 }
 
 bool FailureLog::has_recovered() const {
-  const std::lock_guard lock(mutex_);
-  return recoveries_ > 0;
+  return state_.lock()->recoveries > 0;
 }
 
 void FailureLog::print_held_report() {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock && !records_.empty()) print_report(std::exchange(records_.back().unprinted, {}));
+  const auto state = state_.try_lock();
+  if (state && !state->candidates.empty())
+    print_report(std::exchange(state->candidates.back().unprinted, {}));
 }
 
 std::string FailureLog::first_cause(int exit_status, const Summary& summary) {
-  const std::lock_guard lock(mutex_);
-  if (exit_status == 0) std::erase_if(records_, [](const Record& record) { return record.needs_bad_exit; });
-  std::erase_if(records_, [&](const Record& record) {
-    return record.event == "exception" && (record.step + kStepsOutlived <= summary.steps ||
-                                           record.launches + kLaunchesOutlived < summary.coverage.launches);
+  const auto state = state_.lock();
+  std::vector<Candidate>& candidates = state->candidates;
+  const auto is_recent = [&](const Candidate& candidate) {
+    return candidate.event.step + kStepsOutlived > summary.steps;
+  };
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    const std::optional<uint64_t>& launches = candidate.policy.launches;
+    const bool was_handled =
+        launches && (!is_recent(candidate) || *launches + kLaunchesOutlived < summary.coverage.launches);
+    return was_handled || (exit_status == 0 && candidate.policy.needs_bad_exit);
   });
   const std::string ending =
       with_rank(fmt::format("nanwatch: the process ended with status {}", exit_status));
   const std::string memory =
       fmt::format("peak {} on the host, {} on the GPU", rounded_bytes(summary.peak_host_bytes),
                   rounded_bytes(summary.peak_device_bytes));
-  if (records_.empty())
+  if (candidates.empty())
     return exit_status == 0 ? "" : fmt::format("{}, and no failure was seen; {}\n", ending, memory);
 
-  auto first = std::ranges::find_if(
-      records_, [&](const Record& record) { return record.step + kStepsOutlived > summary.steps; });
-  const auto outlived = first == records_.end() ? 0 : first - records_.begin();
-  if (first == records_.end()) first = records_.begin();
+  auto first = std::ranges::find_if(candidates, is_recent);
+  if (first == candidates.end()) first = candidates.begin();
   const std::chrono::duration<double> age = std::chrono::steady_clock::now() - first->time;
-  events_.write("first_cause", {{"status", exit_status},
-                                {"id", first->id},
-                                {"cause", first->event},
-                                {"headline", first->headline},
-                                {"step", first->step},
-                                {"site", fields_of(first->site)}});
+  FirstCauseEvent& event = first->event;
+  event.status = exit_status;
+  events_.write(event);
 
-  Page page;
-  page.section("first", first->headline);
-  if (first->site) page.code(*first->site);
-  page.detail("when", fmt::format("in step {}, {:.1f} s before the end", first->step, age.count()));
-  const std::span followers(first + 1, records_.end());
+  Story story;
+  story.section("first", event.headline);
+  if (event.site) story.code(*event.site);
+  story.detail("when", fmt::format("in step {}, {:.1f} s before the end", event.step, age.count()));
+  const std::span followers(first + 1, candidates.end());
   const size_t shown = std::min(kFollowersShown, followers.size());
-  for (size_t number = 0; number < shown; ++number)
-    page.section(number == 0 ? "then" : "", with_place(followers[number].headline, followers[number].site));
-  if (const uint64_t more = followers.size() - shown + unrecorded_; more > 0)
-    page.section(shown == 0 ? "then" : "", count_of(more, "more failure"));
-  if (outlived > 0) page.section("before", count_of(outlived, "failure") + " that the program outlived");
-  page.section("memory", memory);
-  return fmt::format("{}{}. The first thing that went wrong:\n{}", first->unprinted, ending, page.text());
+  std::string_view title = "then";
+  for (const Candidate& follower : followers.first(shown))
+    story.section(std::exchange(title, ""), with_line(follower.event.headline, follower.event.site));
+  if (const uint64_t more = followers.size() - shown + state->unlisted; more > 0)
+    story.section(title, count_of(more, "more failure"));
+  if (const auto outlived = first - candidates.begin(); outlived > 0)
+    story.section("before", count_of(outlived, "failure") + " that the program outlived");
+  story.section("memory", memory);
+  return fmt::format("{}{}. The first thing that went wrong:\n{}", first->unprinted, ending,
+                     text_of(story, source_line));
 }
 
 }  // namespace nanwatch

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <span>
 
-#include "report/events.h"
-#include "report/place.h"
+#include "report/resolve.h"
 #include "report/words.h"
 
 namespace nanwatch {
@@ -115,40 +114,32 @@ FailureLog::Id report_shortage(FailureLog& log, const Whereabouts& where, const 
                   exact_bytes(shortage.wanted));
   if (shortage.total > 0)
     headline += fmt::format(", {} free of {}", exact_bytes(shortage.free), rounded_bytes(shortage.total));
-  Failure failure = log.begin("alloc_failure", std::move(headline), where);
-  failure.is_recovered = outcome == Outcome::recovered;
-  if (outcome == Outcome::likely_retried) failure.voice = Failure::Voice::brief;
 
   const Explanation explanation = explanation_of(shortage);
-  failure.page.section("cause", explanation.cause);
-  failure.advice = explanation.advice;
   const std::string outermost = outermost_operator(where.site);
-  nlohmann::ordered_json fields{{"function", where.function},
-                                {"op", outermost.empty() ? actor_of(where.site) : outermost},
-                                {"memory", shortage.device ? "device" : "pinned"},
-                                {"device", shortage.device.value_or(-1)},
-                                {"bytes", shortage.wanted},
-                                {"free_bytes", shortage.free},
-                                {"total_bytes", shortage.total},
-                                {"held_bytes", shortage.held},
-                                {"cached_bytes", cached_bytes(shortage)},
-                                {"cause", explanation.name},
-                                {"recovered", failure.is_recovered},
-                                {"largest", nlohmann::ordered_json::array()}};
+  AllocFailure alloc{.call = resolve_call(where, log.stack_height()),
+                     .op = outermost.empty() ? actor_of(where.site) : outermost,
+                     .memory = shortage.device ? "device" : "pinned",
+                     .device = shortage.device.value_or(-1),
+                     .bytes = shortage.wanted,
+                     .free_bytes = shortage.free,
+                     .total_bytes = shortage.total,
+                     .held_bytes = shortage.held,
+                     .cached_bytes = cached_bytes(shortage),
+                     .cause = std::string(explanation.name),
+                     .explanation = explanation.cause};
+  for (const Holder& holder : largest_holders(shortage.holdings))
+    alloc.largest.push_back(
+        {{.op = std::string(holder.op), .site = holder.site}, holder.bytes, holder.count});
 
-  const std::vector<Holder> holders = largest_holders(shortage.holdings);
-  if (!holders.empty())
-    failure.page.section("held", rounded_bytes(shortage.held) + " by this process; the largest parts:");
-  for (const Holder& holder : holders) {
-    failure.page.section("", fmt::format("{:>10} in {}, by {}{}", rounded_bytes(holder.bytes),
-                                         count_of(holder.count, "allocation"), holder.op,
-                                         holder.site ? " at " + file_and_line(*holder.site) : ""));
-    fields["largest"].push_back({{"bytes", holder.bytes},
-                                 {"count", holder.count},
-                                 {"op", holder.op},
-                                 {"site", fields_of(holder.site)}});
-  }
-  return log.publish(failure, std::move(fields));
+  using Voice = FailurePolicy::Voice;
+  return log.publish({.headline = std::move(headline),
+                      .site = alloc.call.site,
+                      .step = where.site.step,
+                      .details = alloc,
+                      .advice = std::string(explanation.advice),
+                      .is_recovered = outcome == Outcome::recovered},
+                     {.voice = outcome == Outcome::likely_retried ? Voice::brief : Voice::full});
 }
 
 }  // namespace nanwatch

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/place.h"
 #include "report/words.h"
 
 namespace nanwatch {

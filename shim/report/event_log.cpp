@@ -1,26 +1,22 @@
 #include "report/event_log.h"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <utility>
 
 #include "base/keep_errno.h"
 #include "base/log.h"
-#include "base/write_all.h"
+#include "report/event_json.h"
 #include "report/log_file.h"
 #include "report/rank.h"
 
 namespace nanwatch {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kSchema = 1;
 
 std::string host_name() {
   utsname system{};
@@ -41,14 +37,12 @@ struct EventLog::State {
     bool full = false;
   };
 
-  std::string line(std::string_view event, const Json& fields) const {
-    Json object = {{"schema", kSchema}, {"event", event}, {"time", seconds_since_epoch()},
-                   {"pid", getpid()},   {"rank", rank},   {"host", host}};
-    if (fields.is_object()) {
-      for (const auto& [key, value] : fields.items()) object.emplace(key, Json(value));
-    }
-    if (event == "summary") object["left_out"] = left_out;
-    return object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  std::string line(Event::Body body) const {
+    return json_line_of({.time = seconds_since_epoch(),
+                         .pid = static_cast<uint64_t>(getpid()),
+                         .rank = rank,
+                         .host = host,
+                         .body = std::move(body)});
   }
 
   std::string host = host_name();
@@ -65,33 +59,37 @@ EventLog::EventLog(std::string dir, uint64_t bytes_per_kind)
 
 EventLog::~EventLog() = default;
 
-void EventLog::write(std::string_view event, const Json& fields) noexcept {
+void EventLog::write(Event::Body body) noexcept {
   if (dir_.empty()) return;
   const KeepErrno keep_errno;
   try {
-    state_->with_lock([&](State& state) { record(state, event, fields); });
+    state_->with_lock([&](State& state) { record(state, std::move(body)); });
   } catch (const std::exception&) {
     warn("out of memory while writing the event log");
   }
 }
 
-void EventLog::record(State& state, std::string_view event, const Json& fields) const {
+void EventLog::record(State& state, Event::Body body) const {
   if (!state.file) {
     // Containers give every run the same host name and process id, hence the other name.
     const std::string stem = "nanwatch." + state.host + "." + std::to_string(getpid());
-    state.file.emplace(LogFile::Place{dir_, "", stem, ".jsonl"}, LogFile::IfPresent::take_another_name);
+    state.file.emplace(LogFile::Path{dir_, "", stem, ".jsonl"}, LogFile::IfPresent::take_another_name);
   }
-  State::Usage& usage = state.usage[std::string(event)];
+  const std::string kind(name_of(body));
+  State::Usage& usage = state.usage[kind];
   if (usage.full) {
     ++state.left_out;
     return;
   }
 
-  const std::string line = state.line(event, fields);
-  if (event != "summary" && usage.bytes > 0 && usage.bytes + line.size() > bytes_per_kind_) {
+  auto* const summary = std::get_if<SummaryEvent>(&body);
+  if (summary) summary->left_out = state.left_out;
+  const bool always_fits = summary != nullptr;
+  const std::string line = state.line(std::move(body));
+  if (!always_fits && usage.bytes > 0 && usage.bytes + line.size() > bytes_per_kind_) {
     usage.full = true;
     ++state.left_out;
-    state.file->append(state.line("log_full", {{"kind", event}, {"bytes", usage.bytes}}));
+    state.file->append(state.line(LogFullEvent{kind, usage.bytes}));
   } else if (state.file->append(line)) {
     usage.bytes += line.size();
   } else {

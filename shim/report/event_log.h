@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
+#include <memory>
 #include <string>
-#include <string_view>
 
 #include "base/per_process.h"
+#include "report/event.h"
 
 namespace nanwatch {
 
@@ -21,13 +21,13 @@ class EventLog {
   explicit EventLog(std::string dir, uint64_t bytes_per_kind = kBytesPerKind);
   ~EventLog();
 
-  // `fields` is an object. It cannot replace schema, event, time, pid, rank or host.
-  void write(std::string_view event, const nlohmann::ordered_json& fields) noexcept;
+  // Adds the time and the process.
+  void write(Event::Body body) noexcept;
 
  private:
   struct State;
 
-  void record(State& state, std::string_view event, const nlohmann::ordered_json& fields) const;
+  void record(State& state, Event::Body body) const;
 
   std::string dir_;
   uint64_t bytes_per_kind_;

@@ -69,8 +69,8 @@ std::string absolute_folder(std::string folder) {
   return folder;
 }
 
-LogFile::LogFile(Place place, IfPresent if_present)
-    : place_(std::move(place)), if_present_(if_present), name_(place_.stem + place_.extension) {}
+LogFile::LogFile(Path path, IfPresent if_present)
+    : path_(std::move(path)), if_present_(if_present), name_(path_.stem + path_.extension) {}
 
 LogFile::~LogFile() {
   if (is_open()) close(descriptor_);
@@ -89,7 +89,7 @@ bool LogFile::append(std::string_view line) {
 }
 
 std::string LogFile::path() const {
-  return std::filesystem::path(place_.folder) / place_.subfolder / name_;
+  return std::filesystem::path(path_.folder) / path_.subfolder / name_;
 }
 
 // The program may have closed our descriptor and reused its number, or emptied the output folder.
@@ -104,8 +104,8 @@ bool LogFile::is_open() {
 }
 
 void LogFile::open() {
-  const Descriptor top = make_folder(place_.folder);
-  const Descriptor folder = make_subfolder(top.get(), place_.subfolder.empty() ? "." : place_.subfolder);
+  const Descriptor top = make_folder(path_.folder);
+  const Descriptor folder = make_subfolder(top.get(), path_.subfolder.empty() ? "." : path_.subfolder);
   const Descriptor file(open_in(folder.get()), "opening it");
   struct stat status{};
   if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) fail(EINVAL, "it is not a regular file");
@@ -125,7 +125,7 @@ int LogFile::open_in(int folder) {
   for (int attempt = 1;; ++attempt) {
     const int file = openat(folder, name_.c_str(), kFileFlags | O_EXCL, 0666);
     if (file >= 0 || errno != EEXIST || attempt == kMostNames) return file;
-    name_ = place_.stem + "-" + std::to_string(attempt + 1) + place_.extension;
+    name_ = path_.stem + "-" + std::to_string(attempt + 1) + path_.extension;
   }
 }
 

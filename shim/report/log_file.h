@@ -17,7 +17,7 @@ std::string absolute_folder(std::string folder);
 // Not thread-safe.
 class LogFile {
  public:
-  struct Place {
+  struct Path {
     std::string folder;
     std::string subfolder;  // may be empty
     std::string stem;
@@ -25,7 +25,7 @@ class LogFile {
   };
   enum class IfPresent : uint8_t { append, take_another_name };
 
-  LogFile(Place place, IfPresent if_present);
+  LogFile(Path path, IfPresent if_present);
   LogFile(const LogFile&) = delete;
   LogFile& operator=(const LogFile&) = delete;
   ~LogFile();
@@ -41,7 +41,7 @@ class LogFile {
   int open_in(int folder);
   void write(std::string_view line) const;
 
-  Place place_;
+  Path path_;
   IfPresent if_present_;
   std::string name_;
   int descriptor_ = -1;

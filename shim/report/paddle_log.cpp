@@ -77,8 +77,8 @@ void WorkerFiles::record(State& state, const PaddleLine& line) const {
   State::Device& device = state.devices[line.device];
   if (!device.file) {
     const bool is_host = line.device < 0;
-    device.file.emplace(LogFile::Place{dir_, rank_folder(), is_host ? "worker_cpu" : "worker_gpu.",
-                                       is_host ? "" : std::to_string(line.device)},
+    device.file.emplace(LogFile::Path{dir_, rank_folder(), is_host ? "worker_cpu" : "worker_gpu.",
+                                      is_host ? "" : std::to_string(line.device)},
                         LogFile::IfPresent::append);
   }
   const bool plain = line.stats.finite();

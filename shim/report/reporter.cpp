@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/log.h"
-#include "report/events.h"
-#include "report/page.h"
+#include "report/finding_story.h"
+#include "report/resolve.h"
 #include "report/saved_inputs.h"
-#include "report/story.h"
+#include "report/vocabulary.h"
 #include "report/words.h"
 
 namespace nanwatch {
@@ -30,6 +28,7 @@ std::string shell_word(const std::string& name) {
   return name.find_first_of("<>()[]{} &*$#;|") == std::string::npos ? name : "'" + name + "'";
 }
 
+// What the process does now, and how to make it do otherwise. It is not part of the story.
 std::string next_step(const Finding& finding, const Config& config) {
   if (finding.is_warning)
     return "The run goes on, since a trainer may read a value in order to skip a step.\n";
@@ -56,7 +55,7 @@ void Reporter::publish(const LineageEvent& event) {
 void Reporter::close(Summary summary) {
   summary.findings = findings_;
   summary.repeats_left_out = repeats_left_out_;
-  if (!config_.output_dir.empty()) events_.write("summary", fields_of(summary));
+  if (!config_.output_dir.empty()) events_.write(resolve_summary(summary));
   std::string text = text_of(summary);
   if (reports_ > kMaxReportsPrinted) {
     text += fmt::format("nanwatch: {} not printed; --output-dir logs them all\n",
@@ -69,10 +68,12 @@ void Reporter::tell(const Born& born) {
   const Birth& birth = *born.birth;
   // Resolving a stack can take seconds, and healthy programs are full of births.
   if ((stops() && config_.output_dir.empty()) || !is_first("birth", birth)) return;
-  if (!config_.output_dir.empty()) events_.write("birth", fields_of(birth));
+  const BirthEvent event = resolve_birth(birth, config_.stack_height);
+  events_.write(event);
   if (stops()) return;
   const bool line_is_printed = config_.mode == DebugMode::check_all;
-  print((line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n") + story_of(birth, config_));
+  print(fmt::format("{}nanwatch: {}\n{}", line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n",
+                    with_rank(headline_of(event)), text_of(story_of(event), source_line)));
 }
 
 void Reporter::tell(const Finding& finding) {
@@ -80,23 +81,18 @@ void Reporter::tell(const Finding& finding) {
   const bool is_stop = stops() && !finding.is_warning;
   if (!is_first(finding.is_warning ? "warning" : "finding", birth) && !is_stop) return;
   findings_ += !finding.is_warning;
-  const std::vector<std::string> saved = save_inputs(birth, config_.save_inputs);
-  if (!config_.output_dir.empty()) {
-    nlohmann::ordered_json fields = fields_of(finding);
-    if (!saved.empty()) fields["saved_inputs"] = saved;
-    events_.write(finding.is_warning ? "warning" : "finding", fields);
-  }
+  FindingEvent event = resolve_finding(finding, config_.stack_height);
+  event.saved_inputs = save_inputs(birth, config_.save_inputs);
+  events_.write(event);
   // With no escape, the birth's own report has said it all.
   if (!stops() && !finding.escape) return;
 
-  const std::string headline = headline_of(finding);
-  Page files;
-  for (const std::string& path : saved) files.section(path == saved.front() ? "saved" : "", path);
-  std::string report =
-      fmt::format("nanwatch: {}{}\n\n{}{}\n{}", finding.is_warning ? "warning: " : "", headline,
-                  story_of(finding, config_), files.text(), next_step(finding, config_));
+  const std::string headline = with_rank(headline_of(event));
+  const std::string report =
+      fmt::format("nanwatch: {}{}\n\n{}\n{}", finding.is_warning ? "warning: " : "", headline,
+                  text_of(story_of(event), source_line), next_step(finding, config_));
   if (!is_stop) return print(report);
-  last_headline_ = fmt::format("nanwatch: {}: {}", headline, brief_place_of(birth.site));
+  last_headline_ = fmt::format("nanwatch: {}: {}", headline, op_and_line(event.origin));
   workers_.write(line_for(birth));
   print_report(format_paddle_line(line_for(birth)) + "\n" + report);
 }
@@ -115,10 +111,8 @@ void Reporter::tell(const Measured& measured) {
 
 // The judge tells sites apart by their whole stacks. To the user, a site is a line.
 bool Reporter::is_first(std::string_view what, const Birth& birth) {
-  return told_
-      .insert(
-          fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, brief_place_of(birth.site)))
-      .second;
+  const std::string line = op_and_line(resolve_operation(birth.site));
+  return told_.insert(fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, line)).second;
 }
 
 void Reporter::print(const std::string& report) {

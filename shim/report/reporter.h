@@ -36,7 +36,7 @@ class Reporter {
   const Config& config_;
   EventLog events_;
   WorkerFiles workers_;
-  std::set<std::string> told_;
+  std::set<std::string> told_;  // see is_first()
   std::string last_headline_;
   uint64_t reports_ = 0;
   uint64_t findings_ = 0;

@@ -10,7 +10,7 @@
 
 #include "base/log.h"
 #include "memory/widen.h"
-#include "report/words.h"
+#include "report/resolve.h"
 
 namespace nanwatch {
 namespace {

@@ -3,24 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
+#include "base/kernel_name.h"
 #include "base/log.h"
-#include "report/story.h"
+#include "report/limits.h"
+#include "report/resolve.h"
+#include "report/vocabulary.h"
 #include "report/words.h"
 
 namespace nanwatch {
 namespace {
 
 constexpr size_t kGapsShown = 5;
+constexpr size_t kGapsLogged = 20;
 constexpr size_t kSitesShown = 20;
 
 std::string lingering_births(const std::vector<Lingering>& sites) {
   // Stacks that differ further out can share a line.
   std::vector<std::pair<std::string, uint64_t>> lines;
   for (const auto& [birth, count] : sites) {
-    std::string line =
-        fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
-                    birth->cause == Cause::computed ? "born in" : "arrived by", brief_place_of(birth->site));
+    std::string line = fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
+                                   birth->cause == Cause::computed ? "born in" : "arrived by",
+                                   op_and_line(resolve_operation(birth->site)));
     if (const std::string cause = likely_cause(*birth); !cause.empty()) line += ": " + cause;
     auto same = std::ranges::find(lines, line, &std::pair<std::string, uint64_t>::first);
     if (same == lines.end()) same = lines.emplace(same, std::move(line), 0);
@@ -40,8 +45,7 @@ std::string lingering_births(const std::vector<Lingering>& sites) {
 std::string list_of_gaps(const Coverage& coverage) {
   std::string text;
   if (coverage.outside_window > 0)
-    text += fmt::format("  {:>6}  outside --steps, between the steps of --every, or during a pause\n",
-                        coverage.outside_window);
+    text += fmt::format("  {:>6}  {}\n", coverage.outside_window, kWhyOutsideWindow);
   for (const auto& [gap, count] : coverage.commonest_gaps(kGapsShown)) {
     text += fmt::format("  {:>6}  {}: {}\n", count, printable(actor_of({.op = gap.op, .kernel = gap.kernel})),
                         gap.why);
@@ -53,9 +57,7 @@ std::string list_of_gaps(const Coverage& coverage) {
 
 std::string unchecked_uses(const Coverage& coverage) {
   if (coverage.unchecked_uses == 0) return {};
-  return fmt::format("nanwatch: {} could not be scanned\n",
-                     count_of(coverage.unchecked_uses, "loss, decision or copy to the host",
-                              "losses, decisions or copies to the host"));
+  return "nanwatch: " + unchecked_uses_sentence(coverage.unchecked_uses) + "\n";
 }
 
 std::string unchecked_launches(const Coverage& coverage) {
@@ -66,6 +68,38 @@ std::string unchecked_launches(const Coverage& coverage) {
 }
 
 }  // namespace
+
+SummaryEvent resolve_summary(const Summary& summary) {
+  const Coverage& coverage = summary.coverage;
+  SummaryEvent event{.launches = coverage.launches,
+                     .checked = coverage.checked,
+                     .unchecked = coverage.unchecked(),
+                     .unchecked_uses = coverage.unchecked_uses,
+                     .limits_reached = names_of_reached_limits(),
+                     .outside_window = coverage.outside_window,
+                     .missed_by_wrappers = coverage.missed_by_wrappers,
+                     .scan_launches = summary.scan_launches,
+                     .scanned_bytes = summary.scanned_bytes,
+                     .repeats_left_out = summary.repeats_left_out,
+                     .steps = summary.steps,
+                     .is_stopped = summary.is_stopped,
+                     .findings = summary.findings,
+                     .peak_host_bytes = summary.peak_host_bytes,
+                     .peak_device_bytes = summary.peak_device_bytes,
+                     .unmatched = summary.unmatched};
+  for (const auto& [gap, count] : coverage.commonest_gaps(kGapsLogged)) {
+    event.commonest_unchecked.push_back(
+        {std::string(gap.op), short_kernel_name(gap.kernel), std::string(gap.why), count});
+  }
+  for (const auto& [op, kernel, dtype, calls] : summary.operators)
+    event.operators.push_back({actor_of({.op = op, .kernel = kernel}), info(dtype).name, calls});
+  return event;
+}
+
+std::string unchecked_uses_sentence(uint64_t count) {
+  return count_of(count, "loss, decision or copy to the host", "losses, decisions or copies to the host") +
+         " could not be scanned";
+}
 
 // Launches whose results are still to come are left out: they follow the one that is blamed.
 std::string gaps_before_stop(const Coverage& coverage) {

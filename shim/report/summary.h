@@ -2,10 +2,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lineage/coverage.h"
 #include "lineage/events.h"
+#include "report/event.h"
 
 namespace nanwatch {
 
@@ -25,10 +27,18 @@ struct Summary {
   std::vector<OperatorCalls> operators;
 };
 
+SummaryEvent resolve_summary(const Summary& summary);
+
 // One line if every launch was checked and there is nothing to tell.
 std::string text_of(const Summary& summary);
 
 // What had gone unchecked when a finding stopped the program. Empty if nothing had.
 std::string gaps_before_stop(const Coverage& coverage);
+
+// These two are shared with `nanwatch report`, which adds up the summaries of a job's processes.
+inline constexpr std::string_view kWhyOutsideWindow =
+    "outside --steps, between the steps of --every, or during a pause";
+// "2 losses, decisions or copies to the host could not be scanned"
+std::string unchecked_uses_sentence(uint64_t count);
 
 }  // namespace nanwatch

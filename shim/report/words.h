@@ -1,24 +1,13 @@
-// The words and figures that reports are made of.
+// Numbers, places and ranks, as every message spells them.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
-#include "lineage/events.h"
+#include "report/logged_operation.h"
 
 namespace nanwatch {
-
-// As the event log spells them.
-std::string_view name_of(Cause cause);
-std::string_view name_of(Phase phase);
-std::string_view name_of(Rule rule);
-
-// The operator, or else the NVTX range, or else the kernel.
-std::string actor_of(const WorkSite& site);
-
-// The operator that the user called, if the one that did the work is buried inside it.
-std::string outermost_operator(const WorkSite& site);
 
 // Adds " (rank 3)" under a launcher.
 std::string with_rank(std::string sentence);
@@ -29,20 +18,12 @@ std::string with_commas(uint64_t number);
 std::string rounded_bytes(uint64_t bytes);
 // 17,374,927,872 bytes (16.2 GiB)
 std::string exact_bytes(uint64_t bytes);
-
-// "a NaN" or "an Inf".
-std::string_view article_and_kind(Kinds kinds);
-
-// fp32[4, 6]
-std::string type_and_shape(const TensorFacts& tensor);
-// 1 NaN, 2 Inf, first at [2]
-std::string non_finite_counts(const TensorFacts& tensor);
-// in 0..5.3, 1 zero
-std::string range_of_values(const TensorFacts& tensor);
-
-// The likely cause in plain words. Empty if there is nothing to say.
-std::string likely_cause(const Birth& birth);
-
+// "1 launch" or "2 launches". Without `plural`, an s is added.
 std::string count_of(uint64_t count, std::string_view singular, std::string_view plural = {});
+
+// train.py:57, relative to the working directory if it lies below it.
+std::string file_and_line(const Frame& frame);
+// div (SqrtBackward0, train.py:57), made printable.
+std::string op_and_line(const LoggedOperation& operation);
 
 }  // namespace nanwatch

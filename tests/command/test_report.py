@@ -33,9 +33,7 @@ def test_the_rank_that_bore_it_leads_though_its_clock_is_late(tmp_path):
         write_log(tmp_path, rank, received(time=90), summary())
     write_log(tmp_path, 2, finding(time=110, site=site(2, tmp_path / "train.py")), summary())
     text = report(tmp_path)
-    assert text.startswith(
-        "First cause: a NaN born in step 5 reached the model's weights or statistics (rank 2)\n"
-    )
+    assert text.startswith("First cause: a NaN born in step 5 reached the model's weights (rank 2)\n")
     assert "rank 2 bore it" in text and "ranks 0-1, 3 only received it" in text
     assert "train.py:2 in forward      share = part / whole" in text
     assert "400 of 400 launches were checked, on 4 ranks" in text
@@ -93,7 +91,7 @@ def test_a_failure_leads_and_not_the_stalls_and_exceptions_that_follow(tmp_path)
     write_log(tmp_path, 2, out_of_memory(), failure("python_exception", "OOM", 100.1, 2), ending(), summary())
     text = report(tmp_path)
     assert text.startswith("First cause: out of memory on gpu:0 (rank 2)\n")
-    assert "60.0 GiB in 12 allocations, by aten::mm (/job/train.py:30)" in text
+    assert "60.0 GiB in 12 allocations, by aten::mm at /job/train.py:30\n" in text
 
 
 def test_a_stall_points_at_the_rank_that_did_not_wait(tmp_path):
@@ -117,6 +115,58 @@ def test_a_stall_points_at_the_rank_that_did_not_wait(tmp_path):
 def test_what_did_no_harm_is_not_a_first_cause(tmp_path, events):
     write_log(tmp_path, 0, *events)
     assert headline(tmp_path).startswith("nanwatch: no finding")
+
+
+def test_an_older_log_keeps_its_doubts(tmp_path):
+    also = [{"op": "aten::log", "site": site(3)}]
+    write_log(
+        tmp_path, 0, {**finding(cause="unknown", inputs_unknown=True, by_comparison=True), "also": also}
+    )
+    assert report(tmp_path).split("\n\n")[1].splitlines() == [
+        "  arrived   in work that was not checked, at or before aten::div",
+        "              /job/train.py:10 in forward",
+        "            tensor   fp16[2, 3], 1 NaN",
+        "            kernel   kernel",
+        "            note     not all of its inputs could be checked, so the value may be older",
+        "            note     found by comparing memory before and after;"
+        " another stream writing nearby would look the same",
+        "  escaped   written to a parameter by aten::add_, /job/train.py:20",
+        "  also      a NaN or an Inf born in aten::log (/job/train.py:3) may have come the same way",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rule", "op", "words"),
+    [
+        ("scale", "aten::_amp_update_scale_", "GradScaler skipped the step"),
+        ("state", "aten::cudnn_batch_norm", "written to running statistics by aten::cudnn_batch_norm"),
+        (
+            "loss",
+            "aten::binary_cross_entropy",
+            "a NaN entered aten::binary_cross_entropy, which asserts on one",
+        ),
+        ("loss", "aten::ones_like", "in the tensor that backward starts from"),
+        ("of_a_later_version", "aten::to", "in aten::to"),
+    ],
+)
+def test_an_escape_from_another_version_reads_well(tmp_path, rule, op, words):
+    write_log(tmp_path, 0, {**finding(), "escape": {"rule": rule, "op": op}})
+    assert f"\n  escaped   {words}" in report(tmp_path)
+
+
+def test_a_failure_of_a_later_version_can_lead(tmp_path):
+    write_log(tmp_path, 0, failure("power_cut", "the lights went out", 1, site=site(7)), ending(), summary())
+    text = report(tmp_path)
+    assert text.startswith("First cause: the lights went out\n") and "/job/train.py:7 in forward" in text
+
+
+def test_what_may_have_hidden_a_nan_is_told(tmp_path):
+    for rank in range(2):
+        write_log(tmp_path, rank, summary(unchecked_uses=1, limits_reached=["stacks", "of_a_later_version"]))
+    assert report(tmp_path).split("on 2 ranks\n")[1].splitlines() == [
+        "  2 losses, decisions or copies to the host could not be scanned",
+        "  the table of stacks is full, so reports on new code may lack lines or callers",
+    ]
 
 
 def test_calls_and_gaps_are_summed_over_ranks(tmp_path):

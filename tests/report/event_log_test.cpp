@@ -20,6 +20,10 @@ using Json = nlohmann::ordered_json;
 using testing::AllOf;
 using testing::HasSubstr;
 
+BirthEvent birth_in(std::string op) {
+  return {{.op = std::move(op)}};
+}
+
 class EventLogTest : public SinkTest {
  protected:
   std::vector<fs::path> files() const {
@@ -59,7 +63,7 @@ class EventLogTest : public SinkTest {
 TEST_F(EventLogTest, MakesItsFoldersAtTheFirstEvent) {
   EventLog log(folder_ / "a/b");
   EXPECT_TRUE(fs::is_empty(folder_));
-  log.write("birth", {{"op", "bad\xff\nname"}, {"pid", -1}});
+  log.write(birth_in("bad\xff\nname"));
 
   ASSERT_EQ(files().size(), 1);
   EXPECT_THAT(files()[0].string(), HasSubstr("a/b/nanwatch."));
@@ -81,20 +85,20 @@ TEST_F(EventLogTest, TakesItsRankFromTheInnermostLauncher) {
     setenv(variable, std::to_string(++rank).c_str(), 1);
     EXPECT_EQ(launcher_rank(), rank) << variable;
   }
-  EventLog(folder_).write("birth", {});
+  EventLog(folder_).write(BirthEvent{});
   EXPECT_EQ(events("birth").at(0).at("rank"), rank);
 }
 
 TEST_F(EventLogTest, AChildForkedAmidWritesGetsItsOwnFileWhichSurvivesAKill) {
   constexpr size_t kChildren = 8;
   EventLog log(folder_);
-  log.write("parent", {});
+  log.write(UnknownEvent{"parent"});
   std::jthread busy([&](const std::stop_token& stop) {
-    for (int i = 0; i < 3000 && !stop.stop_requested(); ++i) log.write("parent", {});
+    for (int i = 0; i < 3000 && !stop.stop_requested(); ++i) log.write(UnknownEvent{"parent"});
   });
   for (size_t i = 0; i < kChildren; ++i) {
     const int status = in_child([&] {
-      log.write("child", {});
+      log.write(UnknownEvent{"child"});
       kill(getpid(), SIGKILL);
     });
     EXPECT_EQ(WTERMSIG(status), SIGKILL);
@@ -105,21 +109,21 @@ TEST_F(EventLogTest, AChildForkedAmidWritesGetsItsOwnFileWhichSurvivesAKill) {
 }
 
 TEST_F(EventLogTest, DoesNotFollowALinkOrJoinAnEarlierRunOfTheSameName) {
-  EventLog(folder_).write("first", {});
+  EventLog(folder_).write(UnknownEvent{"first"});
   const fs::path name = files().at(0);
   fs::rename(name, folder_ / "target");
   fs::create_symlink("target", name);
 
-  EventLog(folder_).write("second", {});
+  EventLog(folder_).write(UnknownEvent{"second"});
   EXPECT_EQ(lines_of(folder_ / "target").size(), 1);
   EXPECT_EQ(events("second").size(), 1);
 }
 
 TEST_F(EventLogTest, AFloodLeavesRoomForFindingsAndIsCounted) {
   EventLog log(folder_, 1000);
-  for (int i = 0; i < 100; ++i) log.write("birth", {{"step", i}});
-  log.write("finding", {{"origin", std::string(2000, 'x')}});
-  log.write("summary", {{"launches", 100}});
+  for (int i = 0; i < 100; ++i) log.write(BirthEvent{});
+  log.write(FindingEvent{.origin = birth_in(std::string(1500, 'x'))});
+  log.write(SummaryEvent{.launches = 100});
 
   EXPECT_LT(fs::file_size(files().at(0)), 4000);
   EXPECT_EQ(events("log_full").size(), 1);
@@ -132,15 +136,15 @@ TEST_F(EventLogTest, AFailureWarnsOnceAndLaterLinesAreStillTried) {
   EventLog log(folder_ / "blocker/logs");
   testing::internal::CaptureStderr();
   errno = EDOM;
-  log.write("birth", {});
-  log.write("birth", {});
+  log.write(BirthEvent{});
+  log.write(BirthEvent{});
   EXPECT_EQ(errno, EDOM);
   const std::string said = testing::internal::GetCapturedStderr();
   EXPECT_THAT(said, AllOf(HasSubstr("blocker/logs"), HasSubstr("Not a directory")));
   EXPECT_EQ(std::ranges::count(said, '\n'), 1);
 
   fs::remove(folder_ / "blocker");
-  log.write("summary", {});
+  log.write(SummaryEvent{});
   EXPECT_EQ(events("summary").at(0).at("left_out"), 2);
 }
 
@@ -150,7 +154,7 @@ TEST_F(EventLogTest, AFileSizeLimitLeavesWholeLinesAndALiveProgram) {
     const rlimit limit{1000, 1000};
     setrlimit(RLIMIT_FSIZE, &limit);
     EventLog log(folder_);
-    for (int i = 0; i < 10; ++i) log.write("birth", {{"op", std::string(200, 'x')}});
+    for (int i = 0; i < 10; ++i) log.write(birth_in(std::string(200, 'x')));
   });
   EXPECT_EQ(status, 0);
   EXPECT_THAT(events("birth").size(), AllOf(testing::Gt(0), testing::Lt(10)));
@@ -162,11 +166,11 @@ TEST_F(EventLogTest, KeepsItsOwnFileWhateverTheProgramDoesWithDescriptorsAndFold
     EventLog log("logs");
     fs::current_path("/");
     close(STDOUT_FILENO);
-    log.write("birth", {});
+    log.write(BirthEvent{});
     if (fcntl(STDOUT_FILENO, F_GETFD) != -1) _exit(1);
     const int theirs = open((folder_ / "theirs").c_str(), O_WRONLY | O_CREAT, 0600);
     for (int descriptor = 3; descriptor < 32; ++descriptor) dup2(theirs, descriptor);
-    log.write("birth", {});
+    log.write(BirthEvent{});
   });
   EXPECT_EQ(status, 0);
   EXPECT_EQ(fs::file_size(folder_ / "theirs"), 0);

@@ -3,9 +3,9 @@ nanwatch_library(
   logs
   SOURCES columns.cpp fuzz_entry.cpp
           compare/alignment.cpp compare/compare.cpp compare/comparison.cpp compare/difference.cpp compare/run_log.cpp
-          logs/event.cpp logs/files.cpp logs/line_reader.cpp logs/precision.cpp logs/progress.cpp
-          report/figures.cpp report/first_cause.cpp report/html.cpp report/incidents.cpp report/job.cpp
-          report/outline.cpp report/ranks.cpp report/report.cpp report/source.cpp report/story.cpp report/text.cpp
+          logs/files.cpp logs/line_reader.cpp logs/older_logs.cpp logs/precision.cpp logs/progress.cpp
+          report/account.cpp report/figures.cpp report/first_cause.cpp report/html.cpp report/incidents.cpp
+          report/job.cpp report/outline.cpp report/ranks.cpp report/report.cpp report/source.cpp report/text.cpp
   LINK nanwatch_config nanwatch_report)
 
 add_executable(nanwatch attachment.cpp command_line.cpp environment.cpp main.cpp run.cpp doctor/child.cpp

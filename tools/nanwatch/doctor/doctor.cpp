@@ -107,8 +107,7 @@ class Doctor {
     logs::Job job;
     for (const fs::path& file : logs::find_logs(folder, logs::is_event_log)) job.read(*logs::open_log(file));
     const std::vector<const logs::Incident*> findings = job.findings.in_order();
-    if (planting.status == kStopStatus && !findings.empty())
-      planting.blamed = findings[0]->value()->origin.op;
+    if (planting.status == kStopStatus && !findings.empty()) planting.blamed = findings[0]->birth()->op;
     return planting;
   }
 

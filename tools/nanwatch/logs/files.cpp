@@ -9,6 +9,10 @@ namespace nanwatch::logs {
 
 namespace fs = std::filesystem;
 
+bool is_event_log(std::string_view file_name) {
+  return file_name.starts_with("nanwatch.") && file_name.ends_with(".jsonl");
+}
+
 std::vector<fs::path> find_logs(const fs::path& path, bool (*is_wanted)(std::string_view name)) {
   std::error_code error;
   if (!fs::is_directory(path, error)) return {path};

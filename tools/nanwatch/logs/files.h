@@ -7,6 +7,8 @@
 
 namespace nanwatch::logs {
 
+bool is_event_log(std::string_view file_name);
+
 // The path itself if it is no folder. Otherwise the files in and below it whose names are wanted, sorted.
 // Throws Failure.
 std::vector<std::filesystem::path> find_logs(const std::filesystem::path& path,

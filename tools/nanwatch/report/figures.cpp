@@ -60,15 +60,16 @@ std::string bar(uint64_t bytes, uint64_t scale, std::string_view style) {
 
 }  // namespace
 
-std::string magnitude_figure(const NonFinite& value, uint64_t step) {
-  const auto* type = std::ranges::find(kDTypes, value.output.dtype, &DTypeInfo::name);
-  std::vector<Sample> samples = value.history;
-  std::erase_if(samples, [](const Sample& sample) { return !std::isfinite(sample.largest); });
+std::string magnitude_figure(const BirthEvent& birth) {
+  const uint64_t step = birth.step;
+  const auto* type = std::ranges::find(kDTypes, birth.output.dtype, &DTypeInfo::name);
+  std::vector<Magnitude> samples = birth.history;
+  std::erase_if(samples, [](const Magnitude& sample) { return !std::isfinite(sample.largest); });
   if (samples.empty() || type == std::end(kDTypes)) return {};
 
   const double limit = std::log10(type->largest);
   Axes axes{static_cast<double>(step), static_cast<double>(step), std::floor(limit) - 1, limit};
-  for (const Sample& sample : samples) {
+  for (const Magnitude& sample : samples) {
     axes.first_step = std::min(axes.first_step, static_cast<double>(sample.step));
     axes.last_step = std::max(axes.last_step, static_cast<double>(sample.step));
     if (sample.largest <= 0) continue;
@@ -78,7 +79,7 @@ std::string magnitude_figure(const NonFinite& value, uint64_t step) {
 
   std::string points;
   std::string dots;
-  for (const Sample& sample : samples) {
+  for (const Magnitude& sample : samples) {
     const double x = axes.x(sample.step);
     const double y = sample.largest > 0 ? axes.y(std::log10(sample.largest)) : kBottom;
     points += fmt::format("{:.1f},{:.1f} ", x, y);
@@ -93,25 +94,24 @@ std::string magnitude_figure(const NonFinite& value, uint64_t step) {
       grid(axes), level(axes.y(limit), "limit"),
       label(kLeft, axes.y(limit) - 8, "start",
             fmt::format("{} holds at most {:.5g}", type->short_name, type->largest), "alarm"),
-      points, dots,
-      label(axes.x(step), kTop - 8, "middle", value.output.num_nan > 0 ? "NaN" : "Inf", "alarm"));
+      points, dots, label(axes.x(step), kTop - 8, "middle", birth.is_nan ? "NaN" : "Inf", "alarm"));
 }
 
-std::string memory_figure(const Memory& memory) {
-  if (memory.total == 0) return {};
-  const uint64_t free = std::min(memory.total, memory.free);
-  const uint64_t held = std::min(memory.total - free, memory.held);
-  const uint64_t cached = std::min(held, memory.cached);
+std::string memory_figure(const AllocFailure& alloc) {
+  if (alloc.total_bytes == 0) return {};
+  const uint64_t free = std::min(alloc.total_bytes, alloc.free_bytes);
+  const uint64_t held = std::min(alloc.total_bytes - free, alloc.held_bytes);
+  const uint64_t cached = std::min(held, alloc.cached_bytes);
   const struct {
     const char* style;
     const char* name;
     uint64_t bytes;
   } parts[] = {{"used", "in use by this process", held - cached},
                {"cached", "cached and unused", cached},
-               {"others", "others and the driver", memory.total - free - held},
+               {"others", "others and the driver", alloc.total_bytes - free - held},
                {"free", "free", free}};
 
-  const uint64_t scale = std::max(memory.total, memory.wanted);
+  const uint64_t scale = std::max(alloc.total_bytes, alloc.bytes);
   std::string bars;
   std::string legend;
   for (const auto& part : parts) {
@@ -122,7 +122,7 @@ std::string memory_figure(const Memory& memory) {
   }
   return fmt::format(R"(<figure class="memory"><div class="bar">{}</div><div class="bar">{}</div>)"
                      R"(<figcaption>{}<span><i class="wanted"></i>{} wanted</span></figcaption></figure>)",
-                     bars, bar(memory.wanted, scale, "wanted"), legend, rounded_bytes(memory.wanted));
+                     bars, bar(alloc.bytes, scale, "wanted"), legend, rounded_bytes(alloc.bytes));
 }
 
 }  // namespace nanwatch::logs

@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "tools/nanwatch/logs/event.h"
+#include "report/event.h"
 
 namespace nanwatch::logs {
 
-// The output's largest magnitude over the steps before `step`, against its dtype's limit. Empty if there is
-// no history.
-std::string magnitude_figure(const NonFinite& value, uint64_t step);
+// The output's largest magnitude over the steps before the birth, against its dtype's limit. Empty if there
+// is no history.
+std::string magnitude_figure(const BirthEvent& birth);
 
 // Who held the memory, beside what was wanted. Empty if the total is not known.
-std::string memory_figure(const Memory& memory);
+std::string memory_figure(const AllocFailure& alloc);
 
 }  // namespace nanwatch::logs

@@ -19,8 +19,8 @@ template <class Predicate>
 const Incident* closest(const Incidents& incidents, const Incident& arrival, Predicate is_suspect) {
   const Incident* adjacent = nullptr;
   for (const Incident* incident : incidents.in_order()) {
-    if (!are_adjacent(incident->first.step, arrival.first.step) || !is_suspect(*incident)) continue;
-    if (incident->first.step == arrival.first.step) return incident;
+    if (!are_adjacent(incident->step(), arrival.step()) || !is_suspect(*incident)) continue;
+    if (incident->step() == arrival.step()) return incident;
     if (!adjacent) adjacent = incident;
   }
   return adjacent;
@@ -28,20 +28,20 @@ const Incident* closest(const Incidents& incidents, const Incident& arrival, Pre
 
 // What lies behind a finding that may have come from another rank, if the sender logged no finding for it.
 const Incident* sender_of(const Job& job, const Incident& arrival) {
-  const Source source = source_of(*arrival.value());
+  const Source source = source_of(*arrival.birth());
   if (source == Source::own || job.ranks.size() < 2) return nullptr;
   // Gloo and MPI go through the host, where the sender's trail ends with a warning.
   const Incident* warning = closest(job.warnings, arrival, [&](const Incident& sent) {
-    const Source origin = source_of(*sent.value());
+    const Source origin = source_of(*sent.birth());
     return source == Source::peer ? origin != Source::peer
-                                  : origin == Source::own && sent.first.step == arrival.first.step;
+                                  : origin == Source::own && sent.step() == arrival.step();
   });
   if (warning || source != Source::peer) return warning;
   // A launcher kills the other ranks when one stops, so the sender may have logged only the birth. One that
   // every receiver had too is a habit of the program.
-  return closest(job.births, arrival, [&](const Incident& birth) {
-    return (birth.value()->cause == "computed" || source_of(*birth.value()) == Source::outside) &&
-           !arrival.ranks.without(birth.ranks).empty();
+  return closest(job.births, arrival, [&](const Incident& suspect) {
+    return (suspect.birth()->cause == Cause::computed || source_of(*suspect.birth()) == Source::outside) &&
+           !arrival.ranks.without(suspect.ranks).empty();
   });
 }
 
@@ -50,19 +50,19 @@ const Incident* earliest_origin(const Job& job) {
   const std::vector<const Incident*> findings = job.findings.in_order();
   const Incident* first = findings.front();
   for (const Incident* finding : findings) {
-    if (finding != first && finding->first.step >= first->first.step) continue;
+    if (finding != first && finding->step() >= first->step()) continue;
     if (const Incident* sender = sender_of(job, *finding)) return sender;
   }
   return first;
 }
 
 void add_receivers(const Job& job, FirstCause& cause) {
-  const Event& birth = cause.incident->first;
-  const bool is_own = source_of(*cause.incident->value()) == Source::own;
+  const bool is_own = source_of(*cause.incident->birth()) == Source::own;
   for (const Incident* finding : job.findings.in_order()) {
-    const Source source = source_of(*finding->value());
+    const Source source = source_of(*finding->birth());
     // MPI and its like hand values over on the host, and the program uploads them itself.
-    const bool came_by_host = source == Source::outside && is_own && finding->first.step == birth.step;
+    const bool came_by_host =
+        source == Source::outside && is_own && finding->step() == cause.incident->step();
     if (finding == cause.incident || (source != Source::peer && !came_by_host)) continue;
     cause.receivers.add(finding->ranks.without(cause.incident->earliest_ranks));
     cause.received.push_back(finding);
@@ -73,16 +73,16 @@ void add_receivers(const Job& job, FirstCause& cause) {
 
 FirstCause first_cause_of(const Job& job) {
   const Incident* finding = earliest(job.findings);
-  const Incident* fault = earliest(job.fatal_faults);
+  const Incident* failure = earliest(job.fatal_failures);
   // A rank that stops breaks its peers' connections, and their clocks may be behind its own.
-  const bool is_fault_first =
-      fault &&
-      (!finding || (fault->first.time < finding->first.time && fault->first.step < finding->first.step));
-  if (is_fault_first) return {fault};
+  const bool is_failure_first =
+      failure &&
+      (!finding || (failure->first.time < finding->first.time && failure->step() < finding->step()));
+  if (is_failure_first) return {failure};
   if (!finding) return {earliest(job.waits)};
 
   FirstCause cause{earliest_origin(job)};
-  if (source_of(*cause.incident->value()) != Source::peer) add_receivers(job, cause);
+  if (source_of(*cause.incident->birth()) != Source::peer) add_receivers(job, cause);
   return cause;
 }
 

@@ -29,7 +29,9 @@ table { border-collapse: collapse }
 th { font-weight: normal; white-space: nowrap }
 th, td { padding: .15em 1.5em .15em 0; text-align: left; vertical-align: top }
 .story { width: 100%; table-layout: fixed }
-.story th { width: 4.5em }
+.story col { width: 5.2em }
+.story th { padding-right: 0 }
+.story td { padding-right: 0; white-space: pre-wrap }
 .figures tr { border-bottom: 1px solid var(--faint) }
 .figures .figure { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
 pre, .site { font: 13px/1.5 ui-monospace, monospace }
@@ -74,34 +76,47 @@ std::string escaped(std::string_view text) {
   return html;
 }
 
-std::string code_at(const Site& site) {
-  if (site.file.empty()) return {};
+std::string source_block(const Frame& frame) {
   std::string lines;
-  for (const SourceLine& line : source_around(site, kLinesOfContext)) {
+  for (const SourceLine& line : source_around(frame, kLinesOfContext)) {
     const std::string text = fmt::format("{:>5}  {}", line.number, escaped(line.text));
-    lines += line.number == site.line ? "<mark>" + text + "</mark>\n" : text + "\n";
+    lines += line.number == frame.line ? "<mark>" + text + "</mark>\n" : text + "\n";
   }
-  return fmt::format(R"(<div class="site">{} in {}</div>{})", escaped(file_and_line(site)),
-                     escaped(site.function), lines.empty() ? "" : "<pre>" + lines + "</pre>");
+  return lines.empty() ? "" : "<pre>" + lines + "</pre>";
 }
 
-std::string html_of(const Story& story) {
-  std::string html = R"(<table class="story">)";
-  for (const Row& row : story.rows)
-    html +=
-        fmt::format("<tr><th>{}</th><td>{}{}</td></tr>\n", row.title, escaped(row.text), code_at(row.code));
+// The table has the terminal's three columns: a section's title, a detail's title, and the text.
+std::string cells_of(const Story::Row& row) {
+  switch (row.kind) {
+    case Story::Row::Kind::section:
+      return fmt::format(R"(<th>{}</th><td colspan="2">{}</td>)", escaped(row.title), escaped(row.text));
+    case Story::Row::Kind::detail:
+      return fmt::format("<th></th><th>{}</th><td>{}</td>", escaped(row.title), escaped(row.text));
+    case Story::Row::Kind::code:
+      return fmt::format(R"(<th></th><td colspan="2"><div class="site">{}</div>{}</td>)", escaped(row.text),
+                         source_block(row.frame));
+  }
+  return {};
+}
+
+std::string html_of(const Account& account) {
+  std::string html = R"(<table class="story"><colgroup><col><col></colgroup>)";
+  for (const Story::Row& row : account.story.rows()) html += "<tr>" + cells_of(row) + "</tr>\n";
   html += "</table>\n";
-  const Incident& incident = *story.incident;
-  if (incident.value()) html += magnitude_figure(*incident.value(), incident.first.step);
-  if (incident.fault() && incident.fault()->memory) html += memory_figure(*incident.fault()->memory);
+  if (!account.advice.empty()) html += R"(<p class="advice">)" + escaped(account.advice) + "</p>\n";
+  if (const BirthEvent* const birth = account.incident->birth()) {
+    html += magnitude_figure(*birth);
+  } else if (const auto* const alloc = std::get_if<AllocFailure>(&account.incident->failure()->details)) {
+    html += memory_figure(*alloc);
+  }
   return html;
 }
 
 std::string html_of(const Chapter& chapter) {
   std::string html = "<h2>" + chapter.title + "</h2>\n";
-  for (const Story& story : chapter.stories) {
+  for (const Account& account : chapter.accounts) {
     html += fmt::format(R"(<details><summary>{} <span class="site">{}</span></summary>{}</details>)",
-                        escaped(story.headline), escaped(story.place), html_of(story));
+                        escaped(account.headline), escaped(account.where), html_of(account));
   }
   return html;
 }

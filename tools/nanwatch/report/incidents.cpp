@@ -4,39 +4,102 @@
 #include <span>
 #include <tuple>
 
+#include "report/event_json.h"
+#include "report/vocabulary.h"
+
 namespace nanwatch::logs {
 namespace {
 
 constexpr size_t kSitesKept = 500;
 
-std::string key_of(const Operation& operation) {
-  return operation.op + '\n' + operation.site.file + '\n' + std::to_string(operation.site.line) + '\n';
+std::string first_line_of(const std::string& text) {
+  return text.substr(0, text.find('\n'));
 }
 
+// What failed, without the figures that differ from rank to rank.
+struct Subject {
+  std::string op;
+  std::string detail;
+};
+
+struct SubjectFinder {
+  const FailureEvent& failure;
+
+  Subject operator()(const AllocFailure& alloc) const {
+    return {alloc.op.empty() ? alloc.call.function : alloc.op, alloc.call.function};
+  }
+  Subject operator()(const LibraryFailure& refusal) const { return {refusal.call.function, refusal.status}; }
+  Subject operator()(const CallFailure& refusal) const {
+    return {refusal.call.function, refusal.error + '\n' + refusal.kernel};
+  }
+  Subject operator()(const DeviceFault& fault) const {
+    return {fault.op.value_or(""), fault.error + '\n' + fault.kernel.value_or("")};
+  }
+  Subject operator()(const CppException& exception) const { return {"", first_line_of(exception.message)}; }
+  Subject operator()(const PythonException& exception) const {
+    return {"", first_line_of(exception.message)};
+  }
+  Subject operator()(const StallFailure& stall) const { return {"", stall.kind}; }
+  Subject operator()(const UnknownFailure& /*unknown*/) const { return {"", failure.headline}; }
+};
+
+Subject subject_of(const FailureEvent& failure) {
+  return std::visit(SubjectFinder{failure}, failure.details);
+}
+
+std::string key_of(const std::string& op, const std::optional<Frame>& site) {
+  return op + '\n' + (site ? site->file + '\n' + std::to_string(site->line) : "") + '\n';
+}
+
+// Events with the same key are one incident.
 std::string key_of(const Event& event) {
-  if (const auto* fault = std::get_if<Fault>(&event.body))
-    return event.name + '\n' + key_of(fault->call) + fault->subject;
-  const auto& value = std::get<NonFinite>(event.body);
-  return key_of(value.origin) + value.cause + '\n' + value.phase + (value.output.num_nan > 0 ? "\nNaN" : "");
+  if (const BirthEvent* const birth = birth_in(event)) {
+    return key_of(birth->op, birth->site)
+        .append(birth->cause ? name_of(*birth->cause) : "")
+        .append("\n")
+        .append(name_of(birth->phase))
+        .append(birth->is_nan ? "\nNaN" : "");
+  }
+  const auto& failure = std::get<FailureEvent>(event.body);
+  const Subject subject = subject_of(failure);
+  return key_of(subject.op, failure.site).append(name_of(failure)).append("\n").append(subject.detail);
+}
+
+uint64_t step_of(const Event& event) {
+  const BirthEvent* const birth = birth_in(event);
+  return birth ? birth->step : std::get<FailureEvent>(event.body).step;
 }
 
 // Non-finite values go by step, since hosts' clocks differ and results come late. A sender may be a step
 // ahead of its receiver. Failures go by time, since a launcher counts no steps.
 auto order_of(const Event& event) {
-  const auto* value = std::get_if<NonFinite>(&event.body);
-  const Source source = value ? source_of(*value) : Source::own;
-  const uint64_t step = value ? std::max(event.step, event.step + (source == Source::peer)) : 0;
+  const BirthEvent* const birth = birth_in(event);
+  const Source source = birth ? source_of(*birth) : Source::own;
+  const uint64_t step = birth ? std::max(birth->step, birth->step + (source == Source::peer)) : 0;
   return std::tuple(step, source, event.time, event.rank);
 }
 
 }  // namespace
 
-Source source_of(const NonFinite& value) {
-  if (value.cause == "peer") return Source::peer;
-  if (value.cause != "input" && value.cause != "unknown") return Source::own;
+const BirthEvent* birth_in(const Event& event) {
+  const auto* const finding = std::get_if<FindingEvent>(&event.body);
+  return finding ? &finding->origin : std::get_if<BirthEvent>(&event.body);
+}
+
+LoggedOperation operation_of(const FailureEvent& failure) {
+  return {.op = subject_of(failure).op, .site = failure.site};
+}
+
+uint64_t Incident::step() const {
+  return step_of(first);
+}
+
+Source source_of(const BirthEvent& birth) {
+  if (birth.cause == Cause::peer) return Source::peer;
+  if (birth.cause != Cause::input && birth.cause != Cause::unknown) return Source::own;
   // Gloo's values come through the host, on a thread that runs none of the user's code.
-  const bool is_collective = value.origin.op.starts_with("gloo:") || value.origin.op.starts_with("c10d::");
-  const bool is_unasked = value.cause == "input" && value.origin.site.file.empty();
+  const bool is_collective = birth.op.starts_with("gloo:") || birth.op.starts_with("c10d::");
+  const bool is_unasked = birth.cause == Cause::input && !birth.site;
   return is_collective || is_unasked ? Source::peer : Source::outside;
 }
 
@@ -45,8 +108,9 @@ void Incidents::add(Event event) {
   Incident& incident = entry->second;
   incident.ranks.add(event.rank);
   const bool is_first = is_new || order_of(event) < order_of(incident.first);
-  if (is_first && event.step != incident.first.step) incident.earliest_ranks = {};
-  if (is_first || event.step == incident.first.step) incident.earliest_ranks.add(event.rank);
+  const bool is_same_step = !is_new && step_of(event) == incident.step();
+  if (is_first && !is_same_step) incident.earliest_ranks = {};
+  if (is_first || is_same_step) incident.earliest_ranks.add(event.rank);
   if (is_first) incident.first = std::move(event);
 
   if (by_site_.size() < 2 * kSitesKept) return;

@@ -6,18 +6,27 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tools/nanwatch/logs/event.h"
+#include "report/event.h"
 #include "tools/nanwatch/report/ranks.h"
 
 namespace nanwatch::logs {
 
+// The birth that a `birth`, a `finding` or a `warning` tells of. Null for other events.
+const BirthEvent* birth_in(const Event& event);
+
+// The operator or the call that failed, and its line.
+LoggedOperation operation_of(const FailureEvent& failure);
+
+// A birth, a finding or a failure.
 struct Incident {
   Event first;
   Ranks ranks;
   Ranks earliest_ranks;  // those that had it in the same step as the first
 
-  const NonFinite* value() const { return std::get_if<NonFinite>(&first.body); }
-  const Fault* fault() const { return std::get_if<Fault>(&first.body); }
+  const BirthEvent* birth() const { return birth_in(first); }
+  const FailureEvent* failure() const { return std::get_if<FailureEvent>(&first.body); }
+  // For a finding, that of its birth.
+  uint64_t step() const;
 };
 
 // How a rank came by a non-finite value, in the order in which that deserves blame.
@@ -27,7 +36,7 @@ enum class Source : uint8_t {
   peer,
 };
 
-Source source_of(const NonFinite& value);
+Source source_of(const BirthEvent& birth);
 
 class Incidents {
  public:

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <istream>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,9 +26,9 @@ struct Job {
   Incidents findings;
   Incidents warnings;
   Incidents births;
-  Incidents fatal_faults;
+  Incidents fatal_failures;
   Incidents waits;  // stalls, and a launcher's word that a rank failed: both follow from something else
-  Incidents survived_faults;
+  Incidents survived_failures;
 
   Ranks ranks;
   Ranks finished;    // a process launched work and wrote its summary
@@ -39,6 +40,8 @@ struct Job {
   uint64_t damaged_lines = 0;
   uint64_t launches = 0;
   uint64_t checked = 0;
+  uint64_t unchecked_uses = 0;
+  std::set<std::string_view> limits_reached;                          // what each means
   std::map<std::pair<std::string, std::string>, uint64_t> unchecked;  // by name and reason
   std::map<std::string, CallCounts> calls;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "report/summary.h"
 #include "report/words.h"
 #include "tools/nanwatch/report/first_cause.h"
 
@@ -15,19 +16,22 @@ bool names_ranks(const Job& job) {
   return job.ranks.size() > 1 || !job.ranks.contains(0);
 }
 
-std::vector<Row> rows_on_ranks(const Job& job, const FirstCause& cause) {
+Story rows_on_ranks(const Job& job, const FirstCause& cause) {
   const Incident& incident = *cause.incident;
-  std::vector<Row> rows;
-  const auto add = [&](std::string text) { rows.push_back({rows.empty() ? "ranks" : "", std::move(text)}); };
+  Story rows;
+  const auto add = [&](std::string text) {
+    rows.section(rows.rows().empty() ? "ranks" : "", std::move(text));
+  };
   const std::string first = incident.earliest_ranks.text();
-  if (incident.value() && source_of(*incident.value()) == Source::peer) {
-    add(first + (incident.value()->cause == "peer" ? " only received it" : " may only have received it") +
+  if (incident.birth() && source_of(*incident.birth()) == Source::peer) {
+    add(first +
+        (incident.birth()->cause == Cause::peer ? " only received it" : " may only have received it") +
         ", and no log shows who sent it");
-  } else if (incident.first.name == "birth") {
+  } else if (std::holds_alternative<BirthEvent>(incident.first.body)) {
     add(first + " most likely bore it: no finding was logged there, but the step fits");
-  } else if (incident.value()) {
-    add(first + (source_of(*incident.value()) == Source::own ? " bore it" : " had it first"));
-  } else if (incident.first.name == "stall") {
+  } else if (incident.birth()) {
+    add(first + (source_of(*incident.birth()) == Source::own ? " bore it" : " had it first"));
+  } else if (std::holds_alternative<StallFailure>(incident.failure()->details)) {
     const Ranks others = job.ranks.without(incident.ranks);
     add(others.empty() ? "every rank that left a log waited here"
                        : others.text() + " did not wait here, and may be what the others waited for");
@@ -39,9 +43,9 @@ std::vector<Row> rows_on_ranks(const Job& job, const FirstCause& cause) {
 }
 
 bool is_same_birth(const Incident& a, const Incident& b) {
-  const NonFinite &x = *a.value(), &y = *b.value();
-  return x.cause == y.cause && x.origin.op == y.origin.op && x.origin.site.file == y.origin.site.file &&
-         x.origin.site.line == y.origin.site.line;
+  const BirthEvent &x = *a.birth(), &y = *b.birth();
+  return x.cause == y.cause && x.op == y.op && x.site.has_value() == y.site.has_value() &&
+         (!x.site || (x.site->file == y.site->file && x.site->line == y.site->line));
 }
 
 std::vector<Chapter> chapters_of(const Job& job, const FirstCause& cause) {
@@ -61,23 +65,25 @@ std::vector<Chapter> chapters_of(const Job& job, const FirstCause& cause) {
   const std::pair<const char*, std::vector<const Incident*>> groups[] = {
       {"Where it was received", cause.received},
       {"Other findings", findings},
-      {"Other failures", joined(job.fatal_faults.in_order(), job.waits.in_order())},
+      {"Other failures", joined(job.fatal_failures.in_order(), job.waits.in_order())},
       {"Warnings", job.warnings.in_order()},
-      {"Failures that did not end a process", job.survived_faults.in_order()},
+      {"Failures that did not end a process", job.survived_failures.in_order()},
       {"Non-finite values that were not seen to do harm", births}};
   std::vector<Chapter> chapters;
   for (const auto& [title, incidents] : groups) {
     Chapter chapter{title};
     for (const Incident* incident : incidents) {
-      if (incident != cause.incident) chapter.stories.push_back(story_of(*incident, names_ranks(job)));
+      if (incident != cause.incident) chapter.accounts.push_back(account_of(*incident, names_ranks(job)));
     }
-    if (!chapter.stories.empty()) chapters.push_back(std::move(chapter));
+    if (!chapter.accounts.empty()) chapters.push_back(std::move(chapter));
   }
   return chapters;
 }
 
 std::vector<std::string> caveats_of(const Job& job) {
   std::vector<std::string> caveats;
+  if (job.unchecked_uses > 0) caveats.push_back(unchecked_uses_sentence(job.unchecked_uses));
+  caveats.insert(caveats.end(), job.limits_reached.begin(), job.limits_reached.end());
   if (!job.unfinished.empty()) {
     caveats.push_back("no summary from " + job.unfinished.text() +
                       ": killed or still running, so its launches are not counted");
@@ -92,8 +98,8 @@ std::vector<std::string> caveats_of(const Job& job) {
   if (job.damaged_lines > 0)
     caveats.push_back(count_of(job.damaged_lines, "line was", "lines were") +
                       " cut short or damaged, and left out");
-  const Incidents* const kinds[] = {&job.findings,     &job.warnings, &job.births,
-                                    &job.fatal_faults, &job.waits,    &job.survived_faults};
+  const Incidents* const kinds[] = {&job.findings,       &job.warnings, &job.births,
+                                    &job.fatal_failures, &job.waits,    &job.survived_failures};
   if (std::ranges::any_of(kinds, &Incidents::has_dropped_some))
     caveats.emplace_back("there were too many different sites to keep, so the latest are left out");
   return caveats;
@@ -135,12 +141,13 @@ Outline outline_of(const Job& job) {
   const FirstCause cause = first_cause_of(job);
   Outline outline{.chapters = chapters_of(job, cause), .caveats = caveats_of(job)};
   if (cause.incident) {
-    Story& story = outline.first_cause.emplace(story_of(*cause.incident, names_ranks(job)));
+    Account& account = outline.first_cause.emplace(account_of(*cause.incident, names_ranks(job)));
     if (names_ranks(job)) {
-      const std::vector<Row> rows = rows_on_ranks(job, cause);
-      story.rows.insert(story.rows.begin(), rows.begin(), rows.end());
+      Story story = rows_on_ranks(job, cause);
+      story.append(account.story);
+      account.story = std::move(story);
     }
-    outline.headline = story.headline;
+    outline.headline = account.headline;
   } else {
     const bool is_whole = job.unfinished.empty() && job.ranks.gaps().empty() && job.damaged_lines == 0;
     outline.headline = is_whole ? "no finding, and no failure that ended a process"

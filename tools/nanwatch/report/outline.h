@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "tools/nanwatch/report/account.h"
 #include "tools/nanwatch/report/job.h"
-#include "tools/nanwatch/report/story.h"
 
 namespace nanwatch::logs {
 
 struct Chapter {
   std::string title;
-  std::vector<Story> stories;
+  std::vector<Account> accounts;
 };
 
 // The first row is the header.
@@ -25,7 +25,7 @@ struct Table {
 // It points into the job.
 struct Outline {
   std::string headline;
-  std::optional<Story> first_cause;
+  std::optional<Account> first_cause;
   std::vector<Chapter> chapters;  // none is empty
   std::string coverage;
   std::optional<double> checked_share;

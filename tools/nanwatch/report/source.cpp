@@ -1,9 +1,11 @@
 #include "tools/nanwatch/report/source.h"
+#include "stacks/text.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 
+#include "stacks/text.h"
 #include "tools/nanwatch/logs/line_reader.h"
 
 namespace nanwatch::logs {
@@ -23,7 +25,7 @@ bool is_source_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::vector<SourceLine> source_around(const Site& site, int context) {
+std::vector<SourceLine> source_around(const Frame& site, int context) {
   if (site.line <= 0 || !is_source_file(site.file)) return {};
   std::ifstream file(site.file, std::ios::binary);
   LineReader reader(file);
@@ -37,6 +39,11 @@ std::vector<SourceLine> source_around(const Site& site, int context) {
   }
   if (!lines.empty() && lines.back().number < site.line) lines.clear();
   return lines;
+}
+
+std::string source_at(const Frame& site) {
+  const std::vector<SourceLine> lines = source_around(site, 0);
+  return lines.empty() ? "" : std::string(stacks::trimmed(lines.front().text));
 }
 
 }  // namespace nanwatch::logs

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/nanwatch/logs/event.h"
+#include "stacks/stacks.h"
 
 namespace nanwatch::logs {
 
@@ -14,6 +14,9 @@ struct SourceLine {
 };
 
 // The site's line and `context` lines on either side. Nothing if the file is not here.
-std::vector<SourceLine> source_around(const Site& site, int context);
+std::vector<SourceLine> source_around(const Frame& site, int context);
+
+// That line alone, without its indentation.
+std::string source_at(const Frame& site);
 
 }  // namespace nanwatch::logs

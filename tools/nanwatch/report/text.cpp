@@ -9,25 +9,12 @@
 namespace nanwatch::logs {
 namespace {
 
-constexpr size_t kStoriesListed = 5;
+constexpr size_t kAccountsListed = 5;
 constexpr size_t kRowsListed = 10;
 
-std::string code_at(const Site& site) {
-  std::string text = file_and_line(site) + " in " + site.function;
-  for (const SourceLine& line : source_around(site, 0))
-    text += "      " + line.text.substr(std::min(line.text.size(), line.text.find_first_not_of(' ')));
-  return text;
-}
-
-std::string text_of(const Story& story) {
-  std::vector<std::vector<std::string>> rows;
-  for (const Row& row : story.rows) {
-    if (!row.text.empty()) rows.push_back({row.title, row.text});
-    if (row.code.file.empty()) continue;
-    rows.push_back(row.text.empty() ? std::vector{row.title, code_at(row.code)}
-                                    : std::vector<std::string>{"", "  " + code_at(row.code)});
-  }
-  return in_columns(rows, 2);
+std::string text_of(const Account& account) {
+  return text_of(account.story, source_at) +
+         (account.advice.empty() ? "" : "\n" + printable(account.advice) + "\n");
 }
 
 std::string more(size_t left_out) {
@@ -37,15 +24,15 @@ std::string more(size_t left_out) {
 std::string text_of(const Chapter& chapter, bool is_complete) {
   std::string text = "\n" + chapter.title + ":\n";
   const size_t shown =
-      is_complete ? chapter.stories.size() : std::min(kStoriesListed, chapter.stories.size());
-  for (const Story& story : std::span(chapter.stories).first(shown)) {
+      is_complete ? chapter.accounts.size() : std::min(kAccountsListed, chapter.accounts.size());
+  for (const Account& account : std::span(chapter.accounts).first(shown)) {
     if (is_complete) {
-      text += "\n" + printable(story.headline) + "\n" + text_of(story);
+      text += "\n" + printable(account.headline) + "\n" + text_of(account);
     } else {
-      text += "  " + printable(story.headline + (story.place.empty() ? "" : ": " + story.place)) + "\n";
+      text += "  " + printable(account.headline + (account.where.empty() ? "" : ": " + account.where)) + "\n";
     }
   }
-  return text + more(chapter.stories.size() - shown);
+  return text + more(chapter.accounts.size() - shown);
 }
 
 std::string text_of(const Table& table, bool is_complete) {

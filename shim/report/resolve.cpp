@@ -1,0 +1,144 @@
+#include "report/resolve.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/kernel_name.h"
+#include "report/location.h"
+#include "report/vocabulary.h"
+
+namespace nanwatch {
+namespace {
+
+constexpr size_t kCallersShown = 4;
+
+LoggedTensor resolve_tensor(const TensorFacts& facts) {
+  LoggedTensor tensor{
+      .name = std::string(facts.name), .dtype = info(facts.view.dtype).name, .numel = facts.view.numel()};
+  if (facts.shape.known)
+    tensor.shape.emplace(facts.shape.sizes.begin(), facts.shape.sizes.begin() + facts.shape.rank);
+  if (const std::optional<Stats>& stats = facts.stats) {
+    tensor.min = stats->min;
+    tensor.max = stats->max;
+    tensor.mean = stats->mean;
+    if (stats->numel != tensor.numel) tensor.num_scanned = stats->numel;
+    tensor.num_nan = stats->num_nan;
+    tensor.num_inf = stats->num_inf();
+    tensor.num_neg_inf = stats->num_neg_inf;
+    tensor.num_zero = stats->num_zero;
+  }
+  return tensor;
+}
+
+std::vector<uint64_t> index_of_first_bad(const TensorFacts& tensor) {
+  const View& view = tensor.view;
+  const uint64_t offset = (view.address_of(tensor.stats->first_bad) - view.address) / info(view.dtype).bytes;
+  if (!tensor.shape.known) return {offset};
+  const std::vector<int64_t> index = tensor.shape.index_at(offset);
+  return {index.begin(), index.end()};
+}
+
+// The user's frames beyond the innermost, which is the site.
+std::vector<Frame> callers_in(std::span<const Frame> stack) {
+  std::vector<Frame> users;
+  for (const Frame& frame : stack) {
+    if (frame.is_user && users.size() <= kCallersShown) users.push_back(frame);
+  }
+  if (!users.empty()) users.erase(users.begin());
+  return users;
+}
+
+bool may_be_overflow(const Birth& birth) {
+  return birth.kinds.inf() && (birth.reason == Reason::overflow || birth.reason == Reason::exp_overflow ||
+                               birth.reason == Reason::unknown);
+}
+
+LoggedEscape resolve_escape(const Escape& escape) {
+  LoggedEscape logged{resolve_operation(escape.site)};
+  logged.rule = escape.rule;
+  logged.step = escape.site.step;
+  logged.optimizer = escape.site.optimizer;
+  logged.into_statistics = escape.into_statistics;
+  logged.is_refused = escape.is_refused;
+  logged.scaler = escape.scaler;
+  return logged;
+}
+
+}  // namespace
+
+std::string actor_of(const WorkSite& site) {
+  if (!site.op.empty()) return std::string(site.op);
+  if (!site.range.empty()) return std::string(site.range);
+  return short_kernel_name(site.kernel);
+}
+
+std::string outermost_operator(const WorkSite& site) {
+  std::string_view outermost = site.op;
+  for (const Scope* scope = site.scope; scope && scope->is_built_in; scope = scope->parent)
+    outermost = scope->name;
+  return outermost == site.op ? std::string() : std::string(outermost);
+}
+
+LoggedOperation resolve_operation(const WorkSite& site) {
+  return {actor_of(site), std::string(site.node), locate(site).frame};
+}
+
+BirthEvent resolve_birth(const Birth& birth, int stack_height) {
+  const WorkSite& site = birth.site;
+  Location location = locate(site);
+  BirthEvent event{{actor_of(site), std::string(site.node), location.frame}};
+  event.cause = birth.cause;
+  event.phase = site.phase;
+  event.step = site.step;
+  event.device = site.device;
+  event.is_nan = birth.kinds.nan;
+
+  event.kernel = short_kernel_name(site.kernel);
+  event.symbol = site.kernel;
+  event.outer_op = outermost_operator(site);
+  event.module = std::move(location.module);
+  event.is_forward_line = location.is_forward_line;
+  event.forward_site = std::move(location.forward_site);
+  event.compiled_call = std::move(location.compiled_call);
+  event.fused_with = std::move(location.fused_with);
+  const std::vector<Frame>& stack =
+      location.stack.python.empty() ? location.stack.native : location.stack.python;
+  if (stack_height == 1) {
+    event.callers = callers_in(stack);
+  } else {
+    event.stack.assign(stack.begin(), stack.begin() + std::min<ptrdiff_t>(stack_height, std::ssize(stack)));
+  }
+
+  event.output = resolve_tensor(birth.output);
+  event.first_bad = birth.output.stats->first_bad;
+  event.first_bad_index = index_of_first_bad(birth.output);
+  for (const TensorFacts& input : birth.inputs) event.inputs.push_back(resolve_tensor(input));
+
+  event.likely_cause = likely_cause(birth);
+  if (birth.fed_by) event.source = resolve_operation(birth.fed_by->site);
+  event.history = birth.history;
+  event.may_be_overflow = may_be_overflow(birth);
+  event.by_comparison = birth.by_comparison;
+  event.inputs_unknown = birth.inputs_unknown;
+  event.named_by_reader = birth.named_by_reader;
+  return event;
+}
+
+FindingEvent resolve_finding(const Finding& finding, int stack_height) {
+  const Taint& taint = finding.taint;
+  FindingEvent event{.is_warning = finding.is_warning,
+                     .origin = resolve_birth(*taint.birth, stack_height),
+                     .hops = taint.hops};
+  if (const Path* const path = taint.path.get()) {
+    event.is_path_known = true;
+    for (const WorkSite& hop : path->first) event.path.push_back(resolve_operation(hop));
+    if (path->turned_nan) event.turned_nan = {resolve_operation(*path->turned_nan), path->turned_nan_at};
+  }
+  if (finding.escape) event.escape = resolve_escape(*finding.escape);
+  for (const BirthRef& other : finding.others)
+    event.also.push_back({resolve_operation(other->site), other->kinds.nan});
+  return event;
+}
+
+}  // namespace nanwatch
