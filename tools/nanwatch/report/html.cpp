@@ -29,7 +29,7 @@ table { border-collapse: collapse }
 th { font-weight: normal; white-space: nowrap }
 th, td { padding: .15em 1.5em .15em 0; text-align: left; vertical-align: top }
 .story { width: 100%; table-layout: fixed }
-.story col { width: 5.2em }
+.story col { width: 5.8em }
 .story th { padding-right: 0 }
 .story td { padding-right: 0; white-space: pre-wrap }
 .figures tr { border-bottom: 1px solid var(--faint) }
