@@ -11,6 +11,7 @@ namespace nanwatch::logs {
 namespace {
 
 constexpr size_t kSitesKept = 500;
+constexpr size_t kSitesBeforeDropping = 600;
 
 std::string first_line_of(const std::string& text) {
   return text.substr(0, text.find('\n'));
@@ -104,7 +105,9 @@ Source source_of(const BirthEvent& birth) {
 }
 
 void Incidents::add(Event event) {
-  const auto [entry, is_new] = by_site_.try_emplace(key_of(event));
+  std::string key = key_of(event);
+  if (cutoff_ && *cutoff_ <= order_of(event) && !by_site_.contains(key)) return;
+  const auto [entry, is_new] = by_site_.try_emplace(std::move(key));
   Incident& incident = entry->second;
   incident.ranks.add(event.rank);
   const bool is_first = is_new || order_of(event) < order_of(incident.first);
@@ -113,10 +116,10 @@ void Incidents::add(Event event) {
   if (is_first || is_same_step) incident.earliest_ranks.add(event.rank);
   if (is_first) incident.first = std::move(event);
 
-  if (by_site_.size() < 2 * kSitesKept) return;
+  if (by_site_.size() < kSitesBeforeDropping) return;
   const std::vector<const Incident*> ordered = in_order();
   for (const Incident* late : std::span(ordered).subspan(kSitesKept)) by_site_.erase(key_of(late->first));
-  has_dropped_some_ = true;
+  cutoff_ = order_of(ordered[kSitesKept - 1]->first);
 }
 
 std::vector<const Incident*> Incidents::in_order() const {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -43,11 +45,13 @@ class Incidents {
   void add(Event event);
   // Earliest first. Under a flood of different sites, the latest have been dropped.
   std::vector<const Incident*> in_order() const;
-  bool has_dropped_some() const { return has_dropped_some_; }
+  bool has_dropped_some() const { return cutoff_.has_value(); }
 
  private:
+  using Order = std::tuple<uint64_t, Source, double, int>;  // see order_of()
+
   std::unordered_map<std::string, Incident> by_site_;
-  bool has_dropped_some_ = false;
+  std::optional<Order> cutoff_;  // once sites have been dropped, that of the latest one kept
 };
 
 }  // namespace nanwatch::logs
