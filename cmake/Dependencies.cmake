@@ -2,6 +2,5 @@ find_package(Threads REQUIRED)
 
 # Every library is header-only or static, so that libnanwatch.so needs nothing but libc.
 add_library(static_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
-target_include_directories(static_fmt SYSTEM PUBLIC ${FMT_INCLUDE_DIR} ${SPDLOG_INCLUDE_DIR})
-target_compile_definitions(static_fmt INTERFACE SPDLOG_FMT_EXTERNAL)
+target_include_directories(static_fmt SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
 add_library(header_only_fmt ALIAS static_fmt)
