@@ -44,11 +44,12 @@ endif()
 set(NANWATCH_SELF_CONTAINED
     -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,defs)
 
-# nanwatch_library(NAME SOURCES ... [LINK ...]): one folder of the shim, as the static library nanwatch_NAME.
+# nanwatch_library(NAME SOURCES ... [ALONE ...] [LINK ...]): one folder of the shim, as the static library
+# nanwatch_NAME. ALONE are those of the sources that must not be compiled together with others.
 function(nanwatch_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;ALONE;LINK")
   add_library(nanwatch_${name} STATIC ${ARG_SOURCES})
   target_include_directories(nanwatch_${name} PUBLIC ${PROJECT_SOURCE_DIR}/shim ${PROJECT_SOURCE_DIR})
   target_link_libraries(nanwatch_${name} PUBLIC ${ARG_LINK})
-  nanwatch_unity(nanwatch_${name})
+  nanwatch_unity(nanwatch_${name} ALONE ${ARG_ALONE})
 endfunction()

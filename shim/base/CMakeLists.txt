@@ -2,6 +2,7 @@ nanwatch_library(
   base
   SOURCES demangled.cpp fork.cpp interner.cpp kernel_name.cpp large_stack.cpp libraries.cpp log.cpp safe_read.cpp
           signals.cpp standard_error.cpp thrown_object.cpp write_all.cpp
+  ALONE libraries.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 if(NANWATCH_SANITIZE)
   # A sanitizer calls dlsym before it is ready for instrumented code.

@@ -42,7 +42,7 @@ class HeldSignals {
 };
 
 // For a pipe that the program has made non-blocking.
-bool wait_for_room(int descriptor) {
+bool wait_until_writable(int descriptor) {
   pollfd request{.fd = descriptor, .events = POLLOUT};
   return poll(&request, 1, kReaderPatienceMs) != 0;
 }
@@ -57,7 +57,7 @@ Written write_all(int descriptor, std::string_view text) {
     const int error = count < 0 ? errno : EIO;
     if (count > 0) {
       written.bytes += count;
-    } else if (error != EINTR && (error != EAGAIN || !wait_for_room(descriptor))) {
+    } else if (error != EINTR && (error != EAGAIN || !wait_until_writable(descriptor))) {
       written.error = error;
     }
   }

@@ -7,7 +7,7 @@
 namespace nanwatch::outputs {
 namespace {
 
-constexpr int kMaxDepth = 100;
+constexpr int kMaxEvaluationDepth = 100;
 constexpr Wide kMaxQuotients = 32;  // a division with more results than this is not worth cutting for
 constexpr Wide kMaxTableRows = 1024;
 
@@ -269,7 +269,7 @@ Affine Evaluator::compute(const Node& node) {
 Affine Evaluator::value(NodeId term) {
   Memo& memo = terms_[term];
   if (memo.box == box_number_) return memo.value;
-  if (cut_ || depth_ == kMaxDepth || term == kNoNode) return Affine::unknown();
+  if (cut_ || depth_ == kMaxEvaluationDepth || term == kNoNode) return Affine::unknown();
   ++work_;
   ++depth_;
   memo = {compute(formula_.terms[term]), box_number_};
@@ -350,7 +350,7 @@ Affine Evaluator::last_round(uint32_t loop) {
 Truth Evaluator::enter(uint32_t loop) {
   if (loop == 0) return Truth::yes;
   const CountedLoop& counted = formula_.loops[loop];
-  if (counted.depth > kMaxDepth) return Truth::maybe;
+  if (counted.depth > kMaxEvaluationDepth) return Truth::maybe;
   const Truth outer = enter(counted.parent);
   if (outer == Truth::no || truth(counted.entered) == Truth::no) return Truth::no;
   if (counted.depth > kLoopAxes) return Truth::maybe;

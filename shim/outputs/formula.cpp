@@ -5,7 +5,7 @@
 namespace nanwatch::outputs {
 namespace {
 
-constexpr int kMaxDepth = 150;
+constexpr int kMaxFormulaDepth = 150;
 constexpr NodeId kMaxTerms = 30'000;
 constexpr size_t kMaxLocations = 200'000;
 constexpr int kSearchBudget = 200;
@@ -81,7 +81,8 @@ NodeId FormulaWriter::term(NodeId id, uint32_t loop) {
   NodeId& result = place->second;
   if (result != kNoNode) return result;
   // A term that is met again while it is being written is a recurrence of some other kind.
-  if (!is_new || depth_ >= kMaxDepth || terms_.size() >= kMaxTerms) return unknown(trace_.graph[id].width);
+  if (!is_new || depth_ >= kMaxFormulaDepth || terms_.size() >= kMaxTerms)
+    return unknown(trace_.graph[id].width);
   const Deeper deeper(depth_);
   result = translate(id, loop);
   return result;
@@ -170,7 +171,7 @@ Location FormulaWriter::locate(NodeId address, NodeId root, uint32_t loop) {
   if (address == root) return {terms_.constant(0, 64), terms_.truth(true)};
   if (!pointers_.may_point(address)) return {kNoNode, terms_.truth(false)};
   if (const auto found = located_.find({address, root, loop}); found != located_.end()) return found->second;
-  if (depth_ >= kMaxDepth || located_.size() >= kMaxLocations) return {unknown(64), unknown(1)};
+  if (depth_ >= kMaxFormulaDepth || located_.size() >= kMaxLocations) return {unknown(64), unknown(1)};
   const Deeper deeper(depth_);
   const Location location = locate_in(address, root, loop);
   return located_[{address, root, loop}] = location;

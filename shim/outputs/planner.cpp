@@ -9,8 +9,6 @@
 namespace nanwatch::outputs {
 namespace {
 
-using Kind = Typing::Kind;
-
 constexpr int64_t kFillBudget = 300'000;
 constexpr int kMaxTypeChoices = 16;
 constexpr size_t kMaxSites = 100'000;
@@ -46,10 +44,11 @@ bool is_never_typed(const Channel& channel) {
   std::map<NodeId, Typing> by_guard;
   for (const PlannedSite& site : channel.sites)
     by_guard[site.guard] = combined(by_guard[site.guard], site.typing);
-  const auto count = [&](Kind kind) {
+  const auto count = [&](Typing::Kind kind) {
     return std::ranges::count_if(by_guard, [&](const auto& entry) { return entry.second.kind == kind; });
   };
-  return count(Kind::unknown) != 0 && count(Kind::floats) == 0 && count(Kind::integers) == 0;
+  return count(Typing::Kind::unknown) != 0 && count(Typing::Kind::floats) == 0 &&
+         count(Typing::Kind::integers) == 0;
 }
 
 class Planner {
@@ -203,7 +202,7 @@ class Planner {
 
   void add_typed(const Site& site, const std::vector<NodeId>& lanes, const DeclaredType& pointee,
                  size_t channel, PlannedSite planned, int& choices) {
-    if (lanes.size() == 1 && type_of_lane(site, lanes[0], pointee).kind == Kind::unknown &&
+    if (lanes.size() == 1 && type_of_lane(site, lanes[0], pointee).kind == Typing::Kind::unknown &&
         add_each_choice(site, lanes[0], pointee, channel, planned, choices)) {
       return;
     }
@@ -211,12 +210,12 @@ class Planner {
     for (size_t i = 0; i < lanes.size(); ++i) {
       const Typing typing = type_of_lane(site, lanes[i], pointee);
       planned.typing = combined(planned.typing, typing);
-      if (site.is_write && typing.kind == Kind::floats) add_fills(lanes[i], typing.dtype, planned);
-      if (typing.kind == Kind::neutral || fields_[channel].size() == kMaxFields) continue;
+      if (site.is_write && typing.kind == Typing::Kind::floats) add_fills(lanes[i], typing.dtype, planned);
+      if (typing.kind == Typing::Kind::neutral || fields_[channel].size() == kMaxFields) continue;
       const int64_t place = spacing.residue + i * (site.bytes / lanes.size());
       const auto modulus = static_cast<int64_t>(spacing.modulus);
       fields_[channel].insert(
-          {spacing.modulus, modulus != 0 ? place % modulus : place, typing.kind == Kind::floats});
+          {spacing.modulus, modulus != 0 ? place % modulus : place, typing.kind == Typing::Kind::floats});
     }
     std::vector<PlannedSite>& sites = plan_.channels[channel].sites;
     if (site.is_write && lanes.size() == 1 && types_->makeup(lanes[0]) == Makeup{kUntyped}) {
@@ -240,15 +239,16 @@ class Planner {
   void type_like_neighbour(const UntypedStore& store) {
     std::vector<PlannedSite>& sites = plan_.channels[store.channel].sites;
     PlannedSite& site = sites[store.site];
-    if (site.typing.kind != Kind::unknown || sites.size() > kMaxNeighbours) return;
+    if (site.typing.kind != Typing::Kind::unknown || sites.size() > kMaxNeighbours) return;
     Typing typing;
     for (const PlannedSite& other : sites) {
-      if (other.offset != site.offset || other.bytes != site.bytes || other.typing.kind == Kind::unknown)
+      if (other.offset != site.offset || other.bytes != site.bytes ||
+          other.typing.kind == Typing::Kind::unknown)
         continue;
       typing = combined(typing, other.typing);
     }
-    if (typing.kind == Kind::floats || typing.kind == Kind::integers) site.typing = typing;
-    if (typing.kind == Kind::floats) add_fills(store.value, typing.dtype, site);
+    if (typing.kind == Typing::Kind::floats || typing.kind == Typing::Kind::integers) site.typing = typing;
+    if (typing.kind == Typing::Kind::floats) add_fills(store.value, typing.dtype, site);
   }
 
   // Data may choose among several accesses to one place, and yet that place is certain to be touched.
@@ -304,7 +304,7 @@ void add_declared_accesses(std::span<const DeclaredParameter> parameters, Access
   for (size_t i = 0; i < parameters.size(); ++i) {
     const DeclaredType& type = parameters[i].type;
     const Typing typing = type_of_pointee(type);
-    if (!type.is_pointer || typing.kind == Kind::unknown) continue;
+    if (!type.is_pointer || typing.kind == Typing::Kind::unknown) continue;
     const NodeId slot = terms.constant(parameters[i].offset, 64);
     const bool is_write = !type.is_const;
     const auto is_same = [&](const Channel& channel) {

@@ -8,7 +8,7 @@ namespace nanwatch::outputs {
 namespace {
 
 constexpr uint64_t kMaxVisits = 20'000'000;
-constexpr int kMaxRounds = 16;
+constexpr int kMaxPointerRounds = 16;
 constexpr int kSpacingBudget = 128;
 constexpr int64_t kMaxFactor = 1 << 20;
 constexpr const char* kFromMemory = "it stores through a pointer that is loaded from device memory";
@@ -47,7 +47,7 @@ Pointers::Pointers(const Trace& trace, std::span<const DeclaredParameter> parame
     changed = changed || rank > held;
     held = std::max(held, rank);
   };
-  for (int round = 0; changed && round < kMaxRounds; ++round) {
+  for (int round = 0; changed && round < kMaxPointerRounds; ++round) {
     changed = false;
     for (NodeId id = 1; id < trace.graph.size(); ++id) raise(ranks_[id], rank(trace.graph[id]));
     for (size_t region = 0; region < trace.pools.size(); ++region) {

@@ -7,8 +7,6 @@
 namespace nanwatch::outputs {
 namespace {
 
-using Kind = DeclaredType::Kind;
-
 struct FloatName {
   std::string_view name;
   DType dtype;
@@ -52,7 +50,7 @@ constexpr std::pair<std::string_view, uint32_t> kIntegerNames[] = {
 
 DeclaredType floats(DType dtype, uint32_t lanes) {
   const uint32_t bytes = info(dtype).bytes * lanes;
-  return {.kind = Kind::floats, .dtype = dtype, .bytes = bytes, .alignment = bytes};
+  return {.kind = DeclaredType::Kind::floats, .dtype = dtype, .bytes = bytes, .alignment = bytes};
 }
 
 bool remove_suffix(std::string_view& text, std::string_view suffix) {
@@ -66,11 +64,11 @@ DeclaredType parse_scalar(std::string_view name) {
     if (name == known.name) return floats(known.dtype, known.lanes);
   }
   if (name == "void" || name == "char" || name == "std::byte")
-    return {.kind = Kind::raw, .bytes = 1, .alignment = 1};
-  if (name == "unsigned char") return {.kind = Kind::bytes, .bytes = 1, .alignment = 1};
+    return {.kind = DeclaredType::Kind::raw, .bytes = 1, .alignment = 1};
+  if (name == "unsigned char") return {.kind = DeclaredType::Kind::bytes, .bytes = 1, .alignment = 1};
   if (name.starts_with("unsigned ") || name.starts_with("signed ")) name.remove_prefix(name.find(' ') + 1);
   for (const auto& [known, bytes] : kIntegerNames) {
-    if (name == known) return {.kind = Kind::integers, .bytes = bytes, .alignment = bytes};
+    if (name == known) return {.kind = DeclaredType::Kind::integers, .bytes = bytes, .alignment = bytes};
   }
   return {};
 }
@@ -84,7 +82,7 @@ DeclaredType parse_vector(std::string_view name) {
   name.remove_suffix(1);
   if (name.starts_with('u')) name.remove_prefix(1);
   DeclaredType type = parse_scalar(name);
-  if (type.kind == Kind::raw) type.kind = Kind::integers;
+  if (type.kind == DeclaredType::Kind::raw) type.kind = DeclaredType::Kind::integers;
   type.bytes *= lanes;
   if (lanes != 3) type.alignment = stated_alignment != 0 ? stated_alignment : std::min(type.bytes, 16U);
   return type;
@@ -95,7 +93,7 @@ DeclaredType parse_complex(std::string_view name) {
   std::string_view last = parts.empty() ? "" : parts.back();
   if (!last.starts_with("complex<") || !remove_suffix(last, ">")) return {};
   const DeclaredType part = parse_scalar(last.substr(last.find('<') + 1));
-  if (part.kind != Kind::floats || part.bytes < 2 || part.dtype == DType::bf16) return {};
+  if (part.kind != DeclaredType::Kind::floats || part.bytes < 2 || part.dtype == DType::bf16) return {};
   DeclaredType type = floats(part.bytes == 8 ? DType::c128 : part.bytes == 4 ? DType::c64 : DType::c32, 1);
   if (parts[0] == "std") type.alignment = part.alignment;
   return type;
@@ -103,7 +101,7 @@ DeclaredType parse_complex(std::string_view name) {
 
 DeclaredType parse_value(std::string_view name) {
   for (const auto parse : {parse_scalar, parse_vector, parse_complex}) {
-    if (const DeclaredType type = parse(name); type.kind != Kind::opaque) return type;
+    if (const DeclaredType type = parse(name); type.kind != DeclaredType::Kind::opaque) return type;
   }
   return {};
 }
@@ -124,7 +122,7 @@ DeclaredType parse_parameter(std::string_view text) {
   remove_qualifiers(text);
   const bool has_declarator = split_outside_brackets(text, " (*").size() > 1;
   if (has_declarator && text.ends_with(')'))
-    return {.kind = Kind::integers, .bytes = 8, .alignment = 8};  // a function pointer
+    return {.kind = DeclaredType::Kind::integers, .bytes = 8, .alignment = 8};  // a function pointer
   if (has_declarator && text.ends_with(']')) {
     text = split_outside_brackets(text, " (*")[0];  // a pointer to arrays
   } else if (!remove_suffix(text, "*") && !remove_suffix(text, "&")) {

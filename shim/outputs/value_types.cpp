@@ -5,7 +5,7 @@
 namespace nanwatch::outputs {
 namespace {
 
-constexpr int kMaxRounds = 24;
+constexpr int kMaxTypeRounds = 24;
 constexpr uint64_t kHighHalf = 0xffff0000;
 constexpr uint64_t kSmallInteger = 1 << 16;
 
@@ -94,7 +94,7 @@ ValueTypes::ValueTypes(const Trace& trace)
       pool_makeups_(trace.pools.size()) {
   for (const auto& [id, types] : trace.uses) uses_[id] |= types;
   changed_ = true;
-  for (int round = 0; std::exchange(changed_, false) && round < kMaxRounds; ++round) {
+  for (int round = 0; std::exchange(changed_, false) && round < kMaxTypeRounds; ++round) {
     for (NodeId id = trace.graph.size() - 1; id > 0; --id) pass_uses_back(id);
     for (size_t region = 0; region < trace.pools.size(); ++region) {
       // A buffer that is read as two types says nothing of any one value in it.
@@ -103,7 +103,7 @@ ValueTypes::ValueTypes(const Trace& trace)
     }
   }
   changed_ = true;
-  for (int round = 0; std::exchange(changed_, false) && round < kMaxRounds; ++round) {
+  for (int round = 0; std::exchange(changed_, false) && round < kMaxTypeRounds; ++round) {
     for (NodeId id = 1; id < trace.graph.size(); ++id) add_makeup(makeups_[id], derive(id));
     for (size_t region = 0; region < trace.pools.size(); ++region) {
       Makeup all;

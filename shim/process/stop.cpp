@@ -30,7 +30,7 @@ constexpr auto kThreadCleanUpTime = 2s;
 // How long each stage may take. Time in which a file is being written does not count, but for kLongestStop.
 constexpr auto kDeliveryPatience = 10s;
 constexpr auto kUnwindingPatience = 30s;
-constexpr auto kExitPatience = 5s;
+constexpr auto kExitHandlerPatience = 5s;
 constexpr auto kLongestStop = 10min;
 
 enum class Stage : uint8_t { reported, unwinding, exiting };
@@ -79,7 +79,7 @@ bool main_thread_runs_python() {
 }
 
 Clock::duration patience_at(Stage now) {
-  if (now == Stage::exiting) return kExitPatience;
+  if (now == Stage::exiting) return kExitHandlerPatience;
   return now == Stage::unwinding || has_unwinding_thread ? kUnwindingPatience : kDeliveryPatience;
 }
 

@@ -83,7 +83,7 @@ void say_if_nothing_was_watched(int exit_status, void*) {
 }
 
 // The first exit handler to be registered is the last to run.
-[[gnu::constructor]] void start() {
+[[gnu::constructor]] void arrange_closing_line() {
   on_exit(say_if_nothing_was_watched, nullptr);
   look_for_frameworks();
 }

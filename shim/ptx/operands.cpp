@@ -9,8 +9,6 @@
 namespace nanwatch::ptx {
 namespace {
 
-using Kind = Operand::Kind;
-
 uint64_t parse_digits(const Lexer& lexer, std::string_view digits, int base) {
   uint64_t value = 0;
   const char* end = digits.data() + digits.size();
@@ -24,19 +22,21 @@ Operand decode_literal(const Lexer& lexer) {
   const char prefix = text.size() > 2 && text[0] == '0' ? static_cast<char>(text[1] | ' ') : '\0';
   if (prefix == 'f' || prefix == 'd') {
     if (text.size() != (prefix == 'f' ? 10U : 18U)) lexer.fail("bad floating-point literal");
-    return {.kind = prefix == 'f' ? Kind::f32 : Kind::f64, .bits = parse_digits(lexer, text.substr(2), 16)};
+    return {.kind = prefix == 'f' ? Operand::Kind::f32 : Operand::Kind::f64,
+            .bits = parse_digits(lexer, text.substr(2), 16)};
   }
   if (prefix != 'x' && text.find_first_of(".eE") != std::string_view::npos) {
     double value = 0;
     const auto result = std::from_chars(text.begin(), text.end(), value);
     if (result.ec != std::errc() || result.ptr != text.end()) lexer.fail("bad floating-point literal");
-    return {.kind = Kind::f64, .bits = std::bit_cast<uint64_t>(value)};
+    return {.kind = Operand::Kind::f64, .bits = std::bit_cast<uint64_t>(value)};
   }
   if (text.back() == 'U') text.remove_suffix(1);
   if (prefix == 'x' || prefix == 'b') {
-    return {.kind = Kind::integer, .bits = parse_digits(lexer, text.substr(2), prefix == 'x' ? 16 : 2)};
+    return {.kind = Operand::Kind::integer,
+            .bits = parse_digits(lexer, text.substr(2), prefix == 'x' ? 16 : 2)};
   }
-  return {.kind = Kind::integer, .bits = parse_digits(lexer, text, text[0] == '0' ? 8 : 10)};
+  return {.kind = Operand::Kind::integer, .bits = parse_digits(lexer, text, text[0] == '0' ? 8 : 10)};
 }
 
 void check_depth(const Lexer& lexer, int depth) {
@@ -85,11 +85,11 @@ Operand parse_term(Lexer& lexer, int depth) {
   if (lexer.accept("+")) return parse_term(lexer, depth + 1);
   if (lexer.accept("-")) {
     Operand value = parse_term(lexer, depth + 1);
-    const uint64_t sign = uint64_t{1} << (value.kind == Kind::f32 ? 31 : 63);
-    value.bits = value.kind == Kind::integer ? -value.bits : value.bits ^ sign;
+    const uint64_t sign = uint64_t{1} << (value.kind == Operand::Kind::f32 ? 31 : 63);
+    value.bits = value.kind == Operand::Kind::integer ? -value.bits : value.bits ^ sign;
     return value;
   }
-  if (lexer.accept("~")) return {.kind = Kind::integer, .bits = ~parse_term(lexer, depth + 1).bits};
+  if (lexer.accept("~")) return {.kind = Operand::Kind::integer, .bits = ~parse_term(lexer, depth + 1).bits};
   if (lexer.accept("(")) {
     Operand value = parse_constant(lexer, depth + 1);
     lexer.expect(")");
@@ -107,7 +107,7 @@ Operand parse_constant(Lexer& lexer, int depth, int weakest) {
   while (precedence(lexer.peek().text) >= weakest) {
     const std::string_view symbol = lexer.next().text;
     const Operand right = parse_constant(lexer, depth + 1, precedence(symbol) + 1);
-    if (left.kind != Kind::integer || right.kind != Kind::integer)
+    if (left.kind != Operand::Kind::integer || right.kind != Operand::Kind::integer)
       lexer.fail("only integers can be combined");
     left.bits = apply(lexer, symbol[0], left.bits, right.bits);
   }
@@ -123,12 +123,12 @@ Operand parse_name(Lexer& lexer) {
   while (lexer.at(Token::Kind::directive) && lexer.peek().text.data() == name.data() + name.size()) {
     name = {name.data(), name.size() + lexer.next().text.size()};  // %tid.x
   }
-  return {.kind = Kind::name, .name = name, .bits = parse_offset(lexer)};
+  return {.kind = Operand::Kind::name, .name = name, .bits = parse_offset(lexer)};
 }
 
 Operand parse_nested(Lexer& lexer, bool in_call, int depth);
 
-Operand parse_items(Lexer& lexer, Kind kind, std::string_view closer, int depth) {
+Operand parse_items(Lexer& lexer, Operand::Kind kind, std::string_view closer, int depth) {
   Operand group{.kind = kind};
   if (lexer.accept(closer)) return group;
   do {
@@ -141,11 +141,11 @@ Operand parse_items(Lexer& lexer, Kind kind, std::string_view closer, int depth)
 Operand parse_single(Lexer& lexer, bool in_call, int depth) {
   check_depth(lexer, depth);
   if (lexer.at(Token::Kind::name)) return parse_name(lexer);
-  if (lexer.accept("{")) return parse_items(lexer, Kind::vector, "}", depth);
-  if (in_call && lexer.accept("(")) return parse_items(lexer, Kind::list, ")", depth);
+  if (lexer.accept("{")) return parse_items(lexer, Operand::Kind::vector, "}", depth);
+  if (in_call && lexer.accept("(")) return parse_items(lexer, Operand::Kind::list, ")", depth);
   if (lexer.accept("[")) {
     Operand address = lexer.at(Token::Kind::name) ? parse_name(lexer) : parse_constant(lexer, depth);
-    address.kind = Kind::address;
+    address.kind = Operand::Kind::address;
     while (lexer.accept(",")) address.items.push_back(parse_nested(lexer, false, depth + 1));
     lexer.expect("]");
     lexer.accept(".unified");
@@ -153,7 +153,7 @@ Operand parse_single(Lexer& lexer, bool in_call, int depth) {
   }
   if (lexer.accept("!")) {
     if (!lexer.at(Token::Kind::name))
-      return {.kind = Kind::integer, .bits = parse_term(lexer, depth).bits == 0};
+      return {.kind = Operand::Kind::integer, .bits = parse_term(lexer, depth).bits == 0};
     Operand predicate = parse_name(lexer);
     predicate.negated = true;
     return predicate;
@@ -164,7 +164,7 @@ Operand parse_single(Lexer& lexer, bool in_call, int depth) {
 Operand parse_nested(Lexer& lexer, bool in_call, int depth) {
   Operand first = parse_single(lexer, in_call, depth);
   if (!lexer.accept("|")) return first;
-  Operand pair{.kind = Kind::pair};
+  Operand pair{.kind = Operand::Kind::pair};
   pair.items.push_back(std::move(first));
   pair.items.push_back(parse_name(lexer));
   return pair;
@@ -192,16 +192,17 @@ Operand parse_initial_value(Lexer& lexer) {
   if (value.bits == 0) lexer.fail("a byte mask is zero");
   Operand masked = lexer.at(Token::Kind::name) ? parse_initial_address(lexer) : parse_constant(lexer, 0);
   lexer.expect(")");
-  if (masked.kind != Kind::name) {
-    return {.kind = Kind::integer, .bits = (masked.bits & value.bits) >> std::countr_zero(value.bits)};
+  if (masked.kind != Operand::Kind::name) {
+    return {.kind = Operand::Kind::integer,
+            .bits = (masked.bits & value.bits) >> std::countr_zero(value.bits)};
   }
-  return {.kind = Kind::pair, .items = {std::move(value), std::move(masked)}};
+  return {.kind = Operand::Kind::pair, .items = {std::move(value), std::move(masked)}};
 }
 
 uint64_t parse_count(Lexer& lexer) {
   if (!lexer.at(Token::Kind::number)) lexer.fail("expected a number");
   const Operand count = decode_literal(lexer);
-  if (count.kind != Kind::integer) lexer.fail("expected an integer");
+  if (count.kind != Operand::Kind::integer) lexer.fail("expected an integer");
   lexer.next();
   return count.bits;
 }

@@ -13,7 +13,7 @@ using Kind = Token::Kind;
 
 constexpr uint64_t kMaxAlignment = 1U << 20;
 
-bool is_space(std::string_view directive) {
+bool is_state_space(std::string_view directive) {
   return directive == ".reg" || directive == ".param" || directive == ".local" || directive == ".shared" ||
          directive == ".global" || directive == ".const" || directive == ".tex";
 }
@@ -32,7 +32,7 @@ uint32_t type_bytes(std::string_view type) {
 }
 
 bool Parser::at_variables() const {
-  return is_space(lexer_.peek().text);
+  return is_state_space(lexer_.peek().text);
 }
 
 Variable Parser::parse_specifiers() {

@@ -21,13 +21,13 @@ struct Link {
   stacks::Trail trail;
 };
 
-struct Tables {
+struct ModuleTables {
   Interner paths{Limit::stacks, 8 << 20};
   Guarded<std::unordered_map<uint64_t, Link>> links;
 };
 
-Tables& tables() {
-  static auto* const instance = new Tables;
+ModuleTables& module_tables() {
+  static auto* const instance = new ModuleTables;
   return *instance;
 }
 
@@ -41,7 +41,7 @@ ModuleId class_name_id(Address module) {
   Fingerprint key;
   key.add(class_name(module));
   if (const auto known = joined_paths.find(key.value())) return *known;
-  const ModuleId id = tables().paths.intern(class_name(module));
+  const ModuleId id = module_tables().paths.intern(class_name(module));
   joined_paths.store(key.value(), id);
   return id;
 }
@@ -50,7 +50,7 @@ ModuleId join(ModuleId outer, ModuleId inner) {
   Fingerprint key;
   key.add(uint64_t{outer} << 32 | inner);
   if (const auto known = joined_paths.find(key.value())) return *known;
-  const ModuleId id = tables().paths.intern(module_path(outer) + "." + module_path(inner));
+  const ModuleId id = module_tables().paths.intern(module_path(outer) + "." + module_path(inner));
   joined_paths.store(key.value(), id);
   return id;
 }
@@ -62,15 +62,15 @@ ModuleId path_between(const stacks::PythonLayout& layout, Address parent, Addres
     key.add(stacks::load(module + stacks::kObjectType));
   }
   {
-    const auto links = tables().links.lock();
+    const auto links = module_tables().links.lock();
     const auto known = links->find(key.value());
     if (known != links->end() && known->second.trail.is_unchanged()) return known->second.path;
   }
   Link link;
   if (auto found = stacks::find_submodule(layout, parent, child)) {
-    link = {tables().paths.intern(found->path), std::move(found->trail)};
+    link = {module_tables().paths.intern(found->path), std::move(found->trail)};
   }
-  const auto links = tables().links.lock();
+  const auto links = module_tables().links.lock();
   if (links->size() >= kMaxLinks) links->clear();
   return ((*links)[key.value()] = std::move(link)).path;
 }
@@ -127,11 +127,11 @@ ModuleId current_module() {
 }
 
 void hold_modules_across_forks() {
-  tables().links.hold_across_forks();
+  module_tables().links.hold_across_forks();
 }
 
 std::string module_path(ModuleId id) {
-  return std::string(tables().paths.bytes(id));
+  return std::string(module_tables().paths.bytes(id));
 }
 
 }  // namespace nanwatch

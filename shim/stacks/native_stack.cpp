@@ -12,12 +12,12 @@
 namespace nanwatch::stacks {
 namespace {
 
-constexpr int kMaxDepth = 128;
+constexpr int kMaxNativeDepth = 128;
 
 using Backtrace = int (*)(void** addresses, int capacity);
 
 constinit std::atomic<Backtrace> chosen_backtrace = nullptr;
-constinit IdCache seen_stacks;
+constinit IdCache seen_native_stacks;
 
 Interner& table() {
   static auto* const instance = new Interner(Limit::stacks, 32 << 20);
@@ -40,20 +40,20 @@ uint32_t capture_native_frames(const void* innermost) {
   Backtrace unwind = chosen_backtrace.load();
   if (!unwind) chosen_backtrace = unwind = choose_backtrace();
 
-  std::array<void*, kMaxDepth> buffer;
-  std::span<void* const> addresses(buffer.data(), std::max(unwind(buffer.data(), kMaxDepth), 0));
+  std::array<void*, kMaxNativeDepth> buffer;
+  std::span<void* const> addresses(buffer.data(), std::max(unwind(buffer.data(), kMaxNativeDepth), 0));
   if (const auto start = std::ranges::find(addresses, innermost); start != addresses.end()) {
     addresses = {start, addresses.end()};
   }
 
   Fingerprint fingerprint;
   for (void* address : addresses) fingerprint.add(reinterpret_cast<uintptr_t>(address));
-  if (const auto known = seen_stacks.find(fingerprint.value())) return *known;
+  if (const auto known = seen_native_stacks.find(fingerprint.value())) return *known;
 
   // Python may have been loaded since the last search. A call through it has a new stack, so it gets here.
   search_for_python();
   const uint32_t id = table().intern_list(addresses);
-  seen_stacks.store(fingerprint.value(), id);
+  seen_native_stacks.store(fingerprint.value(), id);
   return id;
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr int kNextThread = 8;
 constexpr int kBytesData = 32;
 constexpr size_t kMaxThreads = 256;
-constexpr size_t kMaxDepth = 256;
+constexpr size_t kMaxThreadDepth = 256;
 constexpr size_t kLongestObject = 1 << 20;
 constexpr size_t kCodeBytes = 208;
 constexpr int kAttempts = 5;
@@ -59,12 +59,12 @@ int line_at(const PythonRuntime& runtime, Address frame, Address code) {
 }
 
 // False if the chain of frames could not be followed to its end.
-bool read_frames(const PythonRuntime& runtime, Address thread, std::vector<Frame>& frames) {
+bool read_thread_frames(const PythonRuntime& runtime, Address thread, std::vector<Frame>& frames) {
   const PythonLayout& layout = *runtime.layout;
   const Address holder =
       layout.thread_cframe == PythonLayout::kAbsent ? thread : word_at(thread + layout.thread_cframe);
   Address frame = word_at(holder + layout.thread_frame);
-  for (size_t depth = 0; frame && depth < kMaxDepth;
+  for (size_t depth = 0; frame && depth < kMaxThreadDepth;
        ++depth, frame = word_at(frame + layout.frame_previous)) {
     if (layout.frame_owner != PythonLayout::kAbsent &&
         safe_read<uint8_t>(frame + layout.frame_owner) >= PythonFrame::kFirstInternalOwner)
@@ -83,7 +83,7 @@ Stack stack_of(const PythonRuntime& runtime, Address thread) {
   Stack stack;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     stack.python.clear();
-    if (read_frames(runtime, thread, stack.python)) break;
+    if (read_thread_frames(runtime, thread, stack.python)) break;
   }
   mark_user_python_frames(stack.python);
   return stack;

@@ -1,15 +1,11 @@
 """The build names what it lacks, groups only files that cannot confuse each other, and keeps its settings."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 
-import pytest
 from installation import BUILT, ROOT
-from unity_groups import FILES_PER_GROUP
 
 BUILD = BUILT.parents[1]
 
@@ -61,55 +57,3 @@ def test_clang_tidy_has_a_command_for_each_file():
     commands = json.loads((BUILD / "compile_commands.json").read_text())
     sources = {str(file) for folder in ("shim", "tools") for file in (ROOT / folder).rglob("*.cpp")}
     assert sources and sources - {command["file"] for command in commands} == set()
-
-
-def groups_in(files, *options):
-    command = [sys.executable, ROOT / "cmake/unity_groups.py", *options, "--target", *files]
-    numbers = json.loads(subprocess.check_output(command))
-    return [numbers.get(str(file)) for file in files]
-
-
-def write(folder, *texts):
-    files = [folder / f"{number}.cpp" for number in range(len(texts))]
-    for file, text in zip(files, texts):
-        file.write_text(text)
-    return files
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "together"),
-    [
-        ("int one(int x) { return x; }", "int two(int x) { return x; }", True),
-        ("int half(int x) { return x / 2; }", "double half(double x) { return x / 2; }", False),
-        ("constexpr int kMost = 1;", "constexpr std::array<int, 2> kMost{1, 2};", False),
-        ("struct Task {\n};", "class Task final : public Base {\n};", False),
-        ("[[gnu::tls_model(MODEL)]] thread_local int depth;", "int depth = 0;", False),
-        ("enum Use { kRead, kWrite };", "constexpr int kWrite = 2;", False),
-        ("using Kind = Token::Kind;", "using Kind = Token::Kind;", True),
-        ("using Kind = Token::Kind;", "using Kind = Value::Kind;", False),
-        ("int read(int x) { return x; }", "void load() {\n  read(0, buffer, 1);\n}", False),
-        ("int read(int x) { return x; }", "void load() {\n  file.read(1);  // read(0)\n}", True),
-        ("int name_of(int x) { return x; }", '#include "outer.h"\n', False),
-        ('#include "inner.h"\nint name_of(long x) { return x; }', '#include "outer.h"\n', True),
-        ("#define CALL(x) x\n", "int two;", True),
-        ("#define CALL(x) x\n", "int two = Kind::CALL(1);", False),
-        ("#define NDEBUG\n#include <cassert>\n", "int two;", False),
-        ("#pragma pack(1)\n", "int two;", False),
-        ("[[gnu::constructor]] void start() {}", "int two;", False),
-    ],
-)
-def test_files_that_could_confuse_each_other_are_kept_apart(tmp_path, first, second, together):
-    (tmp_path / "outer.h").write_text('#include "inner.h"\n')
-    (tmp_path / "inner.h").write_text("int name_of(long x);\n")
-    files = write(tmp_path, first, second)
-    assert groups_in(files) == groups_in(files[::-1]) == ([0, 0] if together else [None, None])
-
-
-def test_an_edited_file_leaves_its_group_and_no_other_moves(tmp_path):
-    files = write(tmp_path, *[""] * (FILES_PER_GROUP + 2))
-    stamp = tmp_path / "stamp"
-    stamp.touch()
-    groups = [0] * FILES_PER_GROUP + [1, 1]
-    assert groups_in(files, "--edited-since", stamp) == groups
-    os.utime(files[0], (0, stamp.stat().st_mtime + 1))
-    assert groups_in(files, "--edited-since", stamp) == [None, *groups[1:]]

@@ -16,8 +16,8 @@ target_link_options(nanwatch PRIVATE ${NANWATCH_SELF_CONTAINED})
 set_target_properties(nanwatch PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 nanwatch_unity(nanwatch)
 if(NOT NANWATCH_SANITIZE)
-  # The options and the doctor run once. -Og compiles sooner than -O0, which writes out every inline function.
-  target_compile_options(nanwatch PRIVATE -Og)
+  # It compiles sooner than -O2. With less, the log readers would be linked to slow copies of inline functions.
+  target_compile_options(nanwatch PRIVATE -O1)
   target_compile_options(nanwatch_logs PRIVATE -O1)
 endif()
 

@@ -24,7 +24,7 @@ using Layout = Attributes<cublasLtMatrixLayout_t, cublasLtMatrixLayoutAttribute_
 using Description = Attributes<cublasLtMatmulDesc_t, cublasLtMatmulDescAttributes_t>;
 
 // Nothing for the tiled orders, planar complex numbers and arrays of pointers.
-std::optional<LibraryTensor> tensor_of(const Layout& layout, const void* data) {
+std::optional<LibraryTensor> tensor_in_layout(const Layout& layout, const void* data) {
   const auto order = layout.get<int32_t>(CUBLASLT_MATRIX_LAYOUT_ORDER);
   if ((order != CUBLASLT_ORDER_COL && order != CUBLASLT_ORDER_ROW) ||
       layout.get<int64_t>(CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET) != 0 ||
@@ -82,7 +82,7 @@ void on_lt_matmul(Call& call, cublasLtHandle_t, cublasLtMatmulDesc_t handle, con
   if (!scope) return;
 
   const auto read = [&](const void* data, cublasLtMatrixLayout_t layout, std::string_view name) {
-    const std::optional<LibraryTensor> operand = tensor_of({of_layout, layout}, data);
+    const std::optional<LibraryTensor> operand = tensor_in_layout({of_layout, layout}, data);
     scope->work().inputs_unknown |= !operand;
     if (operand) add_input(*scope, *operand, name);
   };
@@ -94,7 +94,7 @@ void on_lt_matmul(Call& call, cublasLtHandle_t, cublasLtMatmulDesc_t handle, con
   if (mode == CUBLASLT_POINTER_MODE_HOST && beta && scale && c_layout && !is_zero(beta, *scale))
     read(c, c_layout, "C");
 
-  if (const std::optional<LibraryTensor> result = tensor_of({of_layout, d_layout}, d)) {
+  if (const std::optional<LibraryTensor> result = tensor_in_layout({of_layout, d_layout}, d)) {
     add_output(*scope, *result);
     add_epilogue(*scope, description, *result);
   } else {

@@ -38,7 +38,7 @@ LibraryTensor tensor_of(Call& call, const Argument& argument) {
   std::array<int, CUDNN_DIM_MAX> sizes{};
   std::array<int, CUDNN_DIM_MAX> strides{};
   if (!describe || !argument.layout ||
-      describe(argument.layout, CUDNN_DIM_MAX, &type, &rank, sizes.data(), strides.data()) !=
+      describe_batch_norm(argument.layout, CUDNN_DIM_MAX, &type, &rank, sizes.data(), strides.data()) !=
           CUDNN_STATUS_SUCCESS ||
       rank <= 0 || rank > CUDNN_DIM_MAX) {
     return {argument.data};
@@ -49,7 +49,7 @@ LibraryTensor tensor_of(Call& call, const Argument& argument) {
           {strides.begin(), strides.begin() + rank}};
 }
 
-void describe(Call& call, const BatchNorm& norm, WorkScope& scope) {
+void describe_batch_norm(Call& call, const BatchNorm& norm, WorkScope& scope) {
   for (const Argument& argument : norm.arguments) {
     const LibraryTensor operand = tensor_of(call, argument);
     const DType factor = operand.dtype == DType::f64 ? DType::f64 : DType::f32;
@@ -73,7 +73,7 @@ BatchNormCall facts_of(Call& call, const BatchNorm& norm) {
 
 void watch_batch_norm(Call& call, cudnnHandle_t handle, const BatchNorm& norm) {
   if (std::optional<WorkScope> scope = begin_work(call, handle)) {
-    describe(call, norm, *scope);
+    describe_batch_norm(call, norm, *scope);
     forward_library_call(call, {&*scope, 1});
   }
   if (!call.forward()) report_library_failure(call, explain(facts_of(call, norm)));

@@ -11,7 +11,7 @@
 namespace nanwatch {
 namespace {
 
-enum class Use : uint8_t {
+enum class TensorUse : uint8_t {
   read,
   written,
   statistic,
@@ -25,7 +25,7 @@ struct Tensor {
   bool is_in_memory = true;     // neither virtual nor passed by value
   bool is_plain = true;         // neither ragged, reordered nor vectorised
   bool is_unscannable = false;  // its format has a NaN, but no scan
-  Use use = Use::read;
+  TensorUse use = TensorUse::read;
 };
 using Tensors = std::vector<Tensor>;
 
@@ -46,7 +46,7 @@ Locked<Descriptors> lock_descriptors() {
   return all->lock();
 }
 
-Use use_of(cudnnBackendAttributeName_t name) {
+TensorUse use_of(cudnnBackendAttributeName_t name) {
   switch (name) {
     case CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y:
     case CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX:
@@ -88,22 +88,22 @@ Use use_of(cudnnBackendAttributeName_t name) {
     case CUDNN_ATTR_OPERATION_SDPA_BWD_DKDESC:
     case CUDNN_ATTR_OPERATION_SDPA_BWD_DVDESC:
     case CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_OUTPUT_DESC:
-      return Use::written;
+      return TensorUse::written;
     case CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_MEAN_DESC:
     case CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_VAR_DESC:
     case CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_MEAN_DESC:
     case CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_VAR_DESC:
-      return Use::statistic;
+      return TensorUse::statistic;
     case CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC:
     case CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC:
-      return Use::saved;
+      return TensorUse::saved;
     case CUDNN_ATTR_OPERATION_NORM_FWD_PEER_STAT_DESCS:
     case CUDNN_ATTR_OPERATION_NORM_BWD_PEER_STAT_DESCS:
     case CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC:
     case CUDNN_ATTR_OPERATION_SDPA_BWD_STATSDESC:
-      return Use::ignored;
+      return TensorUse::ignored;
     default:
-      return Use::read;
+      return TensorUse::read;
   }
 }
 
@@ -166,9 +166,11 @@ void add_parts(const Descriptors& known, Descriptor& whole, cudnnBackendAttribut
     if (part.tensor) used.emplace_back(*part.tensor).use = use_of(name);
     if (!part.used) continue;
     for (Tensor tensor : *part.used) {
-      if (tensor.use == Use::saved) tensor.use = part.is_inference ? Use::read : Use::written;
+      if (tensor.use == TensorUse::saved)
+        tensor.use = part.is_inference ? TensorUse::read : TensorUse::written;
       used.push_back(tensor);
-      if (part.blends && tensor.use == Use::written) used.emplace_back(std::move(tensor)).use = Use::read;
+      if (part.blends && tensor.use == TensorUse::written)
+        used.emplace_back(std::move(tensor)).use = TensorUse::read;
     }
   }
   if (!used.empty()) whole.used = std::make_shared<const Tensors>(std::move(used));
@@ -177,19 +179,19 @@ void add_parts(const Descriptors& known, Descriptor& whole, cudnnBackendAttribut
 void describe(WorkScope& scope, const Tensors& used, const Descriptor& pack) {
   // Lengths, offsets and page tables can leave part of a result unwritten.
   const bool may_be_partial = std::ranges::any_of(used, [](const Tensor& tensor) {
-    return tensor.use == Use::read && tensor.is_in_memory && !tensor.operand.dtype;
+    return tensor.use == TensorUse::read && tensor.is_in_memory && !tensor.operand.dtype;
   });
   for (const Tensor& tensor : used) {
-    if (tensor.is_in_memory && tensor.is_unscannable && tensor.use == Use::written)
+    if (tensor.is_in_memory && tensor.is_unscannable && tensor.use == TensorUse::written)
       scope.note_gap(kWritesUnscannableFormat);
-    if (!tensor.is_in_memory || !tensor.operand.dtype || tensor.use == Use::ignored) continue;
+    if (!tensor.is_in_memory || !tensor.operand.dtype || tensor.use == TensorUse::ignored) continue;
     const size_t position = std::ranges::find(pack.ids, tensor.id) - pack.ids.begin();
     LibraryTensor operand = tensor.operand;
     if (position < std::min(pack.ids.size(), pack.pointers.size()) && tensor.is_plain &&
         !pack.overrides_shapes && operand.sizes.size() == operand.strides.size()) {
       operand.data = pack.pointers[position];
     }
-    if (tensor.use == Use::read) {
+    if (tensor.use == TensorUse::read) {
       scope.work().inputs_unknown |= !operand.data;
       add_input(scope, operand, {});
     } else if (!operand.data) {
@@ -197,8 +199,9 @@ void describe(WorkScope& scope, const Tensors& used, const Descriptor& pack) {
     } else if (may_be_partial) {
       add_partial_output(scope, operand);
     } else {
-      add_output(scope, operand,
-                 tensor.use == Use::statistic ? Output::State::running_statistics : Output::State::none);
+      add_output(
+          scope, operand,
+          tensor.use == TensorUse::statistic ? Output::State::running_statistics : Output::State::none);
     }
   }
 }
@@ -261,7 +264,8 @@ void on_execute(Call& call, cudnnHandle_t handle, cudnnBackendDescriptor_t plan,
     const auto known = lock_descriptors();
     const std::shared_ptr<const Tensors> used = (*known)[plan].used;
     if (used) describe(*scope, *used, (*known)[variants]);
-    if (!used || std::ranges::all_of(*used, [](const Tensor& tensor) { return tensor.use == Use::read; }))
+    if (!used ||
+        std::ranges::all_of(*used, [](const Tensor& tensor) { return tensor.use == TensorUse::read; }))
       scope->note_gap("what its plan writes is not known");
   }
   forward_library_call(call, {&*scope, 1});

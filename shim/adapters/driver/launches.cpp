@@ -122,7 +122,7 @@ void follow_launch(Call& call, const Launch& launch) {
   if (call.forward_in(scope, stream)) scope.note_launch(stream, kernel.name);
 }
 
-Diagnosis diagnose(const Launch& launch) {
+Diagnosis diagnose_launch(const Launch& launch) {
   const auto& [grid, block] = launch.shape;
   Diagnosis diagnosis{{fmt::format("grid ({}), block ({})", fmt::join(grid, ", "), fmt::join(block, ", "))}};
   if (std::ranges::count(grid, 0) + std::ranges::count(block, 0) > 0) {
@@ -143,7 +143,7 @@ void watch_launch(Call& call, const Launch& launch) {
   Engine& engine = call.engine();
   engine.failed_calls().report_if_rejected(call.name_as_called(), call.result(),
                                            kernels_of(engine).name_of(engine.driver(), launch.function),
-                                           [&] { return diagnose(launch); });
+                                           [&] { return diagnose_launch(launch); });
 }
 
 void watch_opaque_launch(Call& call, CUfunction function, std::string_view why) {

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t kNowhere = 16;
 
 // A library has a copy of its variables in each context, and answers for the current one.
-std::optional<Range> look_up(const Driver& driver, Kernels::Owner owner, const char* name) {
+std::optional<Range> find_variable(const Driver& driver, Kernels::Owner owner, const char* name) {
   CUdeviceptr address = 0;
   size_t bytes = 0;
   const auto finds = [&](auto query, auto handle) {
@@ -57,7 +57,7 @@ void pack_variables(Engine& engine, const StreamRef& stream, const Kernels::Kern
   // Asking may load the module.
   const RelaxedCapture relaxed(driver);
   for (const DeviceVariable& variable : kernel.model->variables()) {
-    const std::optional<Range> range = look_up(driver, owner, variable.name.c_str());
+    const std::optional<Range> range = find_variable(driver, owner, variable.name.c_str());
     if (range) add_variable(engine, owner, *range);
     std::memcpy(&arguments[variable.offset], range ? &range->begin : &kNowhere, sizeof(uint64_t));
   }

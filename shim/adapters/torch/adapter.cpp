@@ -22,7 +22,7 @@ class TorchAdapter final : public Adapter {
  public:
   void on_python_import(const char* entry_point) noexcept override {
     // Other packages have a module of that name too.
-    if (std::strcmp(entry_point, kModuleEntry) != 0 || !is_loaded()) return;
+    if (std::strcmp(entry_point, kModuleEntry) != 0 || !has_library_loaded()) return;
     is_imported_ = true;
     if (!has_cuda_started_ && !load_config(environ).config.devices.cpu) return;
     with_engine(start_engine(), [](Engine&) {

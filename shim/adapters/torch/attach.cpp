@@ -16,18 +16,18 @@ void* find_library() {
   return dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
 }
 
-NoContext on_start(const RecordFunction* record) {
+NoContext on_event_start(const RecordFunction* record) {
   with_running_engine([&](Engine& engine) { Thread::current().enter(engine, record); });
   return {};
 }
 
-void on_end(const RecordFunction* record, void*) {
+void on_event_end(const RecordFunction* record, void*) {
   with_running_engine([&](Engine& engine) { Thread::current().leave(engine, record); });
 }
 
 }  // namespace
 
-bool is_loaded() {
+bool has_library_loaded() {
   return find_library() != nullptr;
 }
 
@@ -38,7 +38,7 @@ void attach() {
   Abi::hold_across_forks();
   Schemas::hold_across_forks();
   try {
-    Abi::calibrate(library).add_global_callback(on_start, on_end);
+    Abi::calibrate(library).add_global_callback(on_event_start, on_event_end);
   } catch (const UnknownTorch& error) {
     warn(std::string("this PyTorch is not one that nanwatch knows (") + error.what() +
          "). Its kernels are checked one by one instead, as far as their code tells what they write.");

@@ -3,7 +3,7 @@
 
 namespace nanwatch::torch {
 
-bool is_loaded();
+bool has_library_loaded();
 
 // Does nothing the second time, or if PyTorch is not loaded. Warns if this version cannot be read.
 void attach();

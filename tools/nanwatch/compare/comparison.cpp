@@ -111,8 +111,8 @@ std::string describe_misfits(const RunLog& a, const RunLog& b) {
   return table("Values that would not fit fp16", rows, 5);
 }
 
-std::string caveats_of(std::string_view name, const RunLog& run, const std::vector<WorkerPair>& pairs,
-                       Worker WorkerPair::* side) {
+std::string comparison_caveats(std::string_view name, const RunLog& run, const std::vector<WorkerPair>& pairs,
+                               Worker WorkerPair::* side) {
   std::set<Worker> alone;
   for (const auto& [worker, files] : run.workers) alone.insert(worker);
   for (const WorkerPair& pair : pairs) alone.erase(pair.*side);
@@ -155,7 +155,8 @@ std::string describe_comparison(const RunLog& a, const RunLog& b, std::vector<Wo
          fmt::format("\nOutputs: {} lined up, of which {} differ; {} only in A, {} only in B.\n",
                      total(&Alignment::pairs), total(&Alignment::differing), total(&Alignment::only_in_a),
                      total(&Alignment::only_in_b)) +
-         caveats_of("A", a, pairs, &WorkerPair::a) + caveats_of("B", b, pairs, &WorkerPair::b);
+         comparison_caveats("A", a, pairs, &WorkerPair::a) +
+         comparison_caveats("B", b, pairs, &WorkerPair::b);
 }
 
 }  // namespace nanwatch::logs

@@ -83,7 +83,7 @@ void bind_formula(Decoder& decoder) {
   decoder.apply_rounding();
 }
 
-constexpr auto kAdd = [](auto a, auto b) { return a + b; };
+constexpr auto kAddFloats = [](auto a, auto b) { return a + b; };
 constexpr auto kSubtract = [](auto a, auto b) { return a - b; };
 constexpr auto kMultiply = [](auto a, auto b) { return a * b; };
 constexpr auto kDivide = [](auto a, auto b) { return a / b; };
@@ -189,7 +189,7 @@ void decode_copysign(Decoder& decoder) {
 }
 
 constexpr Opcode kFloatingOpcodes[] = {
-    {"add", decode<kAdd>},         {"sub", decode<kSubtract>},
+    {"add", decode<kAddFloats>},   {"sub", decode<kSubtract>},
     {"mul", decode<kMultiply>},    {"div", decode_div},
     {"fma", decode_fma},           {"mad", decode_fma},
     {"abs", decode<kAbsolute>},    {"neg", decode<kNegate>},
