@@ -5,6 +5,8 @@
 #include <map>
 #include <sstream>
 
+#include "base/kernel_name.h"
+
 namespace nanwatch {
 namespace {
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "scan/ring.h"
+#include "scan/scanner.h"
 #include "scan/scratch.h"
 
 namespace nanwatch {

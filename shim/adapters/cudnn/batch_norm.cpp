@@ -38,7 +38,7 @@ LibraryTensor tensor_of(Call& call, const Argument& argument) {
   std::array<int, CUDNN_DIM_MAX> sizes{};
   std::array<int, CUDNN_DIM_MAX> strides{};
   if (!describe || !argument.layout ||
-      describe_batch_norm(argument.layout, CUDNN_DIM_MAX, &type, &rank, sizes.data(), strides.data()) !=
+      describe(argument.layout, CUDNN_DIM_MAX, &type, &rank, sizes.data(), strides.data()) !=
           CUDNN_STATUS_SUCCESS ||
       rank <= 0 || rank > CUDNN_DIM_MAX) {
     return {argument.data};
