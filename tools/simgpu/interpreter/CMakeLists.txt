@@ -22,4 +22,5 @@ target_include_directories(simgpu_interpreter PUBLIC ${PROJECT_SOURCE_DIR}/tools
 target_link_libraries(simgpu_interpreter PUBLIC nanwatch_ptx)
 # Each PTX instruction rounds once, in its own direction, and errno belongs to the application.
 target_compile_options(simgpu_interpreter PRIVATE -ffp-contract=off -frounding-math -fno-math-errno)
-nanwatch_unity(simgpu_interpreter)
+# The simulated libraries need only numbers.cpp, and should not each carry the whole interpreter.
+nanwatch_unity(simgpu_interpreter ALONE numbers.cpp)
