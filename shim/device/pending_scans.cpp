@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/limits.h"
+#include "base/prefetch.h"
 #include "kernels/layout.h"
 
 namespace nanwatch {
@@ -26,6 +27,11 @@ std::optional<Ticket> PendingScans::open(const Scan& scan) {
   if (positions_.size() <= *ticket) positions_.resize(kernels::kTickets);
   positions_[*ticket] = slots_.size();
   slots_.push_back({.ticket = *ticket, .scan = scan, .is_closed = !scan.is_captured});
+  if (!spare_lists_.empty()) {
+    slots_.back().expected = std::move(spare_lists_.back());
+    spare_lists_.pop_back();
+  }
+  prefetch(slots_.data() + slots_.size());  // for the next scan
   captured_ += scan.is_captured;
   return ticket;
 }
@@ -66,6 +72,7 @@ void PendingScans::cancel(Ticket ticket) {
 bool PendingScans::collect(bool thorough) {
   results_.clear();
   const bool is_whole = scanner_.poll(results_, thorough && awaited_ > 0);
+  for (const ScanResult& result : results_) prefetch_work_of(result);
   // A stream runs in order, so its latest result shows that all its earlier scans have finished.
   std::map<Timeline::Stream, uint64_t> latest;
   for (const ScanResult& result : results_) {
@@ -142,6 +149,17 @@ PendingScans::Slot& PendingScans::slot_of(Ticket ticket) {
   return *slot;
 }
 
+// Records have left the processor's cache by the time that their results come. In a short loop of its own,
+// the misses of many results overlap, where judging would meet them one by one.
+void PendingScans::prefetch_work_of(const ScanResult& result) {
+  const Slot* const slot = find(result.ticket);
+  if (!slot || slot->expected.empty()) return;
+  const Work& work = *slot->expected.front().work;
+  prefetch(&work);
+  if (!work.inputs.empty()) prefetch(&work.inputs.front().version);
+  prefetch(work.outputs[slot->expected.front().output_number].version.get());
+}
+
 void PendingScans::accept(const ScanResult& result) {
   if (!find(result.ticket)) return;
   Slot& slot = slot_of(result.ticket);
@@ -166,6 +184,7 @@ void PendingScans::release_if_done(Ticket ticket) {
   Slot& slot = slot_of(ticket);
   if (!slot.is_closed || !slot.expected.empty()) return;
   captured_ -= slot.scan.is_captured;
+  spare_lists_.push_back(std::move(slot.expected));
   positions_[slots_.back().ticket] = positions_[ticket];
   if (&slot != &slots_.back()) slot = std::move(slots_.back());
   slots_.pop_back();

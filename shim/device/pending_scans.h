@@ -85,6 +85,7 @@ class PendingScans {
   Slot& slot_of(Ticket ticket);
   void note_overflow();
   void drop_unreported(const Filter& is_finished);
+  void prefetch_work_of(const ScanResult& result);
   void accept(const ScanResult& result);
   void deliver_oldest(Slot& slot, const std::optional<Stats>& stats);
   void release_if_done(Ticket ticket);
@@ -92,8 +93,9 @@ class PendingScans {
   Scanner& scanner_;
   Judge& judge_;
   Timeline& timeline_;
-  std::vector<Slot> slots_;          // of the tickets that are in use, in no order
-  std::vector<uint32_t> positions_;  // by ticket: where its slot is
+  std::vector<Slot> slots_;                         // of the tickets that are in use, in no order
+  std::vector<uint32_t> positions_;                 // by ticket: where its slot is
+  std::vector<std::vector<Expected>> spare_lists_;  // of released slots, for their capacity
   std::vector<ScanResult> results_;
   size_t awaited_ = 0;
   size_t captured_ = 0;

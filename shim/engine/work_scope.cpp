@@ -29,8 +29,8 @@ bool may_wait_for(const Work& work) {
 WorkScope::WorkScope(const Parts& parts, StreamRef stream, const WorkSite& site)
     : parts_(parts),
       stream_(std::move(stream)),
-      work_(std::make_shared<Work>()),
-      scans_(stream_.is_cpu() ? nullptr : DeviceScans::take()) {
+      scans_(stream_.is_cpu() ? nullptr : DeviceScans::take()),
+      work_(scans_ ? scans_->blank_work() : std::make_shared<Work>()) {
   work_->site = site;
 }
 

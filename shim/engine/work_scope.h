@@ -107,8 +107,8 @@ class WorkScope {
 
   const Parts& parts_;
   StreamRef stream_;
-  WorkRef work_;
   std::unique_ptr<DeviceScans> scans_;  // null on the CPU
+  WorkRef work_;
   Selection::Match match_;
   std::string_view gap_;
   std::vector<uint64_t> pointers_;

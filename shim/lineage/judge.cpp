@@ -29,9 +29,9 @@ bool is_undecided(const Output& output) {
 }  // namespace
 
 void Judge::run() {
-  while (const WorkRef work = scheduler_.take_ready()) {
+  while (WorkRef work = scheduler_.take_ready()) {
     judge(*work);
-    scheduler_.settle(*work);
+    scheduler_.settle(std::move(work));
   }
 }
 

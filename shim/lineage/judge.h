@@ -24,6 +24,8 @@ class Judge {
   }
   // Judges all that is ready, oldest first.
   void run();
+  // See Scheduler.
+  WorkRef take_spent() { return scheduler_.take_spent(); }
 
   // Whether a NaN or an Inf from between the steps of --every has turned up since the last call.
   bool take_unsampled_sighting() { return std::exchange(saw_unsampled_, false); }

@@ -1,8 +1,32 @@
 #include "lineage/scheduler.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/prefetch.h"
+
 namespace nanwatch {
+namespace {
+
+// These bound the memory that spent work holds on to.
+constexpr size_t kMaxSpent = 1024;
+constexpr size_t kMaxTensorsOfSpent = 12;
+
+constexpr auto kIsYounger = [](const WorkRef& a, const WorkRef& b) { return a->sequence > b->sequence; };
+
+// Spent work has left the processor's cache. Each call follows the pointers of the next three one step
+// further.
+void prefetch_next(const std::vector<WorkRef>& spent) {
+  if (spent.size() < 3) return;
+  const auto next = spent.rbegin();
+  for (const Input& input : next[0]->inputs) prefetch(input.version.get());
+  for (const Output& output : next[0]->outputs) prefetch(output.version.get());
+  for (const Input& input : next[1]->inputs) prefetch(&input);
+  for (const Output& output : next[1]->outputs) prefetch(&output);
+  prefetch(next[2].get());
+}
+
+}  // namespace
 
 void Scheduler::submit(const WorkRef& work) {
   work->sequence = ++submitted_;
@@ -32,26 +56,46 @@ void Scheduler::deliver(const WorkRef& work, int output_number, const std::optio
 
 WorkRef Scheduler::take_ready() {
   if (ready_.empty()) return nullptr;
-  WorkRef work = ready_.top();
-  ready_.pop();
+  std::ranges::pop_heap(ready_, kIsYounger);
+  WorkRef work = std::move(ready_.back());
+  ready_.pop_back();
   return work;
 }
 
-void Scheduler::settle(const Work& work) {
-  for (const Output& output : work.outputs) {
-    output.version->settled = true;
-    for (const WorkRef& waiting : std::exchange(output.version->waiting, {})) unblock(waiting);
+void Scheduler::settle(WorkRef work) {
+  for (const Output& output : work->outputs) {
+    Version& version = *output.version;
+    version.settled = true;
+    if (version.first_waiting) unblock(std::exchange(version.first_waiting, nullptr));
+    for (const WorkRef& waiting : std::exchange(version.also_waiting, {})) unblock(waiting);
   }
+  const bool is_small =
+      work->inputs.capacity() + work->outputs.capacity() <= kMaxTensorsOfSpent && !work->input_copies;
+  if (is_small && spent_.size() < kMaxSpent) spent_.push_back(std::move(work));
+}
+
+WorkRef Scheduler::take_spent() {
+  if (spent_.empty()) return nullptr;
+  WorkRef work = std::move(spent_.back());
+  spent_.pop_back();
+  prefetch_next(spent_);
+  return work;
 }
 
 void Scheduler::wait_for(const WorkRef& work, Version& version) {
   if (version.settled) return;
-  version.waiting.push_back(work);
+  if (version.first_waiting) {
+    version.also_waiting.push_back(work);
+  } else {
+    version.first_waiting = work;
+  }
   ++work->blockers;
 }
 
 void Scheduler::unblock(const WorkRef& work) {
-  if (--work->blockers == 0) ready_.push(work);
+  if (--work->blockers > 0) return;
+  ready_.push_back(work);
+  std::ranges::push_heap(ready_, kIsYounger);
 }
 
 }  // namespace nanwatch

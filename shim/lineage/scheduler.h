@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <queue>
 #include <vector>
 
 #include "lineage/work.h"
@@ -18,20 +17,20 @@ class Scheduler {
   // The oldest work that can be judged, or null.
   WorkRef take_ready();
   // It has been judged, so those that read its outputs need wait for it no longer.
-  void settle(const Work& work);
+  void settle(WorkRef work);
+  // Work that has been settled, or null. It is kept for the threads that make new work, since reusing or
+  // freeing it there costs far less than freeing it on the reader's thread.
+  WorkRef take_spent();
 
   uint64_t submitted() const { return submitted_; }
   uint64_t delivered() const { return delivered_; }
 
  private:
-  struct IsYounger {
-    bool operator()(const WorkRef& a, const WorkRef& b) const { return a->sequence > b->sequence; }
-  };
-
   static void wait_for(const WorkRef& work, Version& version);
   void unblock(const WorkRef& work);
 
-  std::priority_queue<WorkRef, std::vector<WorkRef>, IsYounger> ready_;
+  std::vector<WorkRef> ready_;  // a heap, with the oldest on top
+  std::vector<WorkRef> spent_;
   uint64_t submitted_ = 0;
   uint64_t delivered_ = 0;
 };

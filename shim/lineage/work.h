@@ -47,7 +47,9 @@ struct Version {
   std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
   std::vector<Taint> taints;   // of the elements in its view
   std::vector<Taint> older;    // of what it did not overwrite
-  std::vector<WorkRef> waiting;
+  // Work that cannot be judged until this is settled. Most versions have one reader, which needs no list.
+  WorkRef first_waiting;
+  std::vector<WorkRef> also_waiting;
 };
 
 // The part of a version that has not been overwritten. Copies move versions: an address here is the

@@ -52,6 +52,17 @@ void DeviceScans::recycle(std::unique_ptr<DeviceScans> scans) {
   spares->push_back(std::move(scans));
 }
 
+WorkRef DeviceScans::blank_work() {
+  WorkRef work = std::move(spent_);
+  if (work.use_count() != 1) return std::make_shared<Work>();
+  // use_count() orders nothing, but dropping a reference does: the last holder's reads now come before this.
+  WorkRef(work).reset();
+  work->inputs.clear();
+  work->outputs.clear();
+  *work = {.inputs = std::move(work->inputs), .outputs = std::move(work->outputs)};
+  return work;
+}
+
 void DeviceScans::allow_batching(const Tracker& tracker, const StreamRef& stream) {
   // A batch may be launched by any thread, and at any time.
   is_batched_ = !tracker.config().sync && !stream.is_capturing() && !tracker.has_open_captures() &&
@@ -89,6 +100,7 @@ bool DeviceScans::scan_outputs(Tracker& tracker, const StreamRef& stream, const 
   bool are_all_scanned = true;
   {
     const auto tables = tracker.lock();
+    if (!spent_) spent_ = tables->judge.take_spent();
     for (const Range& range : regions_.cleared)
       tables->change_ledger(stream, [range](Ledger& ledger) { ledger.clear(range); });
     output_tickets_.resize(work->outputs.size());

@@ -17,7 +17,10 @@ class DeviceScans {
   static std::unique_ptr<DeviceScans> take();
   static void recycle(std::unique_ptr<DeviceScans> scans);
 
-  // The work overwrites nothing but fresh memory and these, so its scans can wait for a batch.
+  // A record for the work. It reuses one that has been judged if it can, with the capacity of its lists.
+  WorkRef blank_work();
+
+  // The work overwrites nothing but fresh blocks and what it declares, so its scans can wait for a batch.
   void allow_batching(const Tracker& tracker, const StreamRef& stream);
   void note_overwrite(Range range) { overwritten_.push_back(range); }
   bool is_batched() const { return is_batched_; }
@@ -52,6 +55,7 @@ class DeviceScans {
   ScanList plain_;     // opened, and not yet launched or deferred
   ScanList compared_;  // of the outputs that are found by comparison
   std::shared_ptr<const Snapshot> snapshot_;
+  WorkRef spent_;  // for the next blank_work()
 };
 
 }  // namespace nanwatch
