@@ -16,7 +16,9 @@ def train(watch):
 
     def run(scenario, *options, python=sys.executable, library=TOY / "libnanwatch.so"):
         script = [python, TESTS / "programs" / SCRIPT, scenario, TOY / "libtoy.so"]
-        return watch(["env", f"LD_PRELOAD={library}", *script], *options)
+        # The other preloads, such as the simulated GPU's, stay.
+        swap = 'export LD_PRELOAD=${LD_PRELOAD/"$0"/"$1"}; shift; exec "$@"'
+        return watch(["bash", "-c", swap, LIBRARY.resolve(), library, *script], *options)
 
     return run
 
