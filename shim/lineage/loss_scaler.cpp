@@ -27,7 +27,8 @@ std::vector<Taint> LossScaler::follow(const Work& work) {
   // The scale is read here because, with a fused optimizer, the check is always given a scale of 1.
   const Stats* scale = stats_of(work, Input::Role::scale);
   const Stats* overflowed = stats_of(work, Input::Role::overflow_flag);
-  if (!scale || !overflowed || !(scale->max <= 1 && overflowed->max > 0)) seen_.clear();
+  const bool is_incurable = scale && overflowed && scale->max <= 1 && overflowed->max > 0;
+  if (!is_incurable) seen_.clear();
   return std::exchange(seen_, {});
 }
 
