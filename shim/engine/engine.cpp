@@ -152,7 +152,7 @@ bool Engine::has_open_captures() const {
 }
 
 bool Engine::only_counts_launches() const {
-  return !is_checking() && !has_open_captures() && config_.step_marker.empty() &&
+  return !is_checking() && has_driver() && !has_open_captures() && config_.step_marker.empty() &&
          parts_->tracker.batch().is_empty();
 }
 

@@ -90,19 +90,19 @@ int dispatch(const Hook& hook, const Invocation& invocation) {
   if (!engine || !engine->config().devices.gpu) return invocation.forward(invocation.state);
 
   std::optional<int> answer;
-  if (hook.about.library == &kDriver && !engine->has_driver() && !is_loaded(kDriver)) {
-    // The call is bound for a stub that loads the driver, as TensorFlow's do. One that finds the driver by
-    // dlsym is given our wrappers, which watch the call. After any other, the handler runs late.
-    const Guard outside(false);
-    answer = invocation.forward(invocation.state);
-    if (engine->has_driver() || !running_engine()) return *answer;
-  } else if (hook.about.is_launch && engine->only_counts_launches()) {
+  if (hook.about.is_launch && engine->only_counts_launches()) {
     // Outside the step window a launch is only counted, unless it fails.
     answer = invocation.forward(invocation.state);
     if (answer == 0) {
       engine->launches().count_passed();
       return 0;
     }
+  } else if (hook.about.library == &kDriver && !engine->has_driver() && !is_loaded(kDriver)) {
+    // The call is bound for a stub that loads the driver, as TensorFlow's do. One that finds the driver by
+    // dlsym is given our wrappers, which watch the call. After any other, the handler runs late.
+    const Guard outside(false);
+    answer = invocation.forward(invocation.state);
+    if (engine->has_driver() || !running_engine()) return *answer;
   }
 
   // A launch is too frequent to pay for this, unless it is to wait.
