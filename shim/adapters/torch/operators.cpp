@@ -37,13 +37,13 @@ Family family_of(std::string_view name) {
   return Family::other;
 }
 
-int8_t divisor_of(std::string_view name, Family family) {
+int divisor_of(std::string_view name, Family family) {
   if (name == "reciprocal" || family == Family::inverse_root) return 0;
   if (name == "addcdiv") return 2;
   return family == Family::divide ? 1 : -1;
 }
 
-int8_t addends_of(std::string_view name) {
+int addends_of(std::string_view name) {
   if (name == "add") return 2;
   return is_one_of(name, {"sub", "addmm", "_addmm_activation", "addmv", "addr", "addbmm", "baddbmm",
                           "addcmul", "addcdiv"});

@@ -1,7 +1,6 @@
 // What is special about each of PyTorch's operators, by its name. An unknown name has nothing special.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
 #include "lineage/traits.h"
@@ -10,8 +9,8 @@ namespace nanwatch::torch {
 
 struct OperatorFacts {
   Traits traits;
-  int8_t divisor = -1;         // the argument that it divides by
-  int8_t addends = 0;          // how many of its first arguments are only broadcast and added
+  int divisor = -1;            // the argument that it divides by
+  int addends = 0;             // how many of its first arguments are only broadcast and added
   bool has_lanes = false;      // it treats lists of tensors, one by one
   bool ignores_first = false;  // its first argument gives only a shape, or is overwritten unread
   bool decides = false;        // it turns values into positions

@@ -16,7 +16,7 @@ constexpr std::string_view kAutogradEvent = "autograd::engine::evaluate_function
 constexpr size_t kMaxRanges = 64;
 
 // Autograd runs a backward pass on other threads than the one that asked for it.
-constinit ForwardOperators forward_operators;
+ForwardOperators forward_operators;
 std::atomic<uint64_t> node_runs = 0;
 std::atomic<int> last_graph_task = -1;
 std::atomic<StackId> last_backward_call = 0;
