@@ -2,7 +2,17 @@
 set(NANWATCH_ADAPTERS
     nvtx
     torch
+    tensorflow
+    paddle
+    mindspore
+    cupy
+    xla
 )
+foreach(name ${NANWATCH_ADAPTERS})
+  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/adapters/${name}/CMakeLists.txt)
+    list(REMOVE_ITEM NANWATCH_ADAPTERS ${name})
+  endif()
+endforeach()
 
 include(hooks/Preload.cmake)
 

@@ -9,6 +9,7 @@
 
 #include "base/thrown_object.h"
 #include "lineage/work.h"
+#include "outputs/access.h"
 
 namespace nanwatch {
 
@@ -16,6 +17,16 @@ class Engine;
 class Selection;
 class StreamRef;
 class WorkScope;
+
+// The launch of a kernel that no operator answers for.
+struct KernelLaunch {
+  std::string_view name;                  // mangled and interned
+  std::span<const Parameter> parameters;  // empty if their layout is not known
+  std::span<const std::byte> arguments;   // packed as `parameters` says
+  std::span<const Access> accesses;       // as far as its PTX or its signature tells
+  bool has_ptx = false;                   // they come from its PTX
+  std::string_view gap;                   // why they may not be all; empty if they are
+};
 
 class Adapter {
  public:
@@ -27,6 +38,8 @@ class Adapter {
   // Python is about to run an extension module's entry point, such as PyInit_core. There may be no engine
   // yet.
   virtual void on_python_import(const char* /*entry_point*/) noexcept {}
+  // What dlsym is to give for one of the symbols that some adapter lists under LOOKUPS.
+  virtual void* wrap_lookup(const char* /*symbol*/, void* found) noexcept { return found; }
   // After each successful cuInit.
   virtual void on_cuda_start(Engine& /*engine*/) {}
 
@@ -49,6 +62,15 @@ class Adapter {
   virtual bool is_at_escape_point() { return false; }
   // Whether the operator only moves bytes, which keep whatever was known about them.
   virtual bool copies_untyped_bytes() { return false; }
+
+  // Whether what is enqueued now is a trial on made-up data, such as an autotuner's.
+  virtual bool is_in_trial_run() { return false; }
+
+  // Whether it can tell more about a bare kernel's tensors than the kernel's own code does.
+  virtual bool knows_launch(const KernelLaunch& /*launch*/) { return false; }
+  // Then it gives the inputs and the outputs, in place of WorkScope::describe_kernel(). The scope has not
+  // started.
+  virtual void describe_launch(const KernelLaunch& /*launch*/, WorkScope& /*scope*/) {}
 
   // Nothing if the framework does not know the type of these bytes.
   virtual std::optional<CopySource> source_of_copy(Range /*bytes*/) { return std::nullopt; }

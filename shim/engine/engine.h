@@ -24,7 +24,7 @@ class Transfers;
 
 // A use of values that writes nothing, and that an escape rule looks at.
 struct Observation {
-  Work::Kind kind = Work::Kind::download;  // or loss, or decision
+  Work::Kind kind = Work::Kind::download;  // or loss, decision or state
   WorkSite site;
   std::vector<Input> inputs;
   Traits traits;

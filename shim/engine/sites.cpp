@@ -26,7 +26,7 @@ WorkSite Sites::here(int device) const {
   if (running) has_stack |= running->annotate(selection_, site);
 
   if (tracker_.config().stack_height == 0) {
-    site.stack = site.forward_stack = 0;
+    site.stack = site.forward_stack = site.sources = 0;
   } else if (!has_stack) {
     site.stack = capture_stack();
   }

@@ -1,9 +1,11 @@
-# nanwatch_adapter(NAME SOURCES ... [EXPORTS pattern ...]): a framework's folder. Its sources define
-# `Adapter& nanwatch::NAME::adapter()`. EXPORTS are the symbols by which it interposes, if it does.
+# nanwatch_adapter(NAME SOURCES ... [EXPORTS pattern ...] [LOOKUPS symbol ...]): a framework's folder. Its sources
+# define `Adapter& nanwatch::NAME::adapter()`. EXPORTS are the symbols by which it interposes, and LOOKUPS those that
+# it wraps when dlsym is asked for them.
 function(nanwatch_adapter name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;EXPORTS")
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;EXPORTS;LOOKUPS")
   nanwatch_library(${name} SOURCES ${ARG_SOURCES} LINK nanwatch_adapters)
   set_property(TARGET nanwatch_${name} PROPERTY NANWATCH_EXPORTS ${ARG_EXPORTS})
+  set_property(TARGET nanwatch_${name} PROPERTY NANWATCH_LOOKUPS ${ARG_LOOKUPS})
 endfunction()
 
 # nanwatch_preload(TARGET OUTPUT_DIRECTORY folder ADAPTERS name ...): a libnanwatch.so with those adapters.
@@ -17,6 +19,10 @@ function(nanwatch_preload target)
     get_property(patterns TARGET nanwatch_${name} PROPERTY NANWATCH_EXPORTS)
     foreach(pattern ${patterns})
       string(APPEND exports "${pattern}; ")
+    endforeach()
+    get_property(symbols TARGET nanwatch_${name} PROPERTY NANWATCH_LOOKUPS)
+    foreach(symbol ${symbols})
+      string(APPEND lookups "\"${symbol}\", ")
     endforeach()
   endforeach()
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${target}_generated)

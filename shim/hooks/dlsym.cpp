@@ -33,6 +33,20 @@ bool could_be_hooked(const char* symbol) {
          starts_with(symbol, "cudnn") || starts_with(symbol, "cupti");
 }
 
+bool is_wrapped_by_an_adapter(const char* symbol) {
+  for (const char* const* wanted = kAdaptersLookups; *wanted; ++wanted) {
+    if (starts_with(symbol, *wanted) && starts_with(*wanted, symbol)) return true;
+  }
+  return false;
+}
+
+void* look_up_for_adapters(void* handle, const char* symbol) {
+  void* found = real_dlsym(handle, symbol);
+  if (!found) return nullptr;
+  for (Adapter* adapter : built_in_adapters()) found = adapter->wrap_lookup(symbol, found);
+  return found;
+}
+
 Hook* find_hook(const char* symbol) {
   for (const std::span<Hook* const> table : {driver_hooks(), library_hooks(), profiler_hooks()}) {
     for (Hook* hook : table) {
@@ -75,6 +89,8 @@ extern "C" [[gnu::used]] Route nanwatch_route_dlsym(void* handle, const char* sy
     look_for_frameworks();
     for (Adapter* adapter : built_in_adapters()) adapter->on_python_import(symbol);
   }
+  if (handle != RTLD_DEFAULT && is_wrapped_by_an_adapter(symbol))
+    return {nullptr, look_up_for_adapters(handle, symbol)};
   if (!hook) return {real_dlsym_function()};
   return {nullptr, look_up_hooked(*hook, handle, caller)};
 }

@@ -10,7 +10,8 @@ namespace {
 bool is_born_apart(const Birth& birth, const Birth& guilty) {
   const auto is_finite = [](const TensorFacts& input) { return input.stats && input.stats->finite(); };
   return birth.cause == Cause::computed && std::ranges::all_of(birth.inputs, is_finite) &&
-         (birth.site.stack != guilty.site.stack || birth.site.forward_stack != guilty.site.forward_stack);
+         (birth.site.stack != guilty.site.stack || birth.site.forward_stack != guilty.site.forward_stack ||
+          birth.site.sources != guilty.site.sources);
 }
 
 // Adds a finding for the most suspect taint that breaks the rule, if there is one.
@@ -80,12 +81,13 @@ void check_operands(const Work& work, const Input& input, const LossScaler& scal
   }
 }
 
-void check_state(const Work& work, const Output& output, std::vector<Finding>& findings) {
-  const bool is_statistics = output.state == Output::State::running_statistics;
+void check_state(const Work& work, const std::vector<Taint>& taints, Output::State state,
+                 std::vector<Finding>& findings) {
+  const bool is_statistics = state == Output::State::running_statistics;
   // An initialiser may pass through Inf on its way to finite values, as a truncated normal does.
   const bool is_training = work.site.after_backward || work.site.phase == Phase::optimizer;
   if (!is_statistics && !is_training) return;
-  blame(output.version->taints, {Rule::state, work.site, is_statistics}, findings, [&](const Taint& taint) {
+  blame(taints, {Rule::state, work.site, is_statistics}, findings, [&](const Taint& taint) {
     const bool is_initialiser = taint.birth->reason == Reason::outside_domain && !taint.kinds.nan &&
                                 work.site.phase == Phase::forward && !is_statistics;
     // A parameter may hold a mask, but an optimizer does not make one.
@@ -102,13 +104,16 @@ std::vector<Finding> escapes_through(const Work& work, LossScaler& scaler) {
     if (input.version->taints.empty() && input.version->older.empty()) continue;
     if (work.kind == Work::Kind::download) check_download(work, input, findings);
     if (work.kind == Work::Kind::loss) check_loss(work, input, findings);
+    if (work.kind == Work::Kind::state)
+      check_state(work, taints_of(input), Output::State::parameter, findings);
     if (work.kind == Work::Kind::inspection) {
       blame(taints_of(input), {Rule::check, work.site}, findings, [](const Taint&) { return true; });
     }
     check_operands(work, input, scaler, findings);
   }
   for (const Output& output : work.outputs) {
-    if (output.state != Output::State::none) check_state(work, output, findings);
+    if (output.state != Output::State::none)
+      check_state(work, output.version->taints, output.state, findings);
   }
   if (const std::vector<Taint> incurable = scaler.follow(work); !incurable.empty()) {
     blame(incurable, {.rule = Rule::scale, .site = work.site, .scaler = work.traits.scaler}, findings,

@@ -100,8 +100,8 @@ void Judge::follow_nodes(const Work& work) {
 }
 
 void Judge::count_coverage(const Work& work) {
-  const bool is_use =
-      work.kind == Work::Kind::download || work.kind == Work::Kind::loss || work.kind == Work::Kind::decision;
+  const bool is_use = work.kind == Work::Kind::download || work.kind == Work::Kind::loss ||
+                      work.kind == Work::Kind::decision || work.kind == Work::Kind::state;
   const auto is_unscanned = [](const Input& input) { return !input.version->stats; };
   if (is_use && std::ranges::any_of(work.inputs, is_unscanned)) ++coverage_.unchecked_uses;
   for (const Output& output : work.outputs) {

@@ -14,8 +14,8 @@ const char* actor_of(const WorkSite& site) {
 
 uint64_t history_key(const WorkSite& site, int output_number) {
   uint64_t key = reinterpret_cast<uintptr_t>(actor_of(site));
-  for (const uint64_t part : {uint64_t{site.stack}, uint64_t{site.forward_stack}, uint64_t{site.module},
-                              static_cast<uint64_t>(output_number)}) {
+  for (const uint64_t part : {uint64_t{site.stack}, uint64_t{site.forward_stack}, uint64_t{site.sources},
+                              uint64_t{site.module}, static_cast<uint64_t>(output_number)}) {
     key = (key ^ (key >> 29)) * 0x9E3779B97F4A7C15 + part;
   }
   return key;
@@ -25,8 +25,8 @@ uint64_t history_key(const WorkSite& site, int output_number) {
 
 SiteRecords::Births& SiteRecords::births_at(const Birth& birth) {
   const WorkSite& site = birth.site;
-  return records_[{site.stack, site.forward_stack, actor_of(site), site.node.data(), birth.cause,
-                   birth.kinds.nan, site.left_out}];
+  return records_[{site.stack, site.forward_stack, site.sources, actor_of(site), site.node.data(),
+                   birth.cause, birth.kinds.nan, site.left_out}];
 }
 
 std::vector<Lingering> SiteRecords::lingering(const LossScaler& scaler) const {

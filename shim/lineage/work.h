@@ -111,6 +111,7 @@ struct Work {
     download,    // its inputs reach the host
     loss,        // its input is the loss
     decision,    // its input is turned into positions
+    state,       // its inputs are weights now, though their writer could not tell
     inspection,  // the user asks about its input
     discarded,   // nothing to judge: its launch failed, or it is a probe
   };

@@ -37,6 +37,7 @@ struct WorkSite {
   const Scope* scope = nullptr;
   StackId stack = 0;
   StackId forward_stack = 0;  // of the operator whose gradient this is
+  SourcesId sources = 0;      // of compiled work: the stacks that built it, the likeliest to make a NaN first
   ModuleId module = 0;
   uint64_t node_run = 0;  // the same for all work of one run of a gradient formula; 0 outside any
   uint64_t step = 0;

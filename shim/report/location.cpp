@@ -1,5 +1,6 @@
 #include "report/location.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace nanwatch {
@@ -12,6 +13,27 @@ std::vector<Frame> compiled_sources_in(const Stack& stack) {
     if (std::vector<Frame> sources = compiled_sources_of(frame); !sources.empty()) return sources;
   }
   return {};
+}
+
+// For work whose framework has recorded the stacks that built it.
+void show_sources(const WorkSite& site, Location& location) {
+  std::vector<Frame> lines;
+  for (const StackId source : stacks_of(site.sources)) {
+    Stack stack = resolve_stack(source);
+    const std::optional<Frame> line = stack.site();
+    const auto is_same = [&](const Frame& other) {
+      return other.line == line->line && other.file == line->file;
+    };
+    if (!line || std::ranges::any_of(lines, is_same)) continue;
+    if (lines.empty()) location.stack = std::move(stack);
+    lines.push_back(*line);
+  }
+  if (lines.empty()) return;
+  const std::optional<Frame> call = std::exchange(location.frame, lines.front());
+  if (call && (call->line != lines.front().line || call->file != lines.front().file))
+    location.compiled_call = call;
+  location.fused_with.assign(lines.begin() + 1, lines.end());
+  location.is_forward_line = site.phase == Phase::backward;
 }
 
 }  // namespace
@@ -35,6 +57,7 @@ Location locate(const WorkSite& site) {
     location.compiled_call = std::exchange(location.frame, compiled.front());
     location.fused_with.assign(compiled.begin() + 1, compiled.end());
   }
+  show_sources(site, location);
   return location;
 }
 

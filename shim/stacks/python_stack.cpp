@@ -69,15 +69,15 @@ uint32_t store(Interner& table, std::span<const Frame> frames) {
   return table.intern_list<StoredFrame>(stored);
 }
 
-uint32_t intern(std::vector<Frame> frames) {
+}  // namespace
+
+uint32_t intern_python_frames(std::vector<Frame> frames) {
   if (const uint32_t id = store(tables().stacks, frames)) return id * 2;
   mark_user_python_frames(frames);
   const std::optional<Frame> site = python_site(frames);
   const uint32_t id = site ? store(tables().sites, {&*site, 1}) : 0;
   return id ? id * 2 + 1 : 0;
 }
-
-}  // namespace
 
 uint32_t capture_python_frames() {
   Fingerprint fingerprint;
@@ -90,7 +90,7 @@ uint32_t capture_python_frames() {
   }
   if (depth == 0) return 0;
   if (const auto known = seen_stacks.find(fingerprint.value())) return *known;
-  const uint32_t id = intern(read_frames());
+  const uint32_t id = intern_python_frames(read_frames());
   seen_stacks.store(fingerprint.value(), id);
   return id;
 }

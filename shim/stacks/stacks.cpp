@@ -36,6 +36,11 @@ Interner& pairs() {
   return *instance;
 }
 
+Interner& source_lists() {
+  static auto* const instance = new Interner(Limit::stacks, 8 << 20);
+  return *instance;
+}
+
 StackId id_of(Halves halves) {
   const StackId python_only = halves.python ? halves.python | kPythonOnly : 0;
   if (halves.native == 0) return python_only;
@@ -77,6 +82,18 @@ std::optional<Frame> Stack::site() const {
   const KeepErrno keep_errno;
   if (const uint32_t python = stacks::capture_python_frames()) return id_of({.python = python});
   return capture_both_halves(__builtin_return_address(0));
+}
+
+StackId intern_python_stack(std::vector<Frame> frames) {
+  return id_of({.python = stacks::intern_python_frames(std::move(frames))});
+}
+
+SourcesId intern_sources(std::span<const StackId> stacks) {
+  return source_lists().intern_list(stacks);
+}
+
+std::vector<StackId> stacks_of(SourcesId sources) {
+  return source_lists().list<StackId>(sources);
 }
 
 Stack resolve_stack(StackId id) {

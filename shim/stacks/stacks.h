@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,9 @@ namespace nanwatch {
 
 // Equal stacks have equal ids. 0 is the empty stack.
 using StackId = uint32_t;
+
+// A list of stacks. Equal lists have equal ids, and 0 is the empty one.
+using SourcesId = uint32_t;
 
 // Innermost frame first. nanwatch's own frames are left out.
 struct Stack {
@@ -29,6 +33,13 @@ StackId capture_stack();
 
 // Cheaper than capture_stack(): it takes the C++ frames only if the thread has no Python frames.
 StackId capture_python_stack();
+
+// For Python frames that a framework has recorded, innermost first. It takes a lock, so keep the id.
+StackId intern_python_stack(std::vector<Frame> frames);
+
+// For the stacks whose code was compiled into one kernel or graph node. It takes a lock too.
+SourcesId intern_sources(std::span<const StackId> stacks);
+std::vector<StackId> stacks_of(SourcesId sources);
 
 // Looks up the frames behind an id. Works on any thread, and after Python has shut down.
 Stack resolve_stack(StackId id);

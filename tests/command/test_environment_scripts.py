@@ -12,7 +12,6 @@ SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        (["framework-env", "jax"], "no environment for jax yet"),
         (["framework-env", "theano"], "'theano' is no framework"),
         (["framework-env"], "Usage:"),
         (["test-versions", "latest"], "'latest' is no version of PyTorch"),

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from harness import CUPY_PYTHON, JAX_PYTHON, NANWATCH, PROGRAMS, PYTHON, TESTS, run
+from harness import CUPY_PYTHON, JAX_PYTHON, NANWATCH, OFFLINE, PROGRAMS, PYTHON, TESTS, python_of, run
 
 # By default JAX and CuPy hand the driver machine code alone. These make them include the PTX, and keep JAX
 # from building graphs node by node and from using Triton's products, neither of which nanwatch checks.
@@ -47,6 +47,16 @@ def script(watch, tmp_path):
         return watch(command, *options, env={**caches, **(env or {})})
 
     return run_scenario
+
+
+@pytest.fixture
+def framework(watch):
+    """Runs a program with the Python of one of scripts/framework-env's environments."""
+
+    def run_in(name, program, *options, arguments=(), env=None):
+        return watch([python_of(name), program, *arguments], *options, env={**OFFLINE, **(env or {})})
+
+    return run_in
 
 
 @pytest.fixture

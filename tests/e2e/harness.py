@@ -18,6 +18,9 @@ PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = os.environ.get("TEST_PYTORCH_PYTHON", "")
 JAX_PYTHON = os.environ.get("TEST_JAX_PYTHON", "")
 CUPY_PYTHON = os.environ.get("TEST_CUPY_PYTHON", "")
+FRAMEWORK_CASES = TESTS / "cases" / "frameworks"
+# Or a framework may ask the network whether it is in a cloud.
+OFFLINE = {"NO_GCE_CHECK": "true", "TPU_SKIP_MDS_QUERY": "1"}
 SIMULATED = os.environ.get("TEST_SIMULATE") == "1"
 STOPPED = 65
 GO_ON = ("--mode", "CHECK_NAN_INF")
@@ -120,6 +123,21 @@ def line_of(source, tag):
 
 def place(site):
     return Path(site["file"]).name, site["line"]
+
+
+def python_of(framework):
+    """The Python of one of scripts/framework-env's environments. Without it the test is skipped."""
+    variable = f"TEST_{re.sub('[-.]', '_', framework).upper()}_PYTHON"
+    if not os.environ.get(variable):
+        pytest.skip(f"no {framework}: {variable} is not set; scripts/test --frameworks sets it")
+    return os.environ[variable]
+
+
+def origin_of(program):
+    """The place of the line that ends in `# origin`."""
+    lines = Path(program).read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if line.endswith("# origin"))
+    return Path(program).name, number
 
 
 def tagged(program, tag):

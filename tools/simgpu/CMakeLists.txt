@@ -102,7 +102,7 @@ foreach(major 12 13)
 endforeach()
 simgpu_library(cudnn 9 SOURCES libraries/cudnn.cpp libraries/cudnn_batch_norm.cpp libraries/cudnn_convolution.cpp
                                ${generated}/cudnn_refusals.cpp LINK ${library_support})
-simgpu_library(nvrtc 12 SOURCES nvrtc/nvrtc.cpp ${generated}/nvrtc_refusals.cpp)
+include(compilers/Compilers.cmake)
 simgpu_library(nvidia-ml 1 UNVERSIONED SOURCES nvml/nvml.cpp driver/settings.cpp)
 foreach(library cufft:11 cusolver:11 cusparse:12)
   string(REPLACE : ";" library ${library})
@@ -111,6 +111,8 @@ foreach(library cufft:11 cusolver:11 cusparse:12)
   simgpu_library(${name} ${major} SOURCES libraries/absent.cpp)
   target_compile_definitions(simgpu_${name}${major} PRIVATE SIMGPU_${name})
 endforeach()
+
+include(cuda11/Cuda11.cmake OPTIONAL)
 
 nanwatch_unity(simgpu_driver ALONE ${CMAKE_CURRENT_SOURCE_DIR}/driver/newer_calls.cpp)
 nanwatch_unity(simgpu_runtime ALONE ${CMAKE_CURRENT_SOURCE_DIR}/runtime/launch.cpp)

@@ -76,6 +76,13 @@ void pass_unchecked(Call& call, const StreamRef& stream, std::string_view kernel
   if (match.ends_step) engine.end_step();
 }
 
+Adapter* adapter_that_knows(const Engine& engine, const KernelLaunch& launch) {
+  const Adapters adapters = engine.adapters();
+  const auto found =
+      std::ranges::find_if(adapters, [&](Adapter* adapter) { return adapter->knows_launch(launch); });
+  return found == adapters.end() ? nullptr : *found;
+}
+
 // A kernel that no operator answers for is a piece of work by itself.
 void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch, Kernels::Kernel& kernel) {
   Engine& engine = call.engine();
@@ -84,17 +91,29 @@ void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch
   auto& [arguments, accesses] = of_this_thread<Buffers>();
   arguments.assign(model.argument_bytes(), {});
   const bool has_arguments = pack_arguments(launch, model.parameters(), arguments);
-  if (model.evidence() == KernelModel::Evidence::none)
+  const bool has_evidence = model.evidence() != KernelModel::Evidence::none;
+  accesses.clear();
+  if (has_arguments && has_evidence) {
+    pack_variables(engine, stream, kernel, arguments);
+    model.bind(arguments, launch.shape, accesses);
+  }
+  const KernelLaunch seen{
+      kernel.name, model.parameters(), arguments, accesses, model.evidence() == KernelModel::Evidence::ptx,
+      model.gap()};
+  Adapter* const describer = has_arguments ? adapter_that_knows(engine, seen) : nullptr;
+  if (!describer && !has_evidence)
     return pass_unchecked(call, stream, kernel.name, intern(model.gap()), words_of(arguments));
   if (!has_arguments) return pass_unchecked(call, stream, kernel.name, "its arguments could not be read");
-  pack_variables(engine, stream, kernel, arguments);
-  model.bind(arguments, launch.shape, accesses);
 
   WorkSite site = engine.sites().here(stream.device());
   site.kernel = kernel.name;
   WorkScope scope = engine.begin(stream, site);
-  scope.describe_kernel(accesses, model.evidence());
-  if (!model.gap().empty()) scope.note_gap(intern(model.gap()));
+  if (describer) {
+    describer->describe_launch(seen, scope);
+  } else {
+    scope.describe_kernel(accesses, model.evidence());
+    if (!model.gap().empty()) scope.note_gap(intern(model.gap()));
+  }
   if (scope.has_gap()) scope.note_pointers(words_of(arguments));
   scope.start();
   if (!call.forward_in(scope, stream)) return;

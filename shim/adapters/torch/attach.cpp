@@ -4,9 +4,9 @@
 
 #include <atomic>
 
+#include "adapters/running_operator.h"
 #include "adapters/torch/schemas.h"
 #include "adapters/torch/thread.h"
-#include "base/log.h"
 #include "process/running.h"
 
 namespace nanwatch::torch {
@@ -40,8 +40,7 @@ void attach() {
   try {
     Abi::calibrate(library).add_global_callback(on_event_start, on_event_end);
   } catch (const UnknownTorch& error) {
-    warn(std::string("this PyTorch is not one that nanwatch knows (") + error.what() +
-         "). Its kernels are checked one by one instead, as far as their code tells what they write.");
+    warn_of_unknown_version("PyTorch", error.what());
   }
 }
 

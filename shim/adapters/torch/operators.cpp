@@ -1,7 +1,6 @@
 #include "adapters/torch/operators.h"
 
-#include <algorithm>
-#include <initializer_list>
+#include "adapters/arithmetic.h"
 
 namespace nanwatch::torch {
 namespace {
@@ -10,55 +9,10 @@ using Family = Traits::Family;
 
 constexpr std::string_view kUnscale = "_amp_foreach_non_finite_check_and_unscale";
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 bool strip_prefix(std::string_view& name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return false;
   name.remove_prefix(prefix.size());
   return true;
-}
-
-Family family_of(std::string_view name) {
-  if (name == "mul") return Family::multiply;
-  if (is_one_of(name, {"div", "true_divide", "floor_divide", "reciprocal", "addcdiv", "remainder", "fmod"})) {
-    return Family::divide;
-  }
-  if (is_one_of(name, {"pow", "float_power"})) return Family::power;
-  if (is_one_of(name, {"exp", "exp2", "expm1", "cosh", "sinh"})) return Family::exponential;
-  if (is_one_of(name, {"log", "log2", "log10", "xlogy"})) return Family::logarithm;
-  if (name == "sqrt") return Family::root;
-  if (name == "rsqrt") return Family::inverse_root;
-  if (is_one_of(name, {"acos", "asin", "acosh", "atanh", "erfinv", "logit", "log1p", "lgamma", "digamma"})) {
-    return Family::bounded_domain;
-  }
-  if (is_one_of(name, {"_softmax", "_log_softmax", "_masked_softmax"})) return Family::softmax;
-  return Family::other;
-}
-
-int divisor_of(std::string_view name, Family family) {
-  if (name == "reciprocal" || family == Family::inverse_root) return 0;
-  if (name == "addcdiv") return 2;
-  return family == Family::divide ? 1 : -1;
-}
-
-int addends_of(std::string_view name) {
-  if (name == "add") return 2;
-  return is_one_of(name, {"sub", "addmm", "_addmm_activation", "addmv", "addr", "addbmm", "baddbmm",
-                          "addcmul", "addcdiv"});
-}
-
-bool is_pointwise(std::string_view name, Family family) {
-  switch (family) {
-    case Family::other:
-      return is_one_of(name, {"add", "sub", "rsub", "neg", "abs", "copy", "where", "masked_fill", "addcmul",
-                              "lerp", kUnscale, "tan", "clamp", "maximum", "minimum"});
-    case Family::softmax:
-      return false;
-    default:
-      return true;
-  }
 }
 
 bool checks_indices(std::string_view name) {
@@ -74,14 +28,21 @@ OperatorFacts facts_of(std::string_view name, std::string_view overload) {
   Traits& traits = facts.traits;
   facts.only_allocates = name == "inductor::resize_storage_bytes_";
   if (!strip_prefix(name, "aten::")) return facts;
-  traits.is_fully_described = true;
   if (name.ends_with('_')) name.remove_suffix(1);
   const bool is_fused_optimizer =
       is_one_of(name, {"_fused_adam", "_fused_adamw", "_fused_sgd", "_fused_adagrad"});
   facts.has_lanes =
       strip_prefix(name, "_foreach_") || is_fused_optimizer || name.starts_with("_amp_foreach_");
 
-  traits.family = family_of(name);
+  // softmax only calls _softmax, and the like.
+  const bool is_kernel_itself =
+      is_one_of(name, {"_softmax", "_log_softmax", "_masked_softmax", "_addmm_activation"});
+  const Arithmetic arithmetic = arithmetic_of(is_kernel_itself ? name.substr(1) : name);
+  traits = arithmetic.traits;
+  traits.is_fully_described = true;
+  traits.is_pointwise |= name == kUnscale;
+  facts.divisor = arithmetic.divisor;
+  facts.addends = arithmetic.addends;
   // A number raised to a tensor's power grows as exp does.
   if (traits.family == Family::power && overload.starts_with("Scalar") && !facts.has_lanes) {
     traits.family = Family::exponential;
@@ -89,10 +50,6 @@ OperatorFacts facts_of(std::string_view name, std::string_view overload) {
   if (name == kUnscale) traits.scaler_part = Traits::ScalerPart::checks_gradients;
   if (name == "_amp_update_scale") traits.scaler_part = Traits::ScalerPart::updates_scale;
   if (traits.scaler_part != Traits::ScalerPart::none) traits.scaler = "GradScaler";
-  facts.divisor = divisor_of(name, traits.family);
-  facts.addends = addends_of(name);
-  traits.has_addends = facts.addends > 0;
-  traits.is_pointwise = is_pointwise(name, traits.family);
   facts.ignores_first =
       name.ends_with("_like") || name.starts_with("new_") ||
       is_one_of(name, {"copy", "fill", "zero", "uniform", "random", "exponential", "cauchy", "log_normal",
