@@ -97,9 +97,13 @@ void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch
     pack_variables(engine, stream, kernel, arguments);
     model.bind(arguments, launch.shape, accesses);
   }
-  const KernelLaunch seen{
-      kernel.name, model.parameters(), arguments, accesses, model.evidence() == KernelModel::Evidence::ptx,
-      model.gap()};
+  const KernelLaunch seen{kernel.name,
+                          model.parameters(),
+                          arguments,
+                          accesses,
+                          model.evidence() == KernelModel::Evidence::ptx,
+                          model.gap(),
+                          Kernels::owner_of(kernel).handle};
   Adapter* const describer = has_arguments ? adapter_that_knows(engine, seen) : nullptr;
   if (!describer && !has_evidence)
     return pass_unchecked(call, stream, kernel.name, intern(model.gap()), words_of(arguments));
