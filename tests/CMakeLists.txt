@@ -13,6 +13,17 @@ function(nanwatch_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARG_ENVIRONMENT}" TIMEOUT 900)
 endfunction()
 
+# Runs a test again on a simulated H100. By default the simulated GPU has capability 120.
+function(again_at_capability_90 name)
+  get_test_property(${name} ENVIRONMENT variables)
+  if(NOT variables)
+    set(variables)
+  endif()
+  list(APPEND variables SIMGPU_CAPABILITY=90)
+  add_test(NAME ${name}_at_90 COMMAND ${name}_test)
+  set_tests_properties(${name}_at_90 PROPERTIES ENVIRONMENT "${variables}" TIMEOUT 900)
+endfunction()
+
 foreach(folder base config report ptx outputs stacks interpreter simgpu scan lineage engine toy_adapter fuzz programs probes)
   add_subdirectory(${folder})
 endforeach()

@@ -61,6 +61,13 @@ TEST(Float, InvalidOperationsGiveTheCanonicalNan) {
   EXPECT_EQ(evaluate("add.bf16x2 d, a, b;", 0x7f803f80, 0xff803f80), 0x7fff4000);
 }
 
+TEST(Float, MixedPrecisionWidensAllButTheLastInput) {
+  EXPECT_EQ(evaluate("add.rn.f32.bf16 d, ha, b;", 0x3f80, 0x3f800001), 0x40000000);
+  EXPECT_EQ(evaluate("add.rp.f32.bf16 d, ha, b;", 0x3f80, 0x3f800001), 0x40000001);
+  EXPECT_EQ(evaluate("sub.f32.f16 d, ha, b;", 0x4200, 0x3f800000), 0x40000000);
+  EXPECT_EQ(evaluate("fma.rn.f32.f16 d, ha, hb, c;", 0x4000, 0x4200, 0x3f800000), 0x40e00000);
+}
+
 TEST(Float, MovesKeepANansBits) {
   EXPECT_EQ(evaluate("mov.f32 d, a;", 0xff800001), 0xff800001);
   EXPECT_EQ(evaluate("selp.f32 d, b, a, p;", 0xff800001), 0xff800001);

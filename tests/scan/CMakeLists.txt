@@ -7,6 +7,7 @@ nanwatch_test(
   SOURCES gpu.cpp pending_scans_test.cpp results_test.cpp snapshot_test.cpp statistics_test.cpp
   LINK nanwatch_scan nanwatch_device scan_reference ${CMAKE_DL_LIBS}
   ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/simgpu TEST_SIMULATE=1)
+again_at_capability_90(scan)
 
 nanwatch_test(
   scan_kernel

@@ -5,6 +5,7 @@ nanwatch_test(
           ${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx
   LINK simgpu_cuda1 simgpu_cudart13 simgpu_cupti13 simgpu_cublas13 simgpu_cudnn9 cuda_headers)
 target_compile_definitions(simgpu_test PRIVATE KERNELS_PTX="${CMAKE_CURRENT_BINARY_DIR}/kernels.ptx")
+again_at_capability_90(simgpu)
 
 foreach(stream legacy per-thread)
   set(program ${PROJECT_BINARY_DIR}/tests/bin/simgpu_runtime_${stream})

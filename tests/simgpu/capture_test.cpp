@@ -125,4 +125,40 @@ TEST_F(Capture, GraphsAreBuiltNodeByNode) {
   EXPECT_EQ(replay(executable), 13);
 }
 
+TEST_F(Capture, NodesOfAMovedChildCanBeEditedInTheExecutable) {
+  int digit = 2;
+  void* arguments[] = {&mapped_, &digit};
+  CUgraphNodeParams append{.type = CU_GRAPH_NODE_TYPE_KERNEL};
+  append.kernel = {function("append_digit"), 1, 1, 1, 1, 1, 1, 0, arguments};
+  CUgraphNodeParams copy{.type = CU_GRAPH_NODE_TYPE_MEMCPY};
+  CUDA_MEMCPY3D& bytes = copy.memcpy.copyParams;
+  bytes = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+           .srcHost = &mapped_[1],
+           .dstMemoryType = CU_MEMORYTYPE_HOST,
+           .dstHost = mapped_,
+           .WidthInBytes = sizeof(int),
+           .Height = 1,
+           .Depth = 1};
+  mapped_[1] = 1;
+  mapped_[2] = 7;
+
+  CUgraphNodeParams child{.type = CU_GRAPH_NODE_TYPE_GRAPH};
+  child.graph.ownership = CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
+  CUgraphNode copying = nullptr, appending = nullptr, outer = nullptr;
+  EXPECT_OK(cuGraphCreate(&child.graph.graph, 0));
+  EXPECT_OK(cuGraphAddNode(&copying, child.graph.graph, nullptr, nullptr, 0, &copy));
+  EXPECT_OK(cuGraphAddNode(&appending, child.graph.graph, &copying, nullptr, 1, &append));
+  EXPECT_OK(cuGraphCreate(&graph_, 0));
+  EXPECT_OK(cuGraphAddNode(&outer, graph_, nullptr, nullptr, 0, &child));
+  CUgraphExec executable = instantiate();
+  EXPECT_EQ(replay(executable), 12);
+
+  digit = 3;
+  bytes.srcHost = &mapped_[2];
+  EXPECT_OK(cuGraphExecNodeSetParams(executable, appending, &append));
+  EXPECT_OK(cuGraphExecMemcpyNodeSetParams(executable, copying, &bytes, context_));
+  EXPECT_EQ(cuGraphExecNodeSetParams(executable, copying, &append), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(replay(executable), 73);
+}
+
 }  // namespace

@@ -4,11 +4,11 @@ set(SIMGPU_DIR ${PROJECT_BINARY_DIR}/lib/simgpu)
 set(SIMGPU_DIR ${SIMGPU_DIR} PARENT_SCOPE)
 
 # What `nanwatch run --simulate` sets. An RPATH outranks LD_LIBRARY_PATH, so the libraries that programs link
-# are preloaded. PyTorch is kept to cuDNN's legacy API, and from caching PTX where it expects machine code.
-# TensorFlow is made to accept a small GPU, to take no pool that interpreted scans would need minutes for, to
-# keep the PTX in what it compiles, and to build no graphs node by node.
+# are preloaded. PyTorch is kept to cuDNN's legacy API, and from its cache of machine code.
+# TensorFlow is made to accept a small GPU, to take no pool that interpreted scans would need minutes for, and
+# to build no graphs node by node.
 set(preloaded libcudart.so.13 libcudart.so.12 libcublas.so.13 libcublas.so.12 libcublasLt.so.13
-              libcublasLt.so.12 libcudnn.so.9 libcupti.so.13 libcupti.so.12 libnvrtc.so.12)
+              libcublasLt.so.12 libcudnn.so.9 libcupti.so.13 libcupti.so.12 libsimgpu_compilers.so.1)
 list(TRANSFORM preloaded PREPEND $ORIGIN/)
 list(JOIN preloaded : preloaded)
 file(CONFIGURE OUTPUT ${SIMGPU_DIR}/environment @ONLY CONTENT [[
@@ -20,13 +20,13 @@ TORCH_CUDNN_V8_API_DISABLED=1
 USE_PYTORCH_KERNEL_CACHE=0
 TF_MIN_GPU_MULTIPROCESSOR_COUNT=1
 TF_FORCE_GPU_ALLOW_GROWTH=true
-XLA_FLAGS+=--xla_gpu_generate_line_info=true --xla_gpu_enable_command_buffer=
+XLA_FLAGS+=--xla_gpu_enable_command_buffer=
 ]])
 
 set(driver_sources
     address_space.cpp capture.cpp context.cpp copy.cpp device.cpp dispatch.cpp error_log.cpp event.cpp fill.cpp
-    function.cpp graph.cpp graph_exec.cpp image.cpp launch.cpp memory.cpp module.cpp newer_calls.cpp pool.cpp
-    scheduler.cpp settings.cpp stream.cpp tracer.cpp virtual_memory.cpp)
+    function.cpp graph.cpp graph_exec.cpp image.cpp launch.cpp link.cpp memory.cpp module.cpp newer_calls.cpp
+    pool.cpp scheduler.cpp settings.cpp stream.cpp tracer.cpp virtual_memory.cpp)
 list(TRANSFORM driver_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/driver/)
 set(runtime_sources copy.cpp device.cpp dispatch.cpp graph.cpp launch.cpp memory.cpp registry.cpp stream.cpp)
 list(TRANSFORM runtime_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/runtime/)
@@ -34,7 +34,7 @@ list(TRANSFORM runtime_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/runtime/)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 set(generated_files
     driver_api.h driver_api.cpp runtime_api.h runtime_api.cpp enum_names.h cupti_refusals.cpp
-    cublas_refusals.cpp cublasLt_refusals.cpp cudnn_refusals.cpp nvrtc_refusals.cpp)
+    cublas_refusals.cpp cublasLt_refusals.cpp cudnn_refusals.cpp)
 list(TRANSFORM generated_files PREPEND ${generated}/)
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(
@@ -72,7 +72,7 @@ function(simgpu_library name major)
   if(NOT ARG_UNVERSIONED)
     set(version ${soname})
   endif()
-  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nvml*; nvrtc*; simgpu_*; local: *; };\n")
+  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nv*; __nvJitLink*; simgpu_*; local: *; };\n")
   add_library(${target} SHARED ${ARG_SOURCES})
   target_link_libraries(${target} PRIVATE simgpu_common ${ARG_LINK})
   target_link_options(${target} PRIVATE ${NANWATCH_SELF_CONTAINED} LINKER:-Bsymbolic LINKER:-z,nodelete

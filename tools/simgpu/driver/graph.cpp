@@ -2,6 +2,7 @@
 #include "driver/graph.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -37,6 +38,33 @@ CUgraphNode Graph::add(Operation operation, std::span<const CUgraphNode> depende
 std::shared_ptr<Node> Graph::find_clone(CUgraphNode original) const {
   const auto found = std::ranges::find(nodes, original, &Node::original);
   return found == nodes.end() ? nullptr : *found;
+}
+
+std::shared_ptr<Node> Graph::find_clone_within(CUgraphNode original) const {
+  std::shared_ptr<Node> found = find_clone(original);
+  for (const std::shared_ptr<Node>& node : nodes) {
+    if (!found && node->operation.child) found = node->operation.child->find_clone_within(original);
+  }
+  return found;
+}
+
+Operation operation_of(const CUgraphNodeParams& parameters) {
+  switch (parameters.type) {
+    case CU_GRAPH_NODE_TYPE_EMPTY:
+      return {};
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+      return kernel_node(std::bit_cast<CUDA_KERNEL_NODE_PARAMS>(parameters.kernel));
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+      return copy_node(parameters.memcpy.copyParams);
+    case CU_GRAPH_NODE_TYPE_MEMSET: {
+      const CUDA_MEMSET_NODE_PARAMS_v2& fill = parameters.memset;
+      return fill_node({fill.dst, fill.pitch, fill.value, fill.elementSize, fill.width, fill.height});
+    }
+    case CU_GRAPH_NODE_TYPE_HOST:
+      return host_function(parameters.host.fn, parameters.host.userData);
+    default:
+      fail(refuse("a graph node of that type", CUDA_ERROR_NOT_SUPPORTED));
+  }
 }
 
 std::shared_ptr<Graph> make_graph() {
@@ -128,6 +156,16 @@ void cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNod
                               CUgraph child) {
   add_node(node, graph, dependencies, count,
            {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = clone_graph(*get_graph(child))});
+}
+
+void cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                       const CUgraphEdgeData*, size_t count, CUgraphNodeParams* parameters) {
+  if (deref(parameters).type != CU_GRAPH_NODE_TYPE_GRAPH)
+    return add_node(node, graph, dependencies, count, operation_of(*parameters));
+  const std::shared_ptr<Graph> child = get_graph(parameters->graph.graph);
+  const bool is_moved = parameters->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
+  add_node(node, graph, dependencies, count,
+           {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = is_moved ? child : clone_graph(*child)});
 }
 
 void cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,

@@ -37,11 +37,16 @@ struct Graph {
   CUgraphNode add(Operation operation, std::span<const CUgraphNode> dependencies);
   // The clone of a node of the graph that this one was cloned from, or null.
   std::shared_ptr<Node> find_clone(CUgraphNode original) const;
+  // The same, in its child graphs too.
+  std::shared_ptr<Node> find_clone_within(CUgraphNode original) const;
 };
 
 std::shared_ptr<Graph> make_graph();
 std::shared_ptr<Graph> clone_graph(const Graph& graph);
 void destroy_graph(Graph& graph);
+
+// For a node of any type but a child graph.
+Operation operation_of(const CUgraphNodeParams& parameters);
 
 std::shared_ptr<Graph> get_graph(CUgraph handle);
 std::shared_ptr<Node> get_node(CUgraphNode handle);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "driver/capture.h"
+#include "driver/copy.h"
 #include "driver/launch.h"
 #include "driver_api.h"
 
@@ -74,6 +75,17 @@ void update(Graph& current, const Graph& wanted) {
   }
 }
 
+void set_operation(CUgraphExec handle, CUgraphNode original, Operation operation) {
+  const std::shared_ptr<Node> node = get_executable(handle)->graph->find_clone_within(original);
+  require_valid(original && node && node->operation.type == operation.type);
+  if (operation.child) {
+    require_valid(compare(*node->operation.child, *operation.child) == CU_GRAPH_EXEC_UPDATE_SUCCESS);
+    update(*node->operation.child, *operation.child);
+  } else {
+    node->operation = std::move(operation);
+  }
+}
+
 }  // namespace
 
 namespace api {
@@ -120,9 +132,27 @@ void cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph, CUgraphExecUpdateRe
 
 void cuGraphExecKernelNodeSetParams_v2(CUgraphExec handle, CUgraphNode original,
                                        const CUDA_KERNEL_NODE_PARAMS* parameters) {
-  const std::shared_ptr<Node> node = get_executable(handle)->graph->find_clone(original);
-  require_valid(node && node->operation.kernel);
-  node->operation = kernel_node(deref(parameters));
+  set_operation(handle, original, kernel_node(deref(parameters)));
+}
+
+void cuGraphExecMemcpyNodeSetParams(CUgraphExec handle, CUgraphNode original, const CUDA_MEMCPY3D* copy,
+                                    CUcontext) {
+  set_operation(handle, original, copy_node(deref(copy)));
+}
+
+void cuGraphExecMemsetNodeSetParams(CUgraphExec handle, CUgraphNode original,
+                                    const CUDA_MEMSET_NODE_PARAMS* fill, CUcontext) {
+  set_operation(handle, original, fill_node(deref(fill)));
+}
+
+void cuGraphExecChildGraphNodeSetParams(CUgraphExec handle, CUgraphNode original, CUgraph child) {
+  set_operation(handle, original, {.type = CU_GRAPH_NODE_TYPE_GRAPH, .child = get_graph(child)});
+}
+
+void cuGraphExecNodeSetParams(CUgraphExec handle, CUgraphNode original, CUgraphNodeParams* parameters) {
+  if (deref(parameters).type == CU_GRAPH_NODE_TYPE_GRAPH)
+    return api::cuGraphExecChildGraphNodeSetParams(handle, original, parameters->graph.graph);
+  set_operation(handle, original, operation_of(*parameters));
 }
 
 }  // namespace api

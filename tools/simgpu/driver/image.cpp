@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "common/hidden_ptx.h"
 #include "common/host_kernel.h"
 #include "driver/settings.h"
 #include "driver/state.h"
@@ -18,6 +19,30 @@ int target_of(const std::string& text) {
 }
 
 }  // namespace
+
+std::string read_file(const char* path) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(path ? std::fopen(path, "rbe") : nullptr, std::fclose);
+  require(file != nullptr, CUDA_ERROR_FILE_NOT_FOUND);
+  std::string contents;
+  char block[1 << 14];
+  while (const size_t bytes = std::fread(block, 1, sizeof block, file.get())) contents.append(block, bytes);
+  return contents;
+}
+
+std::vector<std::string> runnable_ptx(ptx::Bytes image) {
+  std::vector<std::string> texts = ptx::extract_ptx(image, settings().capability);
+  const std::string_view bytes(reinterpret_cast<const char*>(image.data()), image.size());
+  // A fatbin can be huge, and is searched only if need be.
+  if ((texts.empty() || bytes.starts_with(ELFMAG)) &&
+      bytes.find(kHiddenPtxSection) != std::string_view::npos) {
+    std::string revealed(bytes);
+    reveal_ptx(revealed);
+    texts = ptx::extract_ptx(std::as_bytes(std::span(revealed)), settings().capability);
+  }
+  if (texts.empty())
+    fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "this code holds no PTX, and machine code is not simulated");
+  return texts;
+}
 
 Image::Image(const void* image, bool preserved) {
   require_valid(image != nullptr);
@@ -36,12 +61,10 @@ Image::Image(const void* image, bool preserved) {
 void Image::unpack() {
   if (holds_host_kernels_ || !texts_.empty()) return;
   std::vector<Text> texts;
-  for (std::string& text : ptx::extract_ptx(bytes_, settings().capability)) {
+  for (std::string& text : runnable_ptx(bytes_)) {
     const int target = target_of(text);
     texts.push_back({std::make_unique<ptx::Module>(std::move(text)), target});
   }
-  if (texts.empty())
-    fail(CUDA_ERROR_NO_BINARY_FOR_GPU, "this code holds no PTX, and machine code is not simulated");
   texts_ = std::move(texts);
 }
 

@@ -7,9 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "ptx/image.h"
 #include "ptx/module.h"
 
 namespace simgpu {
+
+std::string read_file(const char* path);
+// With that which the compilers' stand-ins have hidden. Fails if there is only machine code.
+std::vector<std::string> runnable_ptx(nanwatch::ptx::Bytes image);
 
 struct Entry {
   struct Parameter {

@@ -32,15 +32,6 @@ void unload(Module& module) {
   Handles<Module>::remove(&module);
 }
 
-std::string read_file(const char* path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(path ? std::fopen(path, "rbe") : nullptr, std::fclose);
-  require(file != nullptr, CUDA_ERROR_FILE_NOT_FOUND);
-  std::string contents;
-  char block[1 << 14];
-  while (const size_t bytes = std::fread(block, 1, sizeof block, file.get())) contents.append(block, bytes);
-  return contents;
-}
-
 void get_global(Module& module, const char* name, CUdeviceptr* address, size_t* bytes) {
   const auto [begin, size] = module.variable(&deref(name));
   require(begin != 0, CUDA_ERROR_NOT_FOUND);

@@ -70,6 +70,18 @@ void run_general(Warp& warp, const Op& op, LaneMask lanes) {
   }
 }
 
+// As add.f32.bf16: the last input is a float, and those before it have 16 bits.
+template <class Formula>
+void run_mixed(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto rows = input_rows<Formula>(warp, op);
+  for (const unsigned lane : Lanes(lanes)) {
+    std::array<float, 3> values{};
+    for (unsigned i = 0; i < kInputs<Formula>; ++i)
+      values[i] = decode_float(i + 1 < kInputs<Formula> ? op.source_type : op.type, (*rows[i])[lane]);
+    warp.output(op)[lane] = write_value(op, evaluate<Formula>(values));
+  }
+}
+
 template <class Formula>
 void bind_formula(Decoder& decoder) {
   Op& op = decoder.op;
@@ -125,6 +137,24 @@ void decode(Decoder& decoder) {
   bind<kFormula>(decoder);
 }
 
+// For add, sub and fma, which may name a second, narrower type.
+template <const auto& kFormula>
+void bind_maybe_mixed(Decoder& decoder) {
+  Op& op = decoder.op;
+  const std::optional<uint8_t> narrow =
+      op.type.format == kF32 ? decoder.take_one_of({"f16", "bf16"}) : std::nullopt;
+  bind<kFormula>(decoder);
+  if (!narrow) return;
+  op.source_type = parse_type(*narrow == 0 ? "f16" : "bf16").value();
+  (op.wrapped ? op.wrapped : op.run) = run_mixed<std::remove_cvref_t<decltype(kFormula)>>;
+}
+
+template <const auto& kFormula>
+void decode_float_sum(Decoder& decoder) {
+  decoder.op.type = decoder.take_type();
+  bind_maybe_mixed<kFormula>(decoder);
+}
+
 void decode_div(Decoder& decoder) {
   decoder.ignore({"full"});
   if (decoder.take("approx")) return decode<kDivideApproximately>(decoder);
@@ -134,7 +164,7 @@ void decode_div(Decoder& decoder) {
 void decode_fma(Decoder& decoder) {
   decoder.op.type = decoder.take_type();
   if (decoder.op.type.bits == 16) return bind<kNarrowMultiplyAdd>(decoder);
-  bind<kFusedMultiplyAdd>(decoder);
+  bind_maybe_mixed<kFusedMultiplyAdd>(decoder);
 }
 
 enum ExtremeOption : uint8_t { kMaximum = 1, kKeepNan = 2, kMagnitude = 4, kXorSign = 8 };
@@ -189,15 +219,24 @@ void decode_copysign(Decoder& decoder) {
 }
 
 constexpr Opcode kFloatingOpcodes[] = {
-    {"add", decode<kAddFloats>},   {"sub", decode<kSubtract>},
-    {"mul", decode<kMultiply>},    {"div", decode_div},
-    {"fma", decode_fma},           {"mad", decode_fma},
-    {"abs", decode<kAbsolute>},    {"neg", decode<kNegate>},
-    {"min", decode_extreme<0>},    {"max", decode_extreme<kMaximum>},
-    {"copysign", decode_copysign}, {"rcp", decode<kReciprocal>},
-    {"sqrt", decode<kSquareRoot>}, {"rsqrt", decode<kReciprocalRoot>},
-    {"sin", decode<kSine>},        {"cos", decode<kCosine>},
-    {"tanh", decode<kTanh>},       {"lg2", decode<kLog2>},
+    {"add", decode_float_sum<kAddFloats>},
+    {"sub", decode_float_sum<kSubtract>},
+    {"mul", decode<kMultiply>},
+    {"div", decode_div},
+    {"fma", decode_fma},
+    {"mad", decode_fma},
+    {"abs", decode<kAbsolute>},
+    {"neg", decode<kNegate>},
+    {"min", decode_extreme<0>},
+    {"max", decode_extreme<kMaximum>},
+    {"copysign", decode_copysign},
+    {"rcp", decode<kReciprocal>},
+    {"sqrt", decode<kSquareRoot>},
+    {"rsqrt", decode<kReciprocalRoot>},
+    {"sin", decode<kSine>},
+    {"cos", decode<kCosine>},
+    {"tanh", decode<kTanh>},
+    {"lg2", decode<kLog2>},
     {"ex2", decode<kExp2>},
 };
 
