@@ -26,7 +26,6 @@ struct KernelLaunch {
   std::span<const Access> accesses;       // as far as its PTX or its signature tells
   bool has_ptx = false;                   // they come from its PTX
   std::string_view gap;                   // why they may not be all; empty if they are
-  const void* module = nullptr;           // the module or library that it came from, if its loading was seen
   const void* module = nullptr;           // the module or library that it came from, if that was seen
 };
 
