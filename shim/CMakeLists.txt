@@ -6,6 +6,8 @@ set(NANWATCH_ADAPTERS
     paddle
     mindspore
     cupy
+    numba
+    compilers
     xla
 )
 foreach(name ${NANWATCH_ADAPTERS})
