@@ -1,7 +1,7 @@
 nanwatch_library(
   base
   SOURCES demangled.cpp fork.cpp interner.cpp kernel_name.cpp large_stack.cpp libraries.cpp log.cpp safe_read.cpp
-          signals.cpp standard_error.cpp thrown_object.cpp write_all.cpp
+          passing_exceptions.cpp signals.cpp standard_error.cpp thrown_object.cpp write_all.cpp
   ALONE libraries.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})
 if(NANWATCH_SANITIZE)
