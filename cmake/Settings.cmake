@@ -53,3 +53,12 @@ function(nanwatch_library name)
   target_link_libraries(nanwatch_${name} PUBLIC ${ARG_LINK})
   nanwatch_unity(nanwatch_${name} ALONE ${ARG_ALONE})
 endfunction()
+
+# embed_python(TARGET SCRIPT): lets the target's sources include NAME.py.inc, which is the script as a string literal.
+function(embed_python target path)
+  get_filename_component(name ${path} NAME)
+  file(READ ${path} script)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"python(@script@)python\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()

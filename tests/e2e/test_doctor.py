@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, NANWATCH, PYTHON, SIMULATED, needs_pytorch, needs_simulator
+from harness import BUILD, NANWATCH, PYTHON, SIMULATED, needs_pytorch, needs_simulator, python_of
 
 pytestmark = pytest.mark.skipif(not NANWATCH, reason="TEST_NANWATCH is not set")
 
@@ -25,6 +25,31 @@ def test_it_finds_a_nan_that_pytorch_computes():
     text = doctor(python=PYTHON)
     assert re.search(r"ok +gpu:0 .*a planted NaN was found", text)
     assert re.search(r"ok +torch .*blamed on its operator", text) and "All is well" in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        "cupy",
+        *(
+            pytest.param(name, marks=pytest.mark.long)
+            for name in ["jax", "tensorflow", "paddle", "mindspore", "numba"]
+        ),
+    ],
+)
+def test_it_finds_a_nan_in_each_other_framework(name):
+    # Paddle's kernels cannot run on the simulated GPU.
+    words = "planted on the CPU was found" if name == "paddle" and SIMULATED else "blamed on its operator"
+    text = doctor(python=python_of(name))
+    assert re.search(rf"ok +{name} .*{words}", text) and "All is well" in text, text
+
+
+def test_a_framework_whose_nan_is_missed_fails(tmp_path):
+    (tmp_path / "cupy.py").write_text(
+        "from unittest.mock import Mock\n__version__ = '99'\nis_available = log = array = Mock()"
+    )
+    assert re.search(r"FAIL +cupy +99: a planted NaN was not traced", doctor(PYTHONPATH=str(tmp_path)))
 
 
 @needs_simulator

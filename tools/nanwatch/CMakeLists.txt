@@ -9,7 +9,8 @@ nanwatch_library(
   LINK nanwatch_config nanwatch_report)
 
 add_executable(nanwatch attachment.cpp command_line.cpp environment.cpp main.cpp run.cpp doctor/child.cpp
-                        doctor/doctor.cpp doctor/probe.cpp)
+                        doctor/doctor.cpp doctor/examination.cpp doctor/frameworks.cpp doctor/probe.cpp)
+embed_python(nanwatch doctor/plant.py)
 target_link_libraries(nanwatch PRIVATE nanwatch_logs cuda_headers CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_compile_definitions(nanwatch PRIVATE NANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_options(nanwatch PRIVATE ${NANWATCH_SELF_CONTAINED})

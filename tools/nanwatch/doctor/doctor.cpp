@@ -4,61 +4,22 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
-#include <filesystem>
-#include <sstream>
 
-#include "base/log.h"
 #include "config/load.h"
 #include "report/words.h"
 #include "tools/nanwatch/attachment.h"
-#include "tools/nanwatch/doctor/child.h"
+#include "tools/nanwatch/doctor/examination.h"
+#include "tools/nanwatch/doctor/frameworks.h"
 #include "tools/nanwatch/doctor/probe.h"
 #include "tools/nanwatch/failure.h"
-#include "tools/nanwatch/logs/files.h"
-#include "tools/nanwatch/logs/line_reader.h"
-#include "tools/nanwatch/report/job.h"
 
 namespace nanwatch {
 namespace {
 
-namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
-
 constexpr const char* kSelf = "/proc/self/exe";
 
-// Each fact is flushed, since the planted NaN ends the process.
-constexpr const char* kTorchScript = R"(
-import importlib.util
-if importlib.util.find_spec("torch"):
-    import torch
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    print(torch.__version__, device, torch.version.cuda or "none", sep="\n", flush=True)
-    zeros = torch.zeros(4, device=device)
-    (zeros / zeros).sum().item()
-)";
-
-Words lines_of(const std::string& text) {
-  Words lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
-class Doctor {
+class Doctor : Examination {
  public:
-  Doctor() : scratch_(fs::temp_directory_path() / "nanwatch-doctor-XXXXXX") {
-    if (!mkdtemp(scratch_.data()))
-      throw Failure(kBrokenInstallation,
-                    "cannot make " + scratch_ + ": " + std::strerror(errno) + "; set TMPDIR");
-  }
-  Doctor(const Doctor&) = delete;
-  Doctor& operator=(const Doctor&) = delete;
-  ~Doctor() {
-    std::error_code ignored;
-    fs::remove_all(scratch_, ignored);
-  }
-
   int examine(const DoctorRequest& request) {
     check_settings();
     if (check_installation(request.simulate)) {
@@ -67,10 +28,12 @@ class Doctor {
       for (size_t ordinal = 0; ordinal < devices.size(); ++ordinal) check_device(ordinal, devices[ordinal]);
       if (has_found_planted_nan_) check_cupti();
       check_cudnn();
-      if (const std::string python = check_python(request.python); !python.empty()) check_torch(python);
+      const Gpu gpu = request.simulate ? Gpu::simulated : Gpu::real;
+      if (const std::string python = check_python(request.python); !python.empty())
+        check_frameworks(*this, python, has_found_planted_nan_ ? gpu : Gpu::none);
     }
-    if (problems_ > 0) {
-      fmt::print("\n{} to mend.\n", count_of(problems_, "problem"));
+    if (problems() > 0) {
+      fmt::print("\n{} to mend.\n", count_of(problems(), "problem"));
       return kAnswerIsNo;
     }
     fmt::print("\nAll is well. Next: nanwatch run {}python train.py\n",
@@ -79,36 +42,8 @@ class Doctor {
   }
 
  private:
-  struct Planting : ChildResult {
-    std::string blamed;  // empty if nothing was found
-  };
-
-  static void say(std::string_view verdict, std::string_view subject, std::string_view fact,
-                  std::string_view advice = {}) {
-    fmt::print("{:<6}{:<11}{}\n", verdict, subject, printable(fact));
-    if (!advice.empty()) fmt::print("{:17}{}\n", "", advice);
-    std::fflush(stdout);
-  }
-
-  void fail(std::string_view subject, std::string_view fact, std::string_view advice) {
-    ++problems_;
-    say("FAIL", subject, fact, advice);
-  }
-
   ChildResult probe(const char* what, const char* argument = "none") const {
-    return run_child({kSelf, "probe", what, argument}, {"NANWATCH_ENABLE=0"}, scratch_);
-  }
-
-  Planting plant(Words command, Words variables = {}) {
-    const fs::path folder = fs::path(scratch_) / std::to_string(++plantings_);
-    fs::create_directory(folder);
-    variables.push_back("NANWATCH_OUTPUT_DIR=" + folder.string());
-    Planting planting{run_child(std::move(command), std::move(variables), scratch_)};
-    logs::Job job;
-    for (const fs::path& file : logs::find_logs(folder, logs::is_event_log)) job.read(*logs::open_log(file));
-    const std::vector<const logs::Incident*> findings = job.findings.in_order();
-    if (planting.status == kStopStatus && !findings.empty()) planting.blamed = findings[0]->birth()->op;
-    return planting;
+    return run_child({kSelf, "probe", what, argument}, {"NANWATCH_ENABLE=0"}, scratch());
   }
 
   // The checks that follow run with the defaults.
@@ -173,7 +108,7 @@ class Doctor {
   void check_device(size_t ordinal, const std::string& name) {
     const std::string subject = fmt::format("gpu:{}", ordinal);
     const Planting planting = plant({kSelf, "probe", "--plant", std::to_string(ordinal)});
-    if (planting.blamed == kPlantedKernel) {
+    if (planting.op == kPlantedKernel) {
       has_found_planted_nan_ = true;
       say("ok", subject, name + ": a planted NaN was found");
     } else if (planting.status == 0 || planting.status == kStopStatus) {
@@ -187,7 +122,7 @@ class Doctor {
 
   void check_cupti() {
     const Planting planting = plant({kSelf, "probe", "--plant", "0"}, {"NANWATCH_CUPTI=on"});
-    if (planting.blamed == kPlantedKernel) return say("ok", "CUPTI", "subscribed");
+    if (planting.op == kPlantedKernel) return say("ok", "CUPTI", "subscribed");
     say("note", "CUPTI", planting.complaint(),
         "It is optional, and PyTorch brings its own. Otherwise set CUDA_HOME, or stop the profiler that has "
         "it.");
@@ -206,7 +141,7 @@ class Doctor {
         "sys.exit(sys.version_info < (3, 9) and 'it is older than 3.9')";
     ChildResult answer;
     for (const std::string& python : wanted.empty() ? Words{"python", "python3"} : Words{wanted}) {
-      answer = run_child({python, "-c", kScript}, {}, scratch_);
+      answer = run_child({python, "-c", kScript}, {}, scratch());
       if (answer.status != 0) continue;
       say("ok", "Python", answer.output);
       return python;
@@ -217,35 +152,6 @@ class Doctor {
     return {};
   }
 
-  void check_torch(const std::string& python) {
-    const Planting planting = plant({python, "-W", "ignore", "-c", kTorchScript},
-                                    {"NANWATCH_DEVICES=gpu,cpu", "NANWATCH_STOP_ON=birth"});
-    const Words facts = lines_of(planting.output);
-    if (facts.empty() && planting.status == 0)
-      return say("note", "torch", "not installed",
-                 "To check another environment, name its Python with --python.");
-    if (facts.size() < 3)
-      return fail("torch", planting.complaint(), "See whether `import torch` works by itself.");
-
-    const std::string &version = facts[0], &device = facts[1], &cuda = facts[2];
-    if (planting.blamed != "aten::div") {
-      fail("torch", version + ": a planted NaN was not blamed on its operator: " + planting.complaint(),
-           "nanwatch may not know this version of PyTorch. Try a newer nanwatch.");
-    } else if (device == "cuda") {
-      say("ok", "torch", version + ": a planted NaN was found, and blamed on its operator");
-    } else {
-      const bool should_see_gpu = has_found_planted_nan_ && cuda != "none";
-      if (should_see_gpu)
-        fail("torch", version + " sees no GPU",
-             "It is built for CUDA " + cuda + ", and needs a driver for that.");
-      say("ok", "torch", version + ": a NaN planted on the CPU was found",
-          "To check CPU tensors: --devices cpu");
-    }
-  }
-
-  std::string scratch_;
-  int problems_ = 0;
-  int plantings_ = 0;
   bool has_found_planted_nan_ = false;
 };
 
