@@ -63,6 +63,7 @@ def _pythons() -> list[str]:
 
 if __name__ == "__main__":
     del sys.path[0]  # this folder's modules would hide the framework's own
+    os.environ.setdefault("TPU_SKIP_MDS_QUERY", "1")  # or JAX may ask the network whether it is on a TPU
     module = importlib.import_module(sys.argv[1])
     if sys.argv[1] == "torch" and not module.cuda.is_available():
         sys.exit(f"torch {module.__version__} sees no GPU")

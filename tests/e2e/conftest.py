@@ -1,17 +1,7 @@
 import itertools
 
 import pytest
-from harness import CUPY_PYTHON, JAX_PYTHON, NANWATCH, OFFLINE, PROGRAMS, PYTHON, TESTS, python_of, run
-
-# By default JAX and CuPy hand the driver machine code alone. These make them include the PTX, and keep JAX
-# from building graphs node by node and from using Triton's products, neither of which nanwatch checks.
-PTX_SWITCHES = {
-    "cupy": {"CUPY_COMPILE_WITH_PTX": "1"},
-    "jax": {
-        "XLA_FLAGS": "--xla_gpu_generate_line_info=true --xla_gpu_enable_command_buffer="
-        " --xla_gpu_enable_triton_gemm=false --xla_gpu_autotune_level=0"
-    },
-}
+from harness import NANWATCH, OFFLINE, PROGRAMS, PYTHON, TESTS, python_of, run
 
 
 @pytest.fixture
@@ -60,23 +50,19 @@ def framework(watch):
 
 
 @pytest.fixture
-def other_framework(watch, tmp_path):
+def other_framework(framework, tmp_path):
     """Runs other_frameworks.py in "jax" or "cupy", "healthy" or "faulty"."""
     variables = {
+        "PYTHONWARNINGS": "ignore",
         "CUPY_CACHE_DIR": str(tmp_path / "cupy"),
-        # Or JAX may look for a TPU over the network, and fall back to the CPU.
+        # Or JAX may fall back to the CPU.
         "JAX_PLATFORMS": "cuda",
-        "TPU_SKIP_MDS_QUERY": "1",
         # Or it takes three quarters of the GPU from the tests beside it.
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }
 
-    def run_in(framework, health, *options, with_ptx, env=None):
-        python = {"jax": JAX_PYTHON, "cupy": CUPY_PYTHON}[framework]
-        if not python:
-            pytest.skip(f"no {framework}: TEST_{framework.upper()}_PYTHON is not set")
-        command = [python, "-W", "ignore", TESTS / "programs/other_frameworks.py", f"in_{framework}", health]
-        switches = PTX_SWITCHES[framework] if with_ptx else {}
-        return watch(command, *options, env={**variables, **switches, **(env or {})})
+    def run_in(name, health, *options, env=None):
+        program, arguments = TESTS / "programs/other_frameworks.py", [f"in_{name}", health]
+        return framework(name, program, *options, arguments=arguments, env={**variables, **(env or {})})
 
     return run_in

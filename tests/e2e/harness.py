@@ -16,8 +16,6 @@ BUILD = Path(NANWATCH).parent.parent
 LIBRARY = BUILD / "lib" / "libnanwatch.so"
 PROGRAMS = BUILD / "tests" / "programs"
 PYTHON = os.environ.get("TEST_PYTORCH_PYTHON", "")
-JAX_PYTHON = os.environ.get("TEST_JAX_PYTHON", "")
-CUPY_PYTHON = os.environ.get("TEST_CUPY_PYTHON", "")
 FRAMEWORK_CASES = TESTS / "cases" / "frameworks"
 # Or a framework may ask the network whether it is in a cloud.
 OFFLINE = {"NO_GCE_CHECK": "true", "TPU_SKIP_MDS_QUERY": "1"}

@@ -1,7 +1,4 @@
-"""The first phase of scripts/gpu-check: is each kind of program left alone when healthy, and traced when not?
-
-JAX and CuPy run with the switches that make them hand over their PTX (see conftest.py).
-"""
+"""The first phase of scripts/gpu-check: is each kind of program left alone if healthy, and traced if not?"""
 
 import pytest
 from harness import SIMULATED, needs_gpu, place, tagged
@@ -11,8 +8,8 @@ ORIGINS = {
     "torch_eager": ("torch_smoke.py", "deviations"),
     "torch_compiled": ("torch_smoke.py", "deviations"),
     "torch_graphed": ("torch_smoke.py", "deviations"),
-    "jax_with_ptx": ("other_frameworks.py", "in_jax"),
-    "cupy_with_ptx": ("other_frameworks.py", "in_cupy"),
+    "jax": ("other_frameworks.py", "in_jax"),
+    "cupy": ("other_frameworks.py", "in_cupy"),
 }
 HEALTHY_OUTPUT = {
     "static": "start\nend\n",
@@ -27,7 +24,7 @@ def cases():
     for cupti in ("on", "off"):
         for program in ORIGINS:
             marks = [needs_gpu if program == "static_runtime" else pytest.mark.slow]
-            if SIMULATED and cupti == "off" and program.startswith("torch"):
+            if SIMULATED and cupti == "off" and program != "static_runtime":
                 marks.append(pytest.mark.long)
             yield pytest.param(program, cupti, id=f"{program}-cupti_{cupti}", marks=marks)
 
@@ -43,7 +40,7 @@ def start(request, record_property, scenario, other_framework):
             script = request.getfixturevalue("script")
             run = script("torch_smoke.py", way, "--cupti", cupti, arguments=[health])
         else:
-            run = other_framework(family, health, "--cupti", cupti, with_ptx=True)
+            run = other_framework(family, health, "--cupti", cupti)
         record_property("figure", run.coverage)
         return run
 
