@@ -1,5 +1,7 @@
 #include "adapters/library_call.h"
 
+#include <algorithm>
+
 #include "engine/failed_calls.h"
 #include "engine/sites.h"
 #include "engine/thread_activity.h"
@@ -37,7 +39,9 @@ std::optional<View> view_of(const LibraryTensor& tensor) {
 }  // namespace
 
 bool needs_describing(const Call& call) {
-  return call.engine().has_driver() && !call.engine().sites().running_operator();
+  Engine& engine = call.engine();
+  return engine.has_driver() && !engine.sites().running_operator() &&
+         std::ranges::none_of(engine.adapters(), &Adapter::is_in_trial_run);
 }
 
 std::optional<WorkScope> begin_library_work(const Call& call, CUstream handle) {
@@ -45,8 +49,8 @@ std::optional<WorkScope> begin_library_work(const Call& call, CUstream handle) {
   const StreamRef stream = engine.streams().find(call.stream(handle));
   if (!stream.can_scan() || !(engine.is_checking_all() || stream.is_capturing())) return std::nullopt;
   WorkSite site = engine.sites().here(stream.device());
-  // cublasSgemm_v2 is cublasSgemm to the user.
-  site.op = intern(call.name().substr(0, call.name().find('_')));
+  // cublasSgemm_v2 is cublasSgemm to the user, unless a compiled program tells what it stands for.
+  if (site.program == 0 || site.op.empty()) site.op = intern(call.name().substr(0, call.name().find('_')));
   return engine.begin(stream, site);
 }
 

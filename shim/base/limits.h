@@ -6,7 +6,16 @@
 
 namespace nanwatch {
 
-enum class Limit : uint8_t { range_names, range_depth, stacks, captured_scans, copied_images, shared_values };
+enum class Limit : uint8_t {
+  range_names,
+  range_depth,
+  stacks,
+  captured_scans,
+  copied_images,
+  shared_values,
+  compiled_programs,
+  graph_nodes
+};
 
 // A bit for each limit.
 inline constinit std::atomic<uint32_t> reached_limits = 0;

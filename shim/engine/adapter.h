@@ -66,6 +66,8 @@ class Adapter {
 
   // Whether what is enqueued now is a trial on made-up data, such as an autotuner's.
   virtual bool is_in_trial_run() { return false; }
+  // Whether a bare kernel only ever serves such trials. The name is mangled.
+  virtual bool is_trial_kernel(std::string_view /*name*/) { return false; }
 
   // Whether it can tell more about a bare kernel's tensors than the kernel's own code does.
   virtual bool knows_launch(const KernelLaunch& /*launch*/) { return false; }
@@ -75,6 +77,10 @@ class Adapter {
 
   // Nothing if the framework does not know the type of these bytes.
   virtual std::optional<CopySource> source_of_copy(Range /*bytes*/) { return std::nullopt; }
+  // For a framework that leaves its copies to a thread of its own: adds who asked for the one that writes or
+  // reads these bytes of a device.
+  virtual void annotate_upload(Range /*bytes*/, WorkSite& /*site*/) {}
+  virtual void annotate_download(Range /*bytes*/, WorkSite& /*site*/) {}
   // Whether an allocation that failed with this stack came from the framework's own allocator, which retries,
   // and calls FailedAllocations::on_cache_exhausted() when it gives up.
   virtual bool retries_allocation(StackId /*stack*/) { return false; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lineage/fused_operators.h"
 #include "lineage/ledger.h"
 #include "lineage/reason.h"
 
@@ -298,6 +299,7 @@ class Propagation {
                                input->role == Input::Role::divisor});
     }
     if (cause == Cause::computed) birth->reason = reason_for(*birth, work_);
+    if (cause == Cause::computed && work_.fused) work_.fused->narrow_down(work_, *birth);
     return birth;
   }
 

@@ -25,8 +25,8 @@ uint64_t history_key(const WorkSite& site, int output_number) {
 
 SiteRecords::Births& SiteRecords::births_at(const Birth& birth) {
   const WorkSite& site = birth.site;
-  return records_[{site.stack, site.forward_stack, site.sources, actor_of(site), site.node.data(),
-                   birth.cause, birth.kinds.nan, site.left_out}];
+  return records_[{site.stack, site.forward_stack, site.sources, site.program, actor_of(site),
+                   site.node.data(), birth.cause, birth.kinds.nan, site.left_out}];
 }
 
 std::vector<Lingering> SiteRecords::lingering(const LossScaler& scaler) const {

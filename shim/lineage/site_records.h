@@ -36,7 +36,7 @@ class SiteRecords {
 
  private:
   static constexpr size_t kHistoryLength = 16;
-  using Key = std::tuple<StackId, StackId, SourcesId, const char*, const char*, Cause, bool, bool>;
+  using Key = std::tuple<StackId, StackId, SourcesId, uint32_t, const char*, const char*, Cause, bool, bool>;
   struct History {
     std::array<Magnitude, kHistoryLength> recent;
     uint64_t count = 0;

@@ -11,6 +11,7 @@
 
 namespace nanwatch {
 
+class FusedOperators;
 struct Version;
 struct Work;
 using VersionRef = std::shared_ptr<Version>;
@@ -126,6 +127,7 @@ struct Work {
   bool divides_by_constant_zero = false;
   double constant_factor = 0;  // a scalar operand, if it has one
   std::shared_ptr<InputCopies> input_copies;
+  const FusedOperators* fused = nullptr;  // lives for good
 
   // The scheduler's.
   uint64_t sequence = 0;  // in the order of enqueuing

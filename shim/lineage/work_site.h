@@ -43,6 +43,7 @@ struct WorkSite {
   uint64_t step = 0;
   int device = 0;
   int python_thread = 0;  // the id of the thread that asked for it, if that runs Python
+  uint32_t program = 0;   // tells apart compiled programs that share their lines
   Phase phase = Phase::forward;
   bool is_in_checked_range = false;  // one that --check names
   bool is_in_skipped_range = false;

@@ -39,6 +39,12 @@ LimitWording wording_of(Limit limit) {
       return {"shared_values",
               "the table of non-finite results in managed memory is full, so the host may read older ones "
               "unseen"};
+    case Limit::compiled_programs:
+      return {"compiled_programs",
+              "the table of compiled programs is full, so those that are compiled from now on are known by "
+              "their kernels alone"};
+    case Limit::graph_nodes:
+      return {"graph_nodes", "the table of graph nodes is full, so reports on new graphs may lack lines"};
   }
   return {};
 }

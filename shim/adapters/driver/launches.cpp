@@ -83,6 +83,11 @@ Adapter* adapter_that_knows(const Engine& engine, const KernelLaunch& launch) {
   return found == adapters.end() ? nullptr : *found;
 }
 
+bool is_trial_kernel(const Engine& engine, std::string_view name) {
+  return std::ranges::any_of(engine.adapters(),
+                             [&](Adapter* adapter) { return adapter->is_trial_kernel(name); });
+}
+
 // A kernel that no operator answers for is a piece of work by itself.
 void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch, Kernels::Kernel& kernel) {
   Engine& engine = call.engine();
@@ -140,6 +145,7 @@ void follow_launch(Call& call, const Launch& launch) {
 
   Kernels::Kernel& kernel = kernels_of(engine).find(engine.driver(), launch.function);
   if (!stream.can_scan()) return pass_unchecked(call, stream, kernel.name, "scanning is off in its context");
+  if (!owner && is_trial_kernel(engine, kernel.name)) return;
   if (!owner) return check_bare_kernel(call, stream, launch, kernel);
   WorkScope& scope = owner->scope_of_operator(engine, stream);
   if (call.forward_in(scope, stream)) scope.note_launch(stream, kernel.name);
@@ -161,9 +167,11 @@ Diagnosis diagnose_launch(const Launch& launch) {
 }  // namespace
 
 void watch_launch(Call& call, const Launch& launch) {
-  follow_launch(call, launch);
-  if (call.succeeded()) return;
   Engine& engine = call.engine();
+  // Trials write only memory of their own, and some are meant to be refused.
+  if (std::ranges::any_of(engine.adapters(), &Adapter::is_in_trial_run)) return call.mark_reported();
+  follow_launch(call, launch);
+  if (call.forward()) return;
   engine.failed_calls().report_if_rejected(call.name_as_called(), call.result(),
                                            kernels_of(engine).name_of(engine.driver(), launch.function),
                                            [&] { return diagnose_launch(launch); });

@@ -54,7 +54,10 @@ void observe_download(const Call& call, const StreamRef& stream, const Transfer&
   std::vector<Input> sources = sources_of(call.engine(), stream, download);
   // A capture gets its placeholders even if there is nothing to scan this time.
   if (sources.empty() && !stream.is_capturing()) return;
-  call.engine().observe(stream, {Work::Kind::download, site_of(call, stream), std::move(sources)});
+  WorkSite site = site_of(call, stream);
+  for (Adapter* adapter : call.engine().adapters())
+    adapter->annotate_download(download.span_of(download.source), site);
+  call.engine().observe(stream, {Work::Kind::download, site, std::move(sources)});
 }
 
 void note_write(const Call& call, const StreamRef& stream, const Transfer& transfer) {
@@ -63,8 +66,12 @@ void note_write(const Call& call, const StreamRef& stream, const Transfer& trans
   if (is_from_device && transfer.height <= Transfers::kMaxRowsFollowed)
     return engine.transfers().note_copy(stream, transfer);
   const bool is_from_host = !is_from_device && transfer.source.address != 0;
-  engine.transfers().note_arrival(stream, transfer, is_from_host ? Cause::input : Cause::unknown,
-                                  site_of(call, stream));
+  WorkSite site = site_of(call, stream);
+  if (is_from_host) {
+    for (Adapter* adapter : engine.adapters())
+      adapter->annotate_upload(transfer.span_of(transfer.destination), site);
+  }
+  engine.transfers().note_arrival(stream, transfer, is_from_host ? Cause::input : Cause::unknown, site);
 }
 
 // The commonest mistake is a size that runs past the end of an allocation.

@@ -1,0 +1,18 @@
+// For work that a compiler has made out of several of a framework's operators.
+#pragma once
+
+#include "lineage/work.h"
+
+namespace nanwatch {
+
+class FusedOperators {
+ public:
+  // Gives a computed birth the site and the reason of the operator that is likeliest to have made it, going
+  // by what the work's inputs held. It runs under the engine's lock.
+  virtual void narrow_down(const Work& work, Birth& birth) const = 0;
+
+ protected:
+  ~FusedOperators() = default;
+};
+
+}  // namespace nanwatch
