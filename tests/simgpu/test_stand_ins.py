@@ -1,4 +1,4 @@
-"""The small libraries without which TensorFlow takes no GPU."""
+"""The small libraries without which TensorFlow takes no GPU, and those of CUDA 11."""
 
 import os
 import subprocess
@@ -34,10 +34,33 @@ print(count.value, by_index.value == by_bus.value, nvml.nvmlDeviceGetHandleByInd
     ("library", "function"),
     [
         ("libcufft.so.11", "cufftCreate"),
-        ("libcusolver.so.11", "cusolverDnCreate"),
-        ("libcusparse.so.12", "cusparseCreate"),
+        ("libcufft.so.10", "cufftPlan3d"),
+        ("libcusolver.so.11", "cusolverDnSgetrf"),
+        ("libcusparse.so.12", "cusparseXcoo2csr"),
+        ("libcusparse.so.11", "cusparseScsrgemm2"),
+        ("libcudnn.so.8", "cudnnRNNForwardTraining"),
     ],
 )
 def test_a_library_that_is_not_simulated_loads_and_says_so(library, function):
     done = simulate(f"print(CDLL('{library}').{function}(byref(c_void_p())) != 0)")
     assert (done.stdout, done.stderr) == ("True\n", f"simgpu: {function} is not simulated\n")
+
+
+def test_cuda_11_gets_device_properties_of_its_own_size():
+    program = """
+runtime, version, properties = CDLL('libcudart.so.11.0'), c_int(), create_string_buffer(b'x' * 1100)
+assert runtime.cudaRuntimeGetVersion(byref(version)) == runtime.cudaGetDeviceProperties(properties, 0) == 0
+print(version.value, c_int.from_buffer(properties, 360).value, properties.raw.index(b'xxxx'))
+"""
+    assert simulate(program, SIMGPU_CAPABILITY="86").stdout == "11060 8 728\n"
+
+
+@pytest.mark.parametrize(("major", "bad_parameter", "unsupported"), [(8, 3, 9), (9, 2000, 3000)])
+def test_each_cudnn_has_its_own_numbers_for_statuses(major, bad_parameter, unsupported):
+    program = f"""
+cudnn = CDLL('libcudnn.so.{major}')
+cudnn.cudnnGetErrorString.restype = c_char_p
+status = cudnn.cudnnCreateTensorDescriptor(None)
+print(status, cudnn.cudnnGetErrorString(status).decode(), cudnn.cudnnCTCLoss())
+"""
+    assert simulate(program).stdout == f"{bad_parameter} CUDNN_STATUS_BAD_PARAM {unsupported}\n"

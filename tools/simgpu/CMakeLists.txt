@@ -100,8 +100,12 @@ foreach(major 12 13)
   simgpu_library(cublas ${major} LINK simgpu_cublas simgpu_matmul ${library_support})
   simgpu_library(cublasLt ${major} LINK simgpu_cublas_lt simgpu_matmul ${library_support})
 endforeach()
-simgpu_library(cudnn 9 SOURCES libraries/cudnn.cpp libraries/cudnn_batch_norm.cpp libraries/cudnn_convolution.cpp
-                               ${generated}/cudnn_refusals.cpp LINK ${library_support})
+simgpu_objects(runtime_before13 runtime/before13.cpp)
+target_link_libraries(simgpu_cudart12 PRIVATE simgpu_runtime_before13)
+simgpu_objects(cudnn libraries/cudnn.cpp libraries/cudnn_activation.cpp libraries/cudnn_arithmetic.cpp
+               libraries/cudnn_batch_norm.cpp libraries/cudnn_convolution.cpp libraries/cudnn_pooling.cpp
+               ${generated}/cudnn_refusals.cpp)
+simgpu_library(cudnn 9 SOURCES libraries/cudnn9.cpp LINK simgpu_cudnn ${library_support})
 include(compilers/Compilers.cmake)
 simgpu_library(nvidia-ml 1 UNVERSIONED SOURCES nvml/nvml.cpp driver/settings.cpp)
 foreach(library cufft:11 cusolver:11 cusparse:12)
@@ -112,10 +116,10 @@ foreach(library cufft:11 cusolver:11 cusparse:12)
   target_compile_definitions(simgpu_${name}${major} PRIVATE SIMGPU_${name})
 endforeach()
 
-include(cuda11/Cuda11.cmake OPTIONAL)
+include(cuda11/Cuda11.cmake)
 
 nanwatch_unity(simgpu_driver ALONE ${CMAKE_CURRENT_SOURCE_DIR}/driver/newer_calls.cpp)
 nanwatch_unity(simgpu_runtime ALONE ${CMAKE_CURRENT_SOURCE_DIR}/runtime/launch.cpp)
 nanwatch_unity(simgpu_launcher)
-nanwatch_unity(simgpu_cudnn9)
+nanwatch_unity(simgpu_cudnn)
 set_source_files_properties(${generated_files} PROPERTIES COMPILE_OPTIONS -O1)

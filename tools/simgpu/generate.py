@@ -158,7 +158,8 @@ def write_api(layer: str, headers: Headers, sources: list[Path], output: Path) -
 
 def write_refusals(library: str, status: str, text: str, output: Path) -> None:
     names = sorted(set(re.findall(rf"\b({library}[A-Z]\w*)\s*\(", text)))
-    lines = ['#include "common/failure.h"', *(refusal(name, status) for name in names)]
+    header = "libraries/cudnn_status.h" if library == "cudnn" else "common/failure.h"
+    lines = [f'#include "{header}"', *(refusal(name, status) for name in names)]
     write(output / f"{library}_refusals.cpp", lines)
 
 
@@ -201,8 +202,11 @@ def main() -> None:
         ("cupti", "27", ["cupti_activity.h", "cupti_callbacks.h", "cupti_result.h", "cupti_version.h"]),
         ("cublas", "15", ["cublas_api.h"]),
         ("cublasLt", "15", ["cublasLt.h"]),
-        ("cudnn", "3000", ["cudnn_graph.h", "cudnn_ops.h", "cudnn_cnn.h", "cudnn_adv.h"]),
-        ("nvrtc", "11", ["nvrtc.h"]),
+        (
+            "cudnn",
+            "simgpu::status_in_this_cudnn(3000)",
+            ["cudnn_graph.h", "cudnn_ops.h", "cudnn_cnn.h", "cudnn_adv.h"],
+        ),
     ]:
         write_refusals(library, status, "\n".join(map(headers.read, names)), options.output)
 

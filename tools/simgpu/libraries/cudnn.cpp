@@ -1,7 +1,6 @@
 // cuDNN's handle, and its tensor and filter descriptors.
 #include <algorithm>
 
-#include "enum_names.h"
 #include "libraries/cudnn_common.h"
 
 namespace simgpu {
@@ -77,23 +76,11 @@ using namespace simgpu;
 #pragma GCC visibility push(default)
 extern "C" {
 
-size_t cudnnGetVersion() {
-  return CUDNN_VERSION;
-}
-size_t cudnnGetCudartVersion() {
-  return CUDART_VERSION;
-}
-
 cudnnStatus_t cudnnGetProperty(libraryPropertyType property, int* value) {
   return cudnn_call([&] {
-    parameter(value) = property == MAJOR_VERSION   ? CUDNN_MAJOR
-                       : property == MINOR_VERSION ? CUDNN_MINOR
-                                                   : CUDNN_PATCHLEVEL;
+    require_parameter(property <= PATCH_LEVEL);
+    parameter(value) = kCudnnRelease[property];
   });
-}
-
-const char* cudnnGetErrorString(cudnnStatus_t status) {
-  return cudnn_status_name(status) ? cudnn_status_name(status) : "CUDNN_UNKNOWN_STATUS";
 }
 
 void cudnnGetLastErrorString(char* message, size_t bytes) {
@@ -101,8 +88,10 @@ void cudnnGetLastErrorString(char* message, size_t bytes) {
 }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
-  if (prepare_context() != CUDA_SUCCESS) return CUDNN_STATUS_NOT_INITIALIZED;
-  return cudnn_call([&] { parameter(handle) = new cudnnContext; });
+  return cudnn_call([&] {
+    require(prepare_context() == CUDA_SUCCESS, CUDNN_STATUS_NOT_INITIALIZED);
+    parameter(handle) = new cudnnContext;
+  });
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
@@ -148,6 +137,19 @@ cudnnStatus_t cudnnGetTensorNdDescriptor(cudnnTensorDescriptor_t tensor, int wan
     if (sizes) std::copy_n(tensor->sizes.begin(), std::min(wanted, tensor->rank), sizes);
     if (strides) std::copy_n(tensor->strides.begin(), std::min(wanted, tensor->rank), strides);
   });
+}
+
+cudnnStatus_t cudnnGetTensorSizeInBytes(cudnnTensorDescriptor_t tensor, size_t* bytes) {
+  return cudnn_call([&] {
+    size_t last = 0;
+    for (int axis = 0; axis < parameter(tensor).rank; ++axis)
+      last += static_cast<size_t>(tensor->sizes[axis] - 1) * tensor->strides[axis];
+    parameter(bytes) = (last + 1) * size_of(data_type(tensor->type));
+  });
+}
+
+cudnnStatus_t cudnnGetFilterSizeInBytes(cudnnFilterDescriptor_t filter, size_t* bytes) {
+  return cudnnGetTensorSizeInBytes(filter, bytes);
 }
 
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* filter) {

@@ -139,7 +139,7 @@ struct Backward {
 };
 
 cudnnStatus_t refuse_fusion() {
-  return static_cast<cudnnStatus_t>(refuse("a fused batch normalisation", CUDNN_STATUS_NOT_SUPPORTED));
+  return cudnn_call([] { fail(refuse("a fused batch normalisation", CUDNN_STATUS_NOT_SUPPORTED)); });
 }
 
 cudnnStatus_t needs_no_memory(size_t* bytes) {
@@ -156,7 +156,7 @@ using Layout = cudnnTensorDescriptor_t;
 extern "C" {
 
 cudnnStatus_t cudnnDeriveBNTensorDescriptor(Layout derived, Layout x, cudnnBatchNormMode_t mode) {
-  if (!x) return CUDNN_STATUS_BAD_PARAM;
+  if (!x) return cudnn_call([] { fail(CUDNN_STATUS_BAD_PARAM); });
   auto sizes = x->sizes;
   sizes[0] = 1;
   if (mode != CUDNN_BATCHNORM_PER_ACTIVATION) std::fill(sizes.begin() + 2, sizes.end(), 1);

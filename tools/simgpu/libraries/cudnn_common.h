@@ -3,6 +3,9 @@
 
 #include <cudnn.h>
 
+#include <cmath>
+
+#include "libraries/cudnn_status.h"
 #include "libraries/launcher.h"
 #include "libraries/tensor.h"
 
@@ -25,7 +28,7 @@ namespace simgpu {
 
 template <typename Body>
 cudnnStatus_t cudnn_call(const Body& body) {
-  return status_of<cudnnStatus_t>(body);
+  return static_cast<cudnnStatus_t>(status_in_this_cudnn(status_of<int>(body)));
 }
 
 inline void require_parameter(bool condition) {
@@ -48,6 +51,18 @@ struct Blend {
 
   static Blend from(const void* alpha, const void* beta, const Tensor& result);
 };
+
+inline double larger(double a, double b, bool propagates_nan) {
+  return propagates_nan && (std::isnan(a) || std::isnan(b)) ? a + b : std::fmax(a, b);
+}
+
+#define SIMGPU_CUDNN_DESCRIPTOR(Name)                                             \
+  cudnnStatus_t cudnnCreate##Name##Descriptor(cudnn##Name##Descriptor_t* made) {  \
+    return cudnn_call([&] { parameter(made) = new cudnn##Name##Struct; });        \
+  }                                                                               \
+  cudnnStatus_t cudnnDestroy##Name##Descriptor(cudnn##Name##Descriptor_t ended) { \
+    return cudnn_call([&] { delete ended; });                                     \
+  }
 
 template <typename Work>
 void submit(cudnnHandle_t handle, const Work& work) {

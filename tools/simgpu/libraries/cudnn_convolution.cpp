@@ -126,13 +126,7 @@ using namespace simgpu;
 #pragma GCC visibility push(default)
 extern "C" {
 
-cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* shape) {
-  return cudnn_call([&] { parameter(shape) = new cudnnConvolutionStruct; });
-}
-
-cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t shape) {
-  return cudnn_call([&] { delete shape; });
-}
+SIMGPU_CUDNN_DESCRIPTOR(Convolution)
 
 cudnnStatus_t cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t shape, int rank,
                                               const int padding[], const int stride[], const int dilation[],
@@ -158,7 +152,10 @@ cudnnStatus_t cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t shape
 }
 
 cudnnStatus_t cudnnSetConvolutionGroupCount(cudnnConvolutionDescriptor_t shape, int groups) {
-  return groups < 1 ? CUDNN_STATUS_BAD_PARAM : cudnn_call([&] { parameter(shape).groups = groups; });
+  return cudnn_call([&] {
+    require_parameter(groups >= 1);
+    parameter(shape).groups = groups;
+  });
 }
 
 cudnnStatus_t cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t shape, cudnnMathType_t math) {

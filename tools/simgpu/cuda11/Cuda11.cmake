@@ -1,0 +1,11 @@
+# CUDA 11's libraries, for programs that link nothing newer, as MindSpore does. None is preloaded.
+simgpu_library(cudart 11.0 SOURCES cuda11/runtime.cpp LINK simgpu_runtime simgpu_runtime_before13)
+simgpu_library(cublas 11 LINK simgpu_cublas simgpu_matmul ${library_support})
+simgpu_library(cublasLt 11 LINK simgpu_cublas_lt simgpu_matmul ${library_support})
+simgpu_library(cudnn 8 SOURCES cuda11/cudnn.cpp LINK simgpu_cudnn ${library_support})
+simgpu_library(curand 10 SOURCES libraries/curand.cpp LINK ${library_support})
+simgpu_library(nvrtc 11.2 SOURCES cuda11/nvrtc.cpp)
+simgpu_library(cufft 10 SOURCES libraries/absent.cpp)
+simgpu_library(cusparse 11 SOURCES libraries/absent.cpp)
+target_compile_definitions(simgpu_cufft10 PRIVATE SIMGPU_cufft)
+target_compile_definitions(simgpu_cusparse11 PRIVATE SIMGPU_cusparse)
