@@ -98,10 +98,32 @@ std::string_view leading_identifier(std::string_view name) {
   }
 }
 
+// Numba packs a function's version and compiler flags into these, as in scale[abi:v2][abi:cw51cXTL...].
+std::string without_abi_tags(std::string text) {
+  for (size_t tag = text.find("[abi:"); tag != std::string::npos; tag = text.find("[abi:", tag))
+    text.erase(tag, std::min(text.find(']', tag), text.size() - 1) - tag + 1);
+  return text;
+}
+
+bool is_numpy_type(std::string_view word) {
+  constexpr std::string_view kKinds[] = {"bool", "int", "uint", "float", "bfloat", "complex"};
+  return std::ranges::count(kKinds, word.substr(0, word.find_last_not_of("0123456789") + 1)) > 0;
+}
+
+// CuPy ends a ufunc's name with the types of its operands, as in cupy_add__float32_float_float32.
+std::string_view without_operand_types(std::string_view name) {
+  const size_t types = name.rfind("__");
+  if (types == 0 || types == std::string_view::npos) return name;
+  const auto words = split_outside_brackets(name.substr(types + 2), "_");
+  const bool is_ufunc = words.size() > 1 || (words.size() == 1 && name.starts_with("cupy"));
+  return is_ufunc && std::ranges::all_of(words, is_numpy_type) ? name.substr(0, types) : name;
+}
+
 }  // namespace
 
 std::string short_kernel_name(std::string_view mangled_name) {
-  const auto text = demangle(mangled_name);
+  auto text = demangle(mangled_name);
+  if (text) text = without_abi_tags(*text);
   const auto declaration = text ? split_declaration(*text) : std::nullopt;
   std::string name;
   if (declaration) {
@@ -109,7 +131,7 @@ std::string short_kernel_name(std::string_view mangled_name) {
     if (qualified.starts_with("void ")) qualified.remove_prefix(5);
     name = spell(parse_name(qualified, 0));
   }
-  if (name.empty()) name = leading_identifier(mangled_name);
+  if (name.empty()) name = without_operand_types(leading_identifier(mangled_name));
   if (name.size() > kMaxNameLength) name = name.substr(0, kMaxNameLength - 3) + "...";
   return name;
 }

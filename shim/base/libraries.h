@@ -35,6 +35,12 @@ inline constexpr Library kCublasLt{{"libcublasLt.so.13", "libcublasLt.so.12", "l
                                    true};
 inline constexpr Library kNccl{{"libnccl.so.2"}, "libnccl", 3, true, "ncclGetErrorString"};
 
+// The status of both is INTERNAL_ERROR.
+inline constexpr Library kNvrtc{
+    {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"}, "libnvrtc", 11, false, nullptr, true};
+inline constexpr Library kNvJitLink{
+    {"libnvJitLink.so.13", "libnvJitLink.so.12"}, "libnvJitLink", 6, false, nullptr, true};
+
 // The C library's dlsym, whoever else defines one.
 using DlsymFunction = void* (*)(void*, const char*);
 DlsymFunction real_dlsym_function();

@@ -1,10 +1,10 @@
 nanwatch_library(
   hooks
-  SOURCES api.cpp cuda_start.cpp cupti.cpp dlsym.cpp driver_loading.cpp driver_table.cpp files.cpp hook.cpp
-          library_table.cpp resolver.cpp throw.cpp
+  SOURCES api.cpp compiler_table.cpp cuda_start.cpp cupti.cpp dlsym.cpp driver_loading.cpp driver_table.cpp files.cpp
+          hook.cpp library_table.cpp resolver.cpp throw.cpp
   # These define macros, or functions of the C library's that their neighbours call.
-  ALONE dlsym.cpp driver_table.cpp files.cpp library_table.cpp throw.cpp
-  LINK nanwatch_cublas nanwatch_cudnn nanwatch_driver nanwatch_nccl)
+  ALONE compiler_table.cpp dlsym.cpp driver_table.cpp files.cpp library_table.cpp throw.cpp
+  LINK nanwatch_compilers nanwatch_cublas nanwatch_cudnn nanwatch_driver nanwatch_nccl)
 
 if(NANWATCH_SANITIZE)
   # A sanitizer calls dlsym before it is ready for instrumented code.

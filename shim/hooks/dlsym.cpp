@@ -28,7 +28,10 @@ bool starts_with(const char* text, const char* prefix) {
 }
 
 bool could_be_hooked(const char* symbol) {
-  if (!starts_with(symbol, "cu")) return starts_with(symbol, "nccl");
+  if (!starts_with(symbol, "cu")) {
+    return starts_with(symbol, "nccl") || starts_with(symbol, "nvrtc") || starts_with(symbol, "nvJitLink") ||
+           starts_with(symbol, "__nvJitLink");
+  }
   return (symbol[2] >= 'A' && symbol[2] <= 'Z') || starts_with(symbol, "cublas") ||
          starts_with(symbol, "cudnn") || starts_with(symbol, "cupti");
 }
@@ -48,7 +51,8 @@ void* look_up_for_adapters(void* handle, const char* symbol) {
 }
 
 Hook* find_hook(const char* symbol) {
-  for (const std::span<Hook* const> table : {driver_hooks(), library_hooks(), profiler_hooks()}) {
+  for (const std::span<Hook* const> table :
+       {driver_hooks(), library_hooks(), compiler_hooks(), profiler_hooks()}) {
     for (Hook* hook : table) {
       if (std::strcmp(hook->about.symbol, symbol) == 0) return hook;
     }

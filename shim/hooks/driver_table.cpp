@@ -3,6 +3,7 @@
 #include <cudaTypedefs.h>
 #include <cupti_driver_cbid.h>
 
+#include "adapters/compilers/links.h"
 #include "adapters/driver/context_calls.h"
 #include "adapters/driver/copy_calls.h"
 #include "adapters/driver/graph_calls.h"
@@ -70,6 +71,10 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   ONE(cuLibraryGetGlobal,                   ,    12000,               none,  on_get_variable<CUlibrary>) \
   ONE(cuLibraryGetManaged,                  ,    12000,               none,  on_get_variable<CUlibrary>) \
   ONE(cuKernelGetFunction,                  ,    12000,               none,  on_kernel_get_function) \
+  ONE(cuLinkCreate,                         _v2, 6050,                none,  on_driver_link_create) \
+  ONE(cuLinkAddData,                        _v2, 6050,                none,  on_driver_link_data) \
+  ONE(cuLinkAddFile,                        _v2, 6050,                none,  on_driver_link_file) \
+  ONE(cuLinkComplete,                       ,    5050,                none,  on_driver_link_complete) \
   \
   TWO(cuLaunchKernel,                       ,    4000,  _ptsz, 7000,  flush, on_launch_kernel) \
   TWO(cuLaunchKernelEx,                     ,    11060, _ptsz, 11060, flush, on_launch_kernel_ex) \

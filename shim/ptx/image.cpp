@@ -24,6 +24,8 @@ constexpr uint64_t kLz4Flag = 0x2000;
 constexpr uint64_t kZstdFlag = 0x8000;
 constexpr uint64_t kLz4MaxRatio = 255;
 constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
+constexpr std::string_view kCodeSection = ".text.";
+constexpr size_t kMaxSectionName = 4096;
 
 struct Wrapper {
   uint32_t magic;
@@ -131,23 +133,53 @@ void spend(uint64_t& budget, uint64_t bytes) {
   budget -= bytes;
 }
 
-void extract_from_cubin(Bytes cubin, uint64_t& budget, std::vector<std::string>& texts) {
+struct Section {
+  std::string_view name;
+  Elf64_Shdr header;
+
+  Bytes contents_in(Bytes cubin) const { return slice(cubin, header.sh_offset, header.sh_size, "a section"); }
+};
+
+std::vector<Section> list_sections(Bytes cubin) {
   const auto header = read<Elf64_Ehdr>(cubin, 0, "the ELF header");
   check_elf(header);
-  if (header.e_shnum == 0) return;
+  if (header.e_shnum == 0) return {};
   const Bytes table = slice(cubin, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), "the section table");
   const auto names_header =
       read<Elf64_Shdr>(table, header.e_shstrndx * sizeof(Elf64_Shdr), "a section header");
   const auto names = as_text(slice(cubin, names_header.sh_offset, names_header.sh_size, "the name table"));
+  std::vector<Section> sections;
   for (uint64_t i = 0; i < header.e_shnum; ++i) {
     const auto section = read<Elf64_Shdr>(table, i * sizeof(Elf64_Shdr), "a section header");
-    if (section.sh_name >= names.size() || !names.substr(section.sh_name).starts_with(kPtxSection)) continue;
-    const Bytes contents = slice(cubin, section.sh_offset, section.sh_size, "the PTX section");
+    if (section.sh_name >= names.size()) continue;
+    const std::string_view rest = names.substr(section.sh_name, kMaxSectionName);
+    sections.push_back({rest.substr(0, rest.find('\0')), section});
+  }
+  return sections;
+}
+
+void extract_from_cubin(Bytes cubin, uint64_t& budget, std::vector<std::string>& texts) {
+  for (const Section& section : list_sections(cubin)) {
+    if (!section.name.starts_with(kPtxSection)) continue;
+    const Bytes contents = section.contents_in(cubin);
     spend(budget, contents.size());
     std::string text(as_text(contents));
     std::ranges::replace(text, '\0', '\n');
     if (is_ptx(text)) texts.push_back(std::move(text));
   }
+}
+
+// Each function has a section of its own, named after it. Their order makes no difference.
+void add_digest(Bytes cubin, uint64_t& budget, std::vector<uint64_t>& digests) {
+  const std::hash<std::string_view> hash;
+  uint64_t digest = 0;
+  for (const Section& section : list_sections(cubin)) {
+    if (!section.name.starts_with(kCodeSection)) continue;
+    const Bytes code = section.contents_in(cubin);
+    spend(budget, code.size());
+    digest += (hash(section.name) | 1) * hash(as_text(code));
+  }
+  if (digest != 0) digests.push_back(digest);
 }
 
 std::vector<Entry> list_entries(Bytes fatbin) {
@@ -257,6 +289,18 @@ std::vector<std::string> extract_ptx(Bytes image, int capability) {
     throw Error("the image is not a fatbin, a cubin or PTX text");
   }
   return texts;
+}
+
+std::vector<uint64_t> digests_of_code(Bytes image) {
+  std::vector<uint64_t> digests;
+  uint64_t budget = kMaxUnpackedBytes;
+  if (as_text(image).starts_with(ELFMAG)) add_digest(image, budget, digests);
+  if (image.size() < 4 || !has_magic(image.data(), kFatbinMagic)) return digests;
+  for (const Entry& entry : best_entries(list_entries(image), kCubinEntry, 0)) {
+    const std::string cubin = unpack(entry, budget);
+    if (cubin.starts_with(ELFMAG)) add_digest(std::as_bytes(std::span(cubin)), budget, digests);
+  }
+  return digests;
 }
 
 }  // namespace nanwatch::ptx

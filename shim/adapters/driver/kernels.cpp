@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "adapters/kept_ptx.h"
 #include "base/interner.h"
 #include "base/large_stack.h"
 #include "base/limits.h"
@@ -71,6 +72,7 @@ struct Kernels::Image {
   Owner owner;
   ptx::Bytes bytes;
   std::vector<std::byte> copy;
+  std::vector<uint64_t> bare_code;  // if it has no PTX, the digests under which some may have been kept
 
   Image() = default;
   Image(const Image&) = delete;
@@ -96,12 +98,15 @@ void Kernels::load(Owner owner, const void* source) {
     // The caller may free its buffer at once, unless that is part of a binary.
     if (bytes.empty() || is_part_of_a_binary(bytes.data())) {
       image->bytes = bytes;
-    } else if (!ptx::extract_ptx(bytes, 0).empty() && image->reserve(bytes.size())) {
+    } else if (ptx::extract_ptx(bytes, 0).empty()) {
+      image->bare_code = ptx::digests_of_code(bytes);
+    } else if (image->reserve(bytes.size())) {
       std::ranges::copy(bytes, image->copy.begin());
     }
   } catch (const ptx::Error&) {
     image->bytes = {};
   }
+  note_loaded_code(image->bare_code);
   keep(owner, std::move(image));
 }
 
@@ -110,6 +115,7 @@ void Kernels::load_file(Owner owner, const char* path) {
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (const std::streamsize size = file.tellg(); reads_ptx_ && size > 0 && image->reserve(size)) {
     file.seekg(0).read(reinterpret_cast<char*>(image->copy.data()), size);
+    image->bare_code = bare_code_in(image->bytes);
   }
   keep(owner, std::move(image));
 }
@@ -212,14 +218,16 @@ const KernelModel& Kernels::model_of(Kernel& kernel, const Driver& driver, CUfun
 
 const ptx::Module* Kernels::module_defining(std::deque<Parsed>& recent, const Kernel& kernel,
                                             int capability) {
-  if (!kernel.image || kernel.image->bytes.empty()) return nullptr;
+  if (!kernel.image || (kernel.image->bytes.empty() && kernel.image->bare_code.empty())) return nullptr;
   auto parsed =
       std::ranges::find_if(recent, [&](const Parsed& entry) { return entry.image.lock() == kernel.image; });
   if (parsed == recent.end()) {
     if (recent.size() == kParsedImagesKept) recent.pop_back();
     parsed = recent.insert(recent.begin(), Parsed{kernel.image});
     try {
-      for (std::string& text : ptx::extract_ptx(kernel.image->bytes, capability)) {
+      const Image& image = *kernel.image;
+      for (std::string& text :
+           image.bare_code.empty() ? ptx::extract_ptx(image.bytes, capability) : kept_ptx(image.bare_code)) {
         parsed->modules.push_back(std::make_unique<ptx::Module>(std::move(text)));
       }
     } catch (const ptx::Error&) {

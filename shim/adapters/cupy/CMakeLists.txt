@@ -1,0 +1,2 @@
+nanwatch_python_text(cupy_compiler.py)
+nanwatch_adapter(cupy SOURCES adapter.cpp declaration.cpp launch.cpp)

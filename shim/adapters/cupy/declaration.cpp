@@ -1,0 +1,156 @@
+#include "adapters/cupy/declaration.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "base/demangled.h"
+#include "base/interner.h"
+#include "base/kernel_name.h"
+
+namespace nanwatch::cupy {
+namespace {
+
+using Form = DeclaredKernel::Form;
+
+constexpr std::string_view kKernelStart = "extern \"C\" __global__ void ";
+constexpr std::string_view kLoopStart = "_ind.set(i);";
+constexpr uint32_t kMaxRank = 64;
+
+struct ElementType {
+  std::string_view name;
+  uint32_t bytes;
+  std::optional<DType> dtype;
+};
+
+constexpr ElementType kElementTypes[] = {
+    {"double", 8, DType::f64},
+    {"float", 4, DType::f32},
+    {"float16", 2, DType::f16},
+    {"bfloat16", 2, DType::bf16},
+    {"thrust::complex<double>", 16, DType::c128},
+    {"thrust::complex<float>", 8, DType::c64},
+    {"complex<double>", 16, DType::c128},
+    {"complex<float>", 8, DType::c64},
+    {"long long", 8},
+    {"int", 4},
+    {"short", 2},
+    {"signed char", 1},
+    {"char", 1},
+    {"bool", 1},
+};
+
+// CuPy's name for a ufunc, where the usual one differs.
+constexpr std::pair<std::string_view, std::string_view> kUsualNames[] = {
+    {"multiply", "mul"},  {"subtract", "sub"},   {"negative", "neg"}, {"absolute", "abs"},
+    {"power", "pow"},     {"arccos", "acos"},    {"arcsin", "asin"},  {"arccosh", "acosh"},
+    {"arctanh", "atanh"}, {"gammaln", "lgamma"},
+};
+
+bool strip(std::string_view& text, std::string_view prefix) {
+  const bool is_there = text.starts_with(prefix);
+  if (is_there) text.remove_prefix(prefix.size());
+  return is_there;
+}
+
+bool is_in_identifier(char c) {
+  return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0;
+}
+
+bool set_element_type(std::string_view name, Operand& operand) {
+  operand.is_unsigned = strip(name, "unsigned ");
+  const auto* const type = std::ranges::find(kElementTypes, name, &ElementType::name);
+  if (type == std::end(kElementTypes)) return false;
+  operand.dtype = type->dtype;
+  operand.element_bytes = type->bytes;
+  return true;
+}
+
+Operand parse_operand(std::string_view text) {
+  Operand operand{.is_const = strip(text, "const ")};
+  std::string_view name = text.substr(text.rfind(' ') + 1);
+  std::string_view type = text.substr(0, text.rfind(' '));
+  operand.is_indexed_freely = !strip(name, "_raw_");
+  operand.name = intern(name);
+  if (!strip(type, "CArray<")) {
+    if (set_element_type(type, operand)) operand.kind = Operand::Kind::number;
+    return operand;
+  }
+  const auto arguments = split_outside_brackets(type, ",");
+  if (arguments.size() < 2 || !set_element_type(arguments[0], operand)) return operand;
+  const auto parsed = std::from_chars(arguments[1].begin(), arguments[1].end(), operand.rank);
+  if (parsed.ec == std::errc() && operand.rank <= kMaxRank) operand.kind = Operand::Kind::array;
+  return operand;
+}
+
+// Whether some of this code may not be reached.
+bool has_jumps(std::string_view code) {
+  while (!code.empty()) {
+    const std::string_view word(code.begin(), std::ranges::find_if_not(code, is_in_identifier));
+    if (is_one_of(word, {"if", "for", "while", "switch", "continue", "break", "return", "goto"})) return true;
+    code.remove_prefix(std::max<size_t>(word.size(), 1));
+  }
+  return false;
+}
+
+bool has_operand(const DeclaredKernel& kernel, std::string_view name) {
+  return std::ranges::count(kernel.operands, name, &Operand::name) > 0;
+}
+
+void classify(DeclaredKernel& kernel, std::string_view body) {
+  const size_t loop = body.find(kLoopStart);
+  if (has_operand(kernel, "_in_ind") && has_operand(kernel, "_out_ind")) {
+    kernel.form = Form::reduction;
+    kernel.writes_every_element = true;
+  } else if (loop != std::string_view::npos &&
+             body.find("\n_raw_out0[_ind.get()] = ") != std::string_view::npos) {
+    kernel.form = Form::ufunc;
+    kernel.writes_every_element = !has_operand(kernel, "_where");
+  } else if (loop != std::string_view::npos) {
+    kernel.form = Form::elementwise;
+    kernel.writes_every_element = !has_jumps(body.substr(loop));
+  }
+}
+
+void name_operator(DeclaredKernel& kernel) {
+  const bool is_own_reduction =
+      kernel.form == Form::reduction && kernel.symbol.starts_with("cupy_") && has_operand(kernel, "out0");
+  if (kernel.form != Form::ufunc && !is_own_reduction) return;
+  kernel.op = intern(short_kernel_name(kernel.symbol));
+  for (Operand& operand : kernel.operands) operand.name = {};
+
+  std::string_view name = kernel.op;
+  if (!strip(name, "cupy_")) strip(name, "cupyx_scipy_special_");
+  if (!kernel.writes_every_element && name.ends_with("_where")) name = name.substr(0, name.rfind('_'));
+  const auto* const usual = std::ranges::find(kUsualNames, name, [](const auto& pair) { return pair.first; });
+  kernel.arithmetic = arithmetic_of(usual == std::end(kUsualNames) ? name : usual->second);
+  kernel.arithmetic.traits.is_fully_described = true;
+  kernel.decides = is_one_of(name, {"argmax", "argmin"});
+}
+
+}  // namespace
+
+std::optional<DeclaredKernel> parse_kernel(std::string_view source) {
+  const size_t start = source.find(kKernelStart);
+  if (start == std::string_view::npos || start != source.rfind(kKernelStart)) return std::nullopt;
+  const std::string_view text = source.substr(start + kKernelStart.size());
+  const size_t open = text.find('(');
+  const size_t close = text.find(')', open);
+  if (close == std::string_view::npos) return std::nullopt;
+
+  DeclaredKernel kernel{std::string(text.substr(0, open))};
+  for (const std::string_view parameter :
+       split_outside_brackets(text.substr(open + 1, close - open - 1), ",")) {
+    kernel.operands.push_back(parse_operand(parameter));
+    // An array of records, for one. Its PTX may tell more.
+    if (parameter.find("CArray<") != std::string_view::npos &&
+        kernel.operands.back().kind != Operand::Kind::array)
+      return std::nullopt;
+  }
+  if (std::ranges::count(kernel.operands, Operand::Kind::array, &Operand::kind) == 0) return std::nullopt;
+  classify(kernel, text.substr(close));
+  name_operator(kernel);
+  return kernel;
+}
+
+}  // namespace nanwatch::cupy

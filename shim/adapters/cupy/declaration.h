@@ -1,0 +1,47 @@
+// What the source of a kernel that CuPy has generated says about its parameters:
+//
+//   extern "C" __global__ void cupy_log__float32_float32(const CArray<float, 1, 1, 1> _raw_in0,
+//                                                        CArray<float, 1, 1, 1> _raw_out0, CIndexer<1, 1>
+//                                                        _ind)
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adapters/arithmetic.h"
+
+namespace nanwatch::cupy {
+
+struct Operand {
+  enum class Kind : uint8_t { array, number, other };
+
+  Kind kind = Kind::other;
+  std::optional<DType> dtype;  // nothing for integers
+  uint32_t element_bytes = 0;
+  bool is_unsigned = false;
+  uint32_t rank = 0;
+  bool is_const = false;
+  bool is_indexed_freely = false;  // CuPy's `raw`. Otherwise the kernel's loop visits each element
+  std::string_view name;           // interned; empty if CuPy made it up
+};
+
+struct DeclaredKernel {
+  enum class Form : uint8_t { ufunc, elementwise, reduction, other };
+
+  std::string symbol;
+  Form form = Form::other;
+  std::vector<Operand> operands;      // one for each parameter
+  bool writes_every_element = false;  // of the outputs that its loop visits
+
+  // These are for a ufunc or one of CuPy's own reductions, which needs no PTX.
+  std::string_view op;  // interned; empty for any other kernel
+  Arithmetic arithmetic;
+  bool decides = false;  // it turns values into positions
+};
+
+// Nothing unless the source has one kernel, which takes some of CuPy's arrays.
+std::optional<DeclaredKernel> parse_kernel(std::string_view source);
+
+}  // namespace nanwatch::cupy

@@ -1,0 +1,28 @@
+// A run-time compiler gives the program machine code alone. Its PTX is kept aside, and found again when that
+// machine code is loaded, so neither the compiler's options nor its output have to change.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ptx/image.h"
+
+namespace nanwatch {
+
+// The digests of an image that carries no PTX. Empty if it does, or is no image.
+std::vector<uint64_t> bare_code_in(ptx::Bytes image);
+
+std::vector<std::string> kept_ptx(std::span<const uint64_t> bare_code);
+void keep_ptx(std::span<const uint64_t> bare_code, const std::vector<std::string>& texts);
+// Whether there is some code, and nothing has been kept for it.
+bool lacks_ptx(std::span<const uint64_t> bare_code);
+
+// The image's own, or else what has been kept for it.
+std::vector<std::string> any_ptx_of(ptx::Bytes image);
+
+// Of the image that this thread loaded last.
+void note_loaded_code(std::span<const uint64_t> bare_code);
+std::span<const uint64_t> last_loaded_code();
+
+}  // namespace nanwatch
