@@ -4,6 +4,7 @@
 #include "base/guarded.h"
 #include "base/interner.h"
 #include "base/keep_errno.h"
+#include "stacks/module_paths.h"
 #include "stacks/python_frame.h"
 #include "stacks/submodules.h"
 
@@ -105,7 +106,9 @@ void name_innermost(const stacks::PythonLayout& layout, std::span<RunningModule>
 }
 
 bool is_module_call(const stacks::PythonFrame& frame) {
-  return frame.function().is("_call_impl") && frame.file().ends_with("nn/modules/module.py");
+  const stacks::PythonText function = frame.function();
+  if (function.is("_call_impl")) return frame.file().ends_with("nn/modules/module.py");
+  return function.is("__call__") && frame.file().ends_with("paddle/nn/layer/layers.py");
 }
 
 }  // namespace
@@ -124,6 +127,10 @@ ModuleId current_module() {
     name_innermost(innermost->layout(), std::span(running).subspan(count - named, named));
   }
   return running[0].path;
+}
+
+ModuleId intern_module_path(std::string_view path) {
+  return module_tables().paths.intern(path);
 }
 
 void hold_modules_across_forks() {

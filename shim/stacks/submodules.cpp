@@ -26,7 +26,7 @@ constexpr int kDictKeys = 32;
 constexpr int kDictValues = 40;
 constexpr int kKeysShape = 8;
 
-// The interned string "_modules", once seen. Only a hint for which key to read first.
+// The interned name of PyTorch's or Paddle's dict of submodules, once seen. Only a hint for which key to read first.
 constinit std::atomic<Address> modules_key = 0;
 
 struct DictEntry {
@@ -42,7 +42,10 @@ class Reader {
 
   std::vector<DictEntry> submodules_of(Address module, Trail& trail) const {
     const std::vector<DictEntry> attributes = entries_of(instance_dict(module, trail), trail);
-    const auto is_modules = [&](const DictEntry& entry) { return text_of(entry.key) == "_modules"; };
+    const auto is_modules = [&](const DictEntry& entry) {
+      const std::string name = text_of(entry.key);
+      return name == "_modules" || name == "_sub_layers";
+    };
     auto entry = std::ranges::find(attributes, modules_key.load(), &DictEntry::key);
     if (entry == attributes.end() || !is_modules(*entry))
       entry = std::ranges::find_if(attributes, is_modules);
