@@ -119,6 +119,10 @@ void Memory::remove_block(Range range) {
   tables->ledger.forget(range);
 }
 
+void Memory::remove_host_block(Range range) {
+  tracker_.lock()->host_ledger.forget(range);
+}
+
 void Memory::add_parameter(Range range) {
   tracker_.lock()->allocations.add_parameter(range);
 }

@@ -49,6 +49,8 @@ class Memory {
   // `explicit_site` is there if the user asked for uninitialised memory, and so may read it.
   void add_block(Range range, AllocSite asker, const std::optional<WorkSite>& explicit_site);
   void remove_block(Range range);
+  // The block of a tensor on the CPU is being freed.
+  void remove_host_block(Range range);
   // The memory of a model's parameter, until its block is freed.
   void add_parameter(Range range);
   bool is_parameter(uint64_t address) const;

@@ -21,6 +21,11 @@ std::vector<Taint> LossScaler::follow(const Work& work) {
     for (const Input& input : work.inputs) {
       for (const Taint& taint : taints_of(input)) add_taint(seen_, taint);
     }
+    // A scaler that updates its scale on the host shows it only here.
+    if (const Stats* scale = stats_of(work, Input::Role::scale)) {
+      if (scale->max > 1) seen_.clear();
+      return std::exchange(seen_, {});
+    }
   }
   if (work.traits.scaler_part != Traits::ScalerPart::updates_scale) return {};
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -16,6 +17,8 @@
 
 namespace nanwatch {
 namespace {
+
+constinit std::atomic<bool> are_tensors_unnamed = false;
 
 // As printf's %e, but in no locale, and a NaN has no sign.
 std::string scientific(double value) {
@@ -32,6 +35,18 @@ std::string rank_folder() {
 }
 
 }  // namespace
+
+void leave_tensors_unnamed() {
+  are_tensors_unnamed = true;
+}
+
+std::string tensor_name_of(int output_number) {
+  return are_tensors_unnamed ? "" : fmt::format("out{}", output_number);
+}
+
+bool has_paddle_line(std::string_view op) {
+  return !op.starts_with("paddle::");
+}
 
 std::string format_paddle_line(const PaddleLine& line) {
   const Stats& stats = line.stats;

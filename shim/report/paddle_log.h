@@ -19,6 +19,13 @@ struct PaddleLine {
   Stats stats;
 };
 
+// Paddle's own lines name no tensor, and its compare_accuracy pairs lines by operator and tensor. So in a
+// program that uses Paddle, ours name none either.
+void leave_tensors_unnamed();
+std::string tensor_name_of(int output_number);
+// False for the work that Paddle does between operators, for which its own checker prints nothing.
+bool has_paddle_line(std::string_view op);
+
 // With no newline. Names go through sanitise_name().
 std::string format_paddle_line(const PaddleLine& line);
 

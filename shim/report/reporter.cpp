@@ -17,7 +17,7 @@ constexpr uint64_t kMaxReportsPrinted = 100;
 constexpr uint64_t kMaxBadLinesPerOperator = 1000;
 
 PaddleLine line_for(const WorkSite& site, int output_number, DType dtype, const Stats& stats) {
-  return {site.device, actor_of(site), fmt::format("out{}", output_number), dtype, stats};
+  return {site.device, actor_of(site), tensor_name_of(output_number), dtype, stats};
 }
 
 PaddleLine line_for(const Birth& birth) {
@@ -99,6 +99,7 @@ void Reporter::tell(const Finding& finding) {
 
 void Reporter::tell(const Measured& measured) {
   const WorkSite& site = measured.site;
+  if (!has_paddle_line(site.op)) return;
   if (!measured.stats.finite() && config_.mode != DebugMode::check_all &&
       ++bad_lines_[site.op.empty() ? site.kernel.data() : site.op.data()] > kMaxBadLinesPerOperator) {
     ++repeats_left_out_;

@@ -3,7 +3,7 @@
 namespace nanwatch {
 
 void Tables::change_ledger(const StreamRef& stream, const Recording::LedgerChange& change) {
-  change(ledger_of(stream));
+  change(stream.is_cpu() ? host_ledger : ledger_of(stream));
   if (stream.capture()) stream.capture()->entries.emplace_back(change);
 }
 

@@ -1,0 +1,167 @@
+// What is known of Paddle's binary interface: the functions that we call, and where its objects keep their
+// fields. The offsets follow the headers that its wheels carry, and calibrate() checks them.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "stacks/python_object.h"
+
+#define PADDLE_STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+
+namespace nanwatch::paddle {
+
+struct TensorBase;   // phi::TensorBase, most often a phi::DenseTensor
+struct EagerTensor;  // paddle::Tensor, which points to one
+struct Allocation;
+struct Kernel;
+struct KernelContext;
+struct DeviceContext;
+struct AutogradMeta;
+
+template <class Field>
+const Field& field_at(const void* object, size_t offset) {
+  return *reinterpret_cast<const Field*>(static_cast<const std::byte*>(object) + offset);
+}
+
+// The mangled name of the class of an object with virtual functions.
+inline std::string_view class_of(const void* object) {
+  return field_at<const char*>(field_at<const void* const*>(object, 0)[-1], sizeof(void*));
+}
+
+// The start of a paddle::small_vector, whose own room for elements follows.
+template <class Element>
+struct SmallVector {
+  const Element* data;
+  uint32_t size;
+  uint32_t capacity;
+
+  std::span<const Element> elements() const { return {data, size}; }
+  bool uses_own_room() const { return static_cast<const void*>(data) == this + 1; }
+};
+
+struct Dimensions {
+  int64_t sizes[9];
+  int rank;  // negative until it is set
+};
+
+enum class DataType : int {
+  float32 = 10,
+  float64,
+  complex64,
+  complex128,
+  float16 = 15,
+  bfloat16,
+  e4m3,
+  e5m2
+};
+
+struct Place {
+  enum class Kind : int8_t { cpu = 1, gpu = 2 };
+
+  int8_t device;
+  Kind kind;
+  size_t custom_type;
+};
+
+struct DenseTensor {
+  const void* vtable;
+  std::byte flags[16];
+  Dimensions dims;
+  DataType dtype;
+  std::byte layout_and_lod[28];
+  size_t offset;  // in bytes
+  Dimensions strides;
+  const Allocation* holder;
+};
+
+struct Allocation {
+  const void* vtable;
+  uint64_t address;
+  size_t bytes;
+};
+
+struct KernelKey {
+  static constexpr uint8_t kCpu = 1;
+
+  uint8_t backend;
+  int layout;
+  DataType dtype;
+};
+
+// What a kernel says of its arguments.
+struct TensorDefinition {
+  KernelKey key;
+  const void* type_info;
+};
+
+enum class AttributeType : int { boolean = 1, float32 = 4, float64, scalar = 13, place = 18 };
+
+// The end of a phi::Kernel.
+struct KernelFields {
+  void* context_function;  // kept inside a std::function
+  void* rest_of_std_function[3];
+  void* plain_function;  // null if it is one of the older operators, which take another kind of context
+  SmallVector<TensorDefinition> inputs;
+  TensorDefinition room_for_inputs[15];
+  SmallVector<TensorDefinition> outputs;
+  TensorDefinition room_for_outputs[15];
+  SmallVector<AttributeType> attributes;
+};
+
+// An attribute of one of PIR's operations.
+struct PirAttribute {
+  const void* storage;
+};
+
+class UnknownPaddle : public std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+struct Abi {
+  // Throws UnknownPaddle.
+  static void calibrate(void* library);
+  // Only once that has succeeded.
+  static const Abi& get();
+
+  KernelFields& fields_of(const Kernel* kernel) const {
+    return const_cast<KernelFields&>(field_at<KernelFields>(kernel, kernel_fields_offset));
+  }
+
+  size_t kernel_fields_offset;
+  const void* dense_tensor_vtable;
+  const void* selected_rows_vtable;
+  stacks::Method* tensor_methods;
+
+  const Place& (*place_of)(const DenseTensor*);
+  const TensorBase* const& (*impl_of)(const EagerTensor*);
+  const EagerTensor* (*tensor_in)(stacks::Object);
+  const std::pair<int, int>& (*input_range)(const KernelContext*, size_t);
+  const std::pair<int, int>& (*output_range)(const KernelContext*, size_t);
+  const void* (*attribute_at)(const KernelContext*, size_t);
+
+  // The rest are null in a build that lacks them.
+
+  CUstream (*stream_of)(const DeviceContext*);
+  const std::string& (*older_name_of)(const std::string&);
+
+  AutogradMeta* (*autograd_meta_of)(const EagerTensor*);
+  bool (*is_leaf)(const EagerTensor*);
+  bool (*requires_grad)(bool is_tracing, AutogradMeta*&);
+
+  const int& (*integer_attribute)(const void* op, const std::string&);
+  const std::vector<std::string>& (*texts_attribute)(const void* op, const std::string&);
+
+  const std::string& (*instruction_name)(const void*);
+  const void* (*instruction_operation)(const void*);
+  size_t (*array_size)(const PirAttribute*);
+  PirAttribute (*array_at)(const PirAttribute*, size_t);
+  std::string (*text_of)(const PirAttribute*);
+};
+
+}  // namespace nanwatch::paddle

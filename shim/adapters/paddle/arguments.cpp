@@ -1,0 +1,181 @@
+#include "adapters/paddle/arguments.h"
+
+#include <bit>
+
+#include "base/safe_read.h"
+
+namespace nanwatch::paddle {
+namespace {
+
+using Passing = Signature::Passing;
+using TensorList = std::vector<const TensorBase*>;
+
+Passing passing_of(const TensorDefinition& definition) {
+  const std::string_view type = field_at<const char*>(definition.type_info, sizeof(void*));
+  if (type.starts_with("N6paddle8optionalISt6vector")) return Passing::optional_list;
+  if (type.starts_with("N6paddle8optional")) return Passing::optional;
+  return type.starts_with("St6vector") ? Passing::list : Passing::one;
+}
+
+// Calls visit(tensor, index) for each tensor of an argument.
+template <class Visitor>
+void visit_tensors(Passing passing, const void* argument, Visitor visit) {
+  if (passing == Passing::optional || passing == Passing::optional_list) {
+    if (!field_at<bool>(argument, 0)) return;
+    argument = &field_at<std::byte>(argument, sizeof(void*));
+  }
+  if (passing == Passing::one || passing == Passing::optional)
+    return visit(static_cast<const TensorBase*>(argument), kNoLane);
+  int index = 0;
+  for (const TensorBase* tensor : field_at<TensorList>(argument, 0)) visit(tensor, index++);
+}
+
+// A phi::Scalar. Those that hold another type are seldom more than a count.
+double number_in_scalar(const void* scalar) {
+  constexpr size_t kType = 4;
+  constexpr size_t kValue = 16;
+  constexpr DataType kInt32{7};
+  constexpr DataType kInt64{9};
+  const auto type = field_at<DataType>(scalar, kType);
+  if (type == DataType::float32) return field_at<float>(scalar, kValue);
+  if (type == DataType::float64) return field_at<double>(scalar, kValue);
+  if (type == kInt32) return field_at<int32_t>(scalar, kValue);
+  return type == kInt64 ? static_cast<double>(field_at<int64_t>(scalar, kValue)) : 0;
+}
+
+// A graph may give a scalar as the output of another node, which PIR computes on the CPU.
+double number_in_attribute(const void* attribute) {
+  constexpr size_t kAlternative = 48;
+  constexpr uint8_t kScalar = 12;
+  constexpr uint8_t kTensorReference = 18;
+  const auto alternative = field_at<uint8_t>(attribute, kAlternative);
+  if (alternative == kScalar) return number_in_scalar(attribute);
+  if (alternative != kTensorReference || !safe_read<uintptr_t>(field_at<uintptr_t>(attribute, 0))) return 0;
+  const Tensor tensor = inspect(field_at<const TensorBase*>(attribute, 0));
+  if (!tensor.has_floats_on(true)) return 0;
+  const View& view = tensor.floats.view;
+  const auto* const value = reinterpret_cast<const void*>(view.address);
+  if (view.dtype == DType::f32) return field_at<float>(value, 0);
+  return view.dtype == DType::f64 ? field_at<double>(value, 0) : 0;
+}
+
+class PlainReader {
+ public:
+  explicit PlainReader(const PlainCall& call) : call_(call) {}
+
+  uint64_t word() {
+    return words_ < call_.words.size() ? call_.words[words_++] : call_.stack.words[spilled_++];
+  }
+  const void* pointer() { return reinterpret_cast<const void*>(word()); }
+  uint64_t real_bits() {
+    return reals_ < call_.reals.size() ? std::bit_cast<uint64_t>(call_.reals[reals_++])
+                                       : call_.stack.words[spilled_++];
+  }
+
+ private:
+  const PlainCall& call_;
+  size_t words_ = 0;
+  size_t reals_ = 0;
+  size_t spilled_ = 0;
+};
+
+// The start of a phi::KernelContext.
+struct ContextFields {
+  static constexpr uint32_t kRoom = 6;
+
+  const DeviceContext* device;
+  SmallVector<const TensorBase*> inputs;
+  const TensorBase* room_for_inputs[kRoom];
+  SmallVector<const TensorBase*> outputs;
+
+  bool is_plausible() const {
+    return std::ranges::all_of(std::array{&inputs, &outputs}, [](const auto* list) {
+      return list->size <= list->capacity && list->uses_own_room() == (list->capacity == kRoom);
+    });
+  }
+};
+
+// Calls visit(tensor, index) for each tensor of one argument.
+template <class Visitor>
+void visit_range(Passing passing, std::span<const TensorBase* const> all, std::pair<int, int> range,
+                 Visitor visit) {
+  const bool is_list = passing == Passing::list || passing == Passing::optional_list;
+  for (int at = range.first; at < range.second && at < std::ssize(all); ++at)
+    visit(all[at], is_list ? at - range.first : kNoLane);
+}
+
+}  // namespace
+
+Signature Signature::of(const KernelFields& kernel) {
+  Signature signature;
+  for (const TensorDefinition& input : kernel.inputs.elements())
+    signature.inputs.push_back(passing_of(input));
+  for (const AttributeType type : kernel.attributes.elements()) signature.attributes.push_back(type);
+  for (const TensorDefinition& output : kernel.outputs.elements())
+    signature.outputs.push_back(passing_of(output));
+  return signature;
+}
+
+// A place takes two words.
+bool PlainCall::can_hold(const Signature& signature) {
+  return 1 + signature.inputs.size() + signature.attributes.size() + signature.outputs.size() +
+             std::ranges::count(signature.attributes, AttributeType::place) <=
+         std::tuple_size_v<decltype(Stack::words)>;
+}
+
+void Arguments::read(const Signature& signature, const PlainCall& call) {
+  PlainReader reader(call);
+  device = static_cast<const DeviceContext*>(reader.pointer());
+  for (int position = 0; position < std::ssize(signature.inputs); ++position) {
+    visit_tensors(signature.inputs[position], reader.pointer(), [&](const TensorBase* tensor, int index) {
+      inputs.push_back({{position, index}, inspect(tensor)});
+    });
+  }
+  for (const AttributeType type : signature.attributes) {
+    if (type >= AttributeType::place) {
+      is_complete = false;
+      return;
+    }
+    if (type == AttributeType::float32) {
+      numbers.push_back(std::bit_cast<float>(static_cast<uint32_t>(reader.real_bits())));
+    } else if (type == AttributeType::float64) {
+      numbers.push_back(std::bit_cast<double>(reader.real_bits()));
+    } else if (type == AttributeType::scalar) {
+      numbers.push_back(number_in_scalar(reader.pointer()));
+    } else if (const uint64_t word = reader.word(); type == AttributeType::boolean) {
+      flags.push_back(static_cast<uint8_t>(word) != 0);
+    }
+  }
+  for (int position = 0; position < std::ssize(signature.outputs); ++position) {
+    visit_tensors(signature.outputs[position], reader.pointer(), [&](const TensorBase* tensor, int index) {
+      outputs.push_back({{position, index}, tensor});
+    });
+  }
+}
+
+void Arguments::read(const Signature& signature, const KernelContext* context) {
+  const Abi& abi = Abi::get();
+  const auto& fields = field_at<ContextFields>(context, 0);
+  device = fields.device;
+  is_complete = fields.is_plausible();
+  if (!is_complete) return;
+  for (int position = 0; position < std::ssize(signature.inputs); ++position) {
+    visit_range(
+        signature.inputs[position], fields.inputs.elements(), abi.input_range(context, position),
+        [&](const TensorBase* tensor, int index) { inputs.push_back({{position, index}, inspect(tensor)}); });
+  }
+  for (size_t position = 0; position < signature.attributes.size(); ++position) {
+    const AttributeType type = signature.attributes[position];
+    const void* const attribute = abi.attribute_at(context, position);
+    if (type == AttributeType::float32) numbers.push_back(field_at<float>(attribute, 0));
+    if (type == AttributeType::float64) numbers.push_back(field_at<double>(attribute, 0));
+    if (type == AttributeType::scalar) numbers.push_back(number_in_attribute(attribute));
+    if (type == AttributeType::boolean) flags.push_back(field_at<uint8_t>(attribute, 0) != 0);
+  }
+  for (int position = 0; position < std::ssize(signature.outputs); ++position) {
+    visit_range(signature.outputs[position], fields.outputs.elements(), abi.output_range(context, position),
+                [&](const TensorBase* tensor, int index) { outputs.push_back({{position, index}, tensor}); });
+  }
+}
+
+}  // namespace nanwatch::paddle

@@ -1,0 +1,178 @@
+#include "adapters/paddle/graph_nodes.h"
+
+#include <atomic>
+#include <charconv>
+
+#include "adapters/paddle/abi.h"
+#include "base/cache.h"
+#include "base/log.h"
+#include "base/safe_read.h"
+
+namespace nanwatch::paddle {
+namespace {
+
+constexpr std::string_view kStackAttribute = "op_callstack";
+
+// A std::unordered_map from names to attributes, of which only the keys have a known type.
+class AttributeMap {
+ public:
+  AttributeMap(const void* map, size_t alignment) : map_(map), key_offset_(alignment) {}
+
+  const void* find(std::string_view name) const {
+    for (const void* node = field_at<const void*>(map_, kFirstNode); node;
+         node = field_at<const void*>(node, 0)) {
+      const auto& key = field_at<std::string>(node, key_offset_);
+      if (key == name) return &key + 1;
+    }
+    return nullptr;
+  }
+
+  // Follows it with reads that cannot fault.
+  bool is_readable() const {
+    constexpr size_t kMost = 1000;
+    size_t count = 0;
+    for (auto node = field_at<uintptr_t>(map_, kFirstNode); node != 0 && count < kMost; ++count) {
+      const uintptr_t text = safe_read<uintptr_t>(node + key_offset_).value_or(0);
+      const size_t length = safe_read<size_t>(node + key_offset_ + sizeof(void*)).value_or(kMost);
+      if (length >= kMost || safe_read<char>(text + length) != '\0') return false;
+      node = safe_read<uintptr_t>(node).value_or(0);
+    }
+    return count > 0 && count == field_at<size_t>(map_, kSize);
+  }
+
+ private:
+  static constexpr size_t kFirstNode = 16;
+  static constexpr size_t kSize = 24;
+
+  const void* map_;
+  size_t key_offset_;
+};
+
+// The first node of each kind shows whether they are as we assume.
+class FirstCheck {
+ public:
+  bool passes(bool has_functions, const AttributeMap& attributes) {
+    if (state_ != State::untried) return state_ == State::passed;
+    const bool is_known = has_functions && attributes.is_readable();
+    if (state_.exchange(is_known ? State::passed : State::failed) == State::untried && !is_known)
+      warn(
+          "this Paddle's graphs are not as nanwatch knows them. Their operators are checked, but get no "
+          "line.");
+    return is_known;
+  }
+
+ private:
+  enum class State : uint8_t { untried, passed, failed };
+  std::atomic<State> state_ = State::untried;
+};
+
+// As Python prints it:   File "train.py", line 7, in forward
+std::optional<Frame> frame_in(std::string_view text) {
+  constexpr std::string_view kFile = "  File \"";
+  constexpr std::string_view kLine = "\", line ";
+  constexpr std::string_view kFunction = ", in ";
+  text = text.substr(0, text.find('\n'));
+  const size_t line = text.rfind(kLine);
+  const size_t function = text.find(kFunction, line);
+  if (!text.starts_with(kFile) || function == std::string_view::npos) return std::nullopt;
+  Frame frame{std::string(text.substr(kFile.size(), line - kFile.size())), 0,
+              std::string(text.substr(function + kFunction.size()))};
+  std::from_chars(&text[line + kLine.size()], &text[function], frame.line);
+  return frame;
+}
+
+// What a node's stack tells.
+struct Builder {
+  SourcesId sources = 0;
+  Phase phase = Phase::forward;
+  bool starts_backward = false;
+};
+
+constinit Cache<Builder, 8192, 8> known_builders;
+
+// The texts are outermost first, and each frame is followed by its code.
+Builder builder_of(const std::vector<std::string>& texts) {
+  Builder builder;
+  std::vector<Frame> frames;
+  bool is_in_append_backward = false;
+  for (const std::string& text : texts) {
+    const std::optional<Frame> frame = frame_in(text);
+    if (!frame) continue;
+    if (frame->file.find("/paddle/optimizer/") != std::string::npos) builder.phase = Phase::optimizer;
+    if (frame->file.ends_with("/paddle/autograd/ir_backward.py")) {
+      builder.phase = Phase::backward;
+      is_in_append_backward |= frame->function == "append_backward";
+      builder.starts_backward |= is_in_append_backward && frame->function == "prepare_grad_outputs";
+    }
+    frames.push_back(*frame);
+  }
+  std::ranges::reverse(frames);
+  if (frames.empty()) return builder;
+  const StackId stack = intern_python_stack(std::move(frames));
+  builder.sources = intern_sources({&stack, 1});
+  return builder;
+}
+
+template <class ReadTexts>
+Builder remembered_builder(uint64_t key, ReadTexts read_texts) {
+  if (const std::optional<Builder> known = known_builders.find(key)) return *known;
+  const Builder builder = builder_of(read_texts());
+  known_builders.store(key, builder);
+  return builder;
+}
+
+}  // namespace
+
+std::optional<GraphNode> node_of_operator(const void* op) {
+  constexpr size_t kType = 8;
+  constexpr size_t kAttributes = 136;
+  constexpr int kBackwardRole = 1;
+  constexpr int kOptimizerRole = 2;
+  constexpr int kLossRole = 0x100;
+  static constinit FirstCheck check;
+  const Abi& abi = Abi::get();
+  const AttributeMap attributes(&field_at<std::byte>(op, kAttributes), 16);
+  if (!check.passes(abi.integer_attribute && abi.texts_attribute, attributes)) return std::nullopt;
+
+  GraphNode node{intern(field_at<std::string>(op, kType))};
+  if (attributes.find(kStackAttribute)) {
+    const std::vector<std::string>& texts = abi.texts_attribute(op, std::string(kStackAttribute));
+    Fingerprint key;
+    for (const std::string& text : texts) key.add(text);
+    node.sources = remembered_builder(key.value(), [&] { return texts; }).sources;
+  }
+  const int role = attributes.find("op_role") ? abi.integer_attribute(op, "op_role") : 0;
+  if (role & kBackwardRole) node.phase = Phase::backward;
+  if (role & kOptimizerRole) node.phase = Phase::optimizer;
+  node.gives_loss = role == kLossRole;
+  return node;
+}
+
+std::optional<GraphNode> node_of_instruction(const void* instruction) {
+  static constinit FirstCheck check;
+  const Abi& abi = Abi::get();
+  const bool has_functions =
+      abi.instruction_name && abi.instruction_operation && abi.array_size && abi.array_at && abi.text_of;
+  const AttributeMap attributes(has_functions ? abi.instruction_operation(instruction) : nullptr, 8);
+  if (!check.passes(has_functions, attributes)) return std::nullopt;
+
+  GraphNode node{intern(abi.instruction_name(instruction))};
+  const auto* const stack = static_cast<const PirAttribute*>(attributes.find(kStackAttribute));
+  if (!stack) return node;
+  // Equal attributes share their storage, which is never freed.
+  const Builder builder =
+      remembered_builder(key_of_address(reinterpret_cast<uintptr_t>(stack->storage)), [&] {
+        std::vector<std::string> texts(abi.array_size(stack));
+        for (size_t number = 0; number < texts.size(); ++number) {
+          const PirAttribute text = abi.array_at(stack, number);
+          texts[number] = abi.text_of(&text);
+        }
+        return texts;
+      });
+  node.sources = builder.sources;
+  node.phase = builder.phase;
+  node.takes_loss = builder.starts_backward;
+  return node;
+}
+
+}  // namespace nanwatch::paddle

@@ -1,0 +1,79 @@
+#include "adapters/paddle/host_reads.h"
+
+#include "adapters/paddle/operator_run.h"
+#include "engine/sites.h"
+
+namespace nanwatch::paddle {
+namespace {
+
+using stacks::Object;
+using MethodWithKeywords = Object (*)(Object self, Object arguments, Object keywords);
+
+constexpr int kTakesKeywords = 3;  // METH_VARARGS | METH_KEYWORDS
+
+struct ReadingMethod {
+  std::string_view name;
+  std::string_view known_as;
+  bool reads_one_element = false;
+  MethodWithKeywords real = nullptr;
+};
+
+constinit ReadingMethod numpy_method{"numpy", "Tensor.numpy"};
+constinit ReadingMethod item_method{"_getitem_from_offset", "Tensor.item", true};
+
+void begin_read(Engine& engine, const ReadingMethod& method, Object self) {
+  Thread& thread = Thread::current();
+  thread.note_activity(engine);
+  Tensor tensor = inspect(Abi::get().tensor_in(self));
+  // Which of several elements it reads is not known.
+  if (method.reads_one_element && tensor.kind == Tensor::Kind::floats && tensor.floats.view.numel() > 1)
+    tensor = {};
+  thread.set_read_tensor(tensor);
+  // From a GPU it is the copy that is seen.
+  if (!tensor.has_floats_on(true) || !engine.config().devices.cpu || !engine.is_checking()) return;
+  engine.observe(
+      StreamRef::cpu(),
+      {Work::Kind::download, engine.sites().of_call(method.known_as, kHostDevice), {tensor.as_input()}});
+}
+
+// Paddle's methods throw nothing.
+template <ReadingMethod& method>
+Object read_tensor(Object self, Object arguments, Object keywords) {
+  with_attached_engine([&](Engine& engine) { begin_read(engine, method, self); });
+  const Object result = method.real(self, arguments, keywords);
+  if (Thread* const thread = Thread::if_active()) thread->set_read_tensor(std::nullopt);
+  return result;
+}
+
+template <ReadingMethod& method>
+void wrap_method() {
+  for (stacks::Method* entry = Abi::get().tensor_methods; entry->name; ++entry) {
+    if (entry->name != method.name || entry->flags != kTakesKeywords) continue;
+    method.real = std::bit_cast<MethodWithKeywords>(entry->function);
+    entry->function = std::bit_cast<decltype(entry->function)>(&read_tensor<method>);
+    return;
+  }
+}
+
+}  // namespace
+
+void wrap_reading_methods() {
+  wrap_method<numpy_method>();
+  wrap_method<item_method>();
+}
+
+std::optional<Adapter::CopySource> source_of_copy(Range bytes) {
+  if (const OperatorRun* const run = OperatorRun::current()) {
+    if (const std::optional<Input> input = run->input_at(bytes)) return Adapter::CopySource{input};
+  }
+  const Thread* const thread = Thread::if_active();
+  if (!thread || !thread->read_tensor()) return std::nullopt;
+  // To read a slice, Paddle copies the whole block.
+  const Tensor& tensor = *thread->read_tensor();
+  if (tensor.has_floats_on(false) && bytes.contains(tensor.floats.view.span()))
+    return Adapter::CopySource{tensor.as_input()};
+  if (tensor.kind == Tensor::Kind::floats || tensor.kind == Tensor::Kind::unreadable) return std::nullopt;
+  return Adapter::CopySource{};
+}
+
+}  // namespace nanwatch::paddle

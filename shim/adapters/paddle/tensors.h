@@ -1,0 +1,39 @@
+// Reads Paddle's tensors, and remembers which of them are parameters.
+#pragma once
+
+#include <optional>
+
+#include "adapters/paddle/abi.h"
+#include "adapters/tensor_view.h"
+#include "lineage/work.h"
+
+namespace nanwatch::paddle {
+
+struct Tensor {
+  enum class Kind : uint8_t {
+    nothing,  // no elements, or on neither the CPU nor a GPU
+    floats,
+    integers,
+    unreadable,  // sparse, or with too many dimensions
+  };
+
+  Kind kind = Kind::nothing;
+  bool is_on_cpu = false;
+  Range block;        // all of the memory that it has a share of
+  TensorView floats;  // only for that kind
+
+  bool has_floats_on(bool cpu) const { return kind == Kind::floats && is_on_cpu == cpu; }
+  Input as_input() const { return {.view = floats.view, .shape = floats.shape}; }
+};
+
+// Either may be null.
+Tensor inspect(const TensorBase* tensor);
+Tensor inspect(const EagerTensor* tensor);
+
+Place place_of(const Allocation* allocation);
+
+// By the address of the block. Thread-safe.
+void set_is_parameter(uint64_t block, bool is_parameter);
+bool is_parameter(uint64_t block);
+
+}  // namespace nanwatch::paddle
