@@ -4,7 +4,6 @@
 #include "base/guarded.h"
 #include "base/interner.h"
 #include "base/keep_errno.h"
-#include "stacks/module_paths.h"
 #include "stacks/python_frame.h"
 #include "stacks/submodules.h"
 
@@ -129,6 +128,7 @@ ModuleId current_module() {
   return running[0].path;
 }
 
+// Declared in module_paths.h.
 ModuleId intern_module_path(std::string_view path) {
   return module_tables().paths.intern(path);
 }

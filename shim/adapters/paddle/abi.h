@@ -12,8 +12,6 @@
 
 #include "stacks/python_object.h"
 
-#define PADDLE_STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
-
 namespace nanwatch::paddle {
 
 struct TensorBase;   // phi::TensorBase, most often a phi::DenseTensor

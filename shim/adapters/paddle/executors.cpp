@@ -1,5 +1,6 @@
 // Static graphs: which node a kernel is being run for, and where a run ends.
 #include "adapters/paddle/hook.h"
+#include "adapters/paddle/symbols.h"
 #include "adapters/paddle/thread.h"
 #include "base/passing_exceptions.h"
 

@@ -82,8 +82,8 @@ Operator operator_for(const std::string& name, const KernelFields& fields) {
   Operator op{intern(name), facts_of(name)};
   op.facts.only_views &= fields.inputs.size > 0 && fields.inputs.data->key.layout == kStridedLayout;
   // So that --check and --skip take an operator's new name and its older one, in every mode.
-  if (abi.older_name_of) op.names = Scope::inside(nullptr, intern(abi.older_name_of(name)), true);
-  op.names = Scope::inside(op.names, op.name, true);
+  if (abi.older_name_of) op.names = Scope::inside(nullptr, intern(abi.older_name_of(name)));
+  op.names = Scope::inside(op.names, op.name);
   return op;
 }
 

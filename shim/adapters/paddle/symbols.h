@@ -1,7 +1,7 @@
 // The symbols of Paddle's that we interpose and cannot do without.
 #pragma once
 
-#include "adapters/paddle/abi.h"
+#define PADDLE_STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
 
 #define PADDLE_SELECT_KERNEL "_ZNK3phi13KernelFactory12SelectKernelERK" PADDLE_STRING "RKNS_9KernelKeyE"
 #define PADDLE_SELECT_KERNEL_OR_THROW \
