@@ -32,7 +32,7 @@ SiteRecords::Births& SiteRecords::births_at(const Birth& birth) {
 std::vector<Lingering> SiteRecords::lingering(const LossScaler& scaler) const {
   std::vector<Lingering> listed;
   for (const auto& [key, record] : records_) {
-    if (!record.first || record.found) continue;
+    if (!record.first || record.found || record.warned) continue;
     const Birth& birth = *record.first;
     const bool is_scaled = birth.reason == Reason::loss_scaling || scaler.will_discard(birth);
     if (birth.is_mask() || is_scaled || (record.wiped_in_node && !record.left_node)) continue;
