@@ -8,7 +8,9 @@ python=$(pip_environment jax "jax, flax.linen, flax.nnx, optax" \
   jax==0.10.2 jax-cuda13-plugin==0.10.2 jax-cuda13-pjrt==0.10.2 flax==0.12.8 optax==0.2.9 \
   nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88 nvidia-cuda-runtime==13.0.96)
 # With its platforms named, JAX fails if it finds no GPU. The check of versions wants cuFFT and cuSPARSE, unused here.
-set_defaults "$python" TPU_SKIP_MDS_QUERY=1 JAX_PLATFORMS=cuda,cpu JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1
+# Taking three quarters of the simulated GPU at the start would cost each run ten seconds.
+set_defaults "$python" TPU_SKIP_MDS_QUERY=1 JAX_PLATFORMS=cuda,cpu JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1 \
+  XLA_PYTHON_CLIENT_PREALLOCATE=false
 
 plugin=$(site_packages_of "$python")/jax_plugins/no_device_node.py
 cat >"$plugin.$$" <<'END'

@@ -8,6 +8,7 @@
 #include <array>
 #include <string>
 
+#include "adapters/range_listener.h"
 #include "base/keep_errno.h"
 #include "base/limits.h"
 #include "engine/named_range.h"
@@ -25,9 +26,17 @@ class OpenRanges {
       return count_ + too_deep_++;
     }
     domains_[count_] = domain;
+    is_heard_[count_] = false;
     Engine* const engine = running_engine();
     ranges_[count_++] = {engine ? &engine->selection() : nullptr, name};
     return depth_of(domain) - 1;
+  }
+
+  // Tells the listener of the range that has just been pushed.
+  template <class Title>
+  void tell_listener(const Title& title) {
+    RangeListener* const listener = range_listener;
+    if (listener && too_deep_ == 0) is_heard_[count_ - 1] = listener->on_push(title);
   }
 
   int pop(const void* domain) {
@@ -35,6 +44,8 @@ class OpenRanges {
     size_t end = count_;
     while (end > 0 && domains_[end - 1] != domain) --end;
     if (end == 0) return -1;
+    if (is_heard_[end - 1]) range_listener.load()->on_pop();
+    std::shift_left(is_heard_.begin() + end - 1, is_heard_.begin() + count_, 1);
     std::shift_left(domains_.begin() + end - 1, domains_.begin() + count_, 1);
     std::shift_left(ranges_.begin() + end - 1, ranges_.begin() + count_, 1);
     --count_;
@@ -53,6 +64,7 @@ class OpenRanges {
 
   std::array<const void*, kMaxDepth> domains_{};
   std::array<NamedRange, kMaxDepth> ranges_{};
+  std::array<bool, kMaxDepth> is_heard_{};
   size_t count_ = 0;
   size_t too_deep_ = 0;
 };
@@ -84,22 +96,31 @@ std::string_view without_xla_markup(std::string_view title) {
   return title;
 }
 
-std::string name_of(const char* text) {
-  return std::string(without_xla_markup(text ? text : ""));
+std::string text_of(const char* text) {
+  return text ? text : "";
 }
 
-std::string name_of(const wchar_t* text) {
+std::string text_of(const wchar_t* text) {
   std::string narrow;
   for (; text && *text; ++text) narrow += *text < 0x80 ? static_cast<char>(*text) : '?';
-  return name_of(narrow.c_str());
+  return narrow;
 }
 
-std::string name_of(const nvtxEventAttributes_t* event) {
+std::string text_of(const nvtxEventAttributes_t* event) {
   if (!event) return {};
-  if (event->messageType == NVTX_MESSAGE_TYPE_ASCII) return name_of(event->message.ascii);
-  if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) return name_of(event->message.unicode);
-  if (event->messageType != NVTX_MESSAGE_TYPE_REGISTERED || !event->message.registered) return {};
-  return reinterpret_cast<const char*>(event->message.registered);
+  if (event->messageType == NVTX_MESSAGE_TYPE_ASCII) return text_of(event->message.ascii);
+  if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE) return text_of(event->message.unicode);
+  if (event->messageType != NVTX_MESSAGE_TYPE_REGISTERED) return {};
+  return text_of(reinterpret_cast<const char*>(event->message.registered));
+}
+
+// A handle is the address of a name, or with this bit, which no address has, that of a listener's RangeText.
+constexpr uintptr_t kOfListener = uintptr_t{1} << 63;
+
+const RangeText* listeners_title(const nvtxEventAttributes_t* event) {
+  if (!event || event->messageType != NVTX_MESSAGE_TYPE_REGISTERED) return nullptr;
+  const auto handle = reinterpret_cast<uintptr_t>(event->message.registered);
+  return handle & kOfListener ? reinterpret_cast<const RangeText*>(handle & ~kOfListener) : nullptr;
 }
 
 // No exception of ours may reach the program.
@@ -115,7 +136,22 @@ auto quietly(Job job) noexcept -> decltype(job()) {
 
 template <class Message>
 int push_in(nvtxDomainHandle_t domain, Message message) {
-  return quietly([&] { return open_ranges.push(domain, name_of(message)); });
+  return quietly([&] {
+    const std::string title = text_of(message);
+    const int depth = open_ranges.push(domain, without_xla_markup(title));
+    open_ranges.tell_listener(std::string_view(title));
+    return depth;
+  });
+}
+
+int push_event_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* event) {
+  const RangeText* const title = listeners_title(event);
+  if (!title) return push_in(domain, event);
+  return quietly([&] {
+    const int depth = open_ranges.push(domain, title->name);
+    open_ranges.tell_listener(*title);
+    return depth;
+  });
 }
 
 int pop_in(nvtxDomainHandle_t domain) {
@@ -127,6 +163,10 @@ int push(Message message) {
   return push_in(nullptr, message);
 }
 
+int push_event(const nvtxEventAttributes_t* event) {
+  return push_event_in(nullptr, event);
+}
+
 int pop() {
   return pop_in(nullptr);
 }
@@ -134,12 +174,16 @@ int pop() {
 // An interned name ends in a zero byte, so it serves as a handle. NVTX has programs register each one once.
 template <class Text>
 const void* create_domain(Text name) {
-  return quietly([&] { return intern(name_of(name)).data(); });
+  return quietly([&] { return intern(without_xla_markup(text_of(name))).data(); });
 }
 
 template <class Text>
 const void* register_string(nvtxDomainHandle_t, Text text) {
-  return create_domain(text);
+  RangeListener* const listener = range_listener;
+  const RangeText* const taken =
+      listener ? quietly([&] { return listener->register_text(text_of(text)); }) : nullptr;
+  if (!taken) return create_domain(text);
+  return reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(taken) | kOfListener);
 }
 
 struct Module {
@@ -162,7 +206,7 @@ bool attach(NvtxGetExportTableFunc_t export_table) {
     return false;
   core.set(NVTX_CBID_CORE_RangePushA, push<const char*>);
   core.set(NVTX_CBID_CORE_RangePushW, push<const wchar_t*>);
-  core.set(NVTX_CBID_CORE_RangePushEx, push<const nvtxEventAttributes_t*>);
+  core.set(NVTX_CBID_CORE_RangePushEx, push_event);
   core.set(NVTX_CBID_CORE_RangePop, pop);
 
   Module domains;
@@ -171,7 +215,7 @@ bool attach(NvtxGetExportTableFunc_t export_table) {
   domains.set(NVTX_CBID_CORE2_DomainCreateW, create_domain<const wchar_t*>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringA, register_string<const char*>);
   domains.set(NVTX_CBID_CORE2_DomainRegisterStringW, register_string<const wchar_t*>);
-  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push_in<const nvtxEventAttributes_t*>);
+  domains.set(NVTX_CBID_CORE2_DomainRangePushEx, push_event_in);
   domains.set(NVTX_CBID_CORE2_DomainRangePop, pop_in);
   return true;
 }

@@ -1,0 +1,41 @@
+// All that XLA has said of a program's instructions as it compiled them. It is kept until the first run.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "adapters/xla/hlo.h"
+
+namespace nanwatch::xla {
+
+struct Listed {
+  std::string name;
+  std::optional<Instruction> instruction;
+  std::string stack;               // see one_stack_in()
+  std::string called;              // the text of a fusion's body, until the instruction is known
+  std::vector<Instruction> body;   // of a fusion
+  std::vector<std::string> roots;  // of the computations that it calls
+  bool calls_gradient = false;
+};
+
+class Listing {
+ public:
+  // XLA registers an instruction's title, and then the texts of its payload.
+  void begin_instruction(std::string_view name);
+  // False if it is none of those texts.
+  bool add_text(std::string_view text);
+
+  const std::deque<Listed>& all() const { return all_; }
+  // Null unless its instruction could be read.
+  const Listed* find(std::string_view name) const;
+  std::string_view shared_frames() const { return shared_frames_; }
+
+ private:
+  std::deque<Listed> all_;
+  std::unordered_map<std::string_view, const Listed*> by_name_;
+  std::string shared_frames_;
+};
+
+}  // namespace nanwatch::xla

@@ -1,0 +1,41 @@
+// An instruction that does something when its program runs, which XLA calls a thunk.
+#pragma once
+
+#include <memory>
+
+#include "adapters/xla/fusion.h"
+
+namespace nanwatch::xla {
+
+struct Buffer {
+  Array array;
+  std::string_view name;  // of the program's argument, if it is one
+  int lane = kNoLane;
+  Input::Role role = Input::Role::plain;
+  Kinds constants;
+  bool decides = false;  // a NaN here has been turned into a position
+};
+
+struct Thunk {
+  // What its kernels are given.
+  enum class Arguments : uint8_t {
+    unknown,
+    operands_and_results,  // a pointer for each, in that order
+    with_scratch,          // the same, and then up to two of Triton's own
+  };
+
+  Origin origin;  // of a fusion, the likeliest to make a NaN
+  SourcesId sources = 0;
+  Origin decider;
+  Arguments arguments = Arguments::unknown;
+  bool sorts = false;  // in place, so that its kernels may be given the results alone
+  bool is_plain_fusion = false;
+  std::vector<Buffer> operands;
+  std::vector<Buffer> results;
+  std::unique_ptr<Fusion> fusion;
+
+  // Nothing for an instruction that only gives a buffer another name.
+  static std::unique_ptr<Thunk> of(const Listed& listed, const Listing& listing, Origins& origins);
+};
+
+}  // namespace nanwatch::xla

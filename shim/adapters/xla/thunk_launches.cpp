@@ -1,0 +1,106 @@
+#include "adapters/xla/thunk_launches.h"
+
+#include <cstring>
+
+#include "base/of_this_thread.h"
+
+namespace nanwatch::xla {
+namespace {
+
+constexpr size_t kMostScratchPointers = 2;
+
+// Triton may be given a tensor map in place of a pointer. It is opaque, but starts with the address, and one
+// that lies in no allocation is never scanned.
+bool holds_an_address(const Parameter& parameter) {
+  return parameter.bytes == sizeof(uint64_t) || parameter.bytes == sizeof(CUtensorMap);
+}
+
+size_t addresses_in(const KernelLaunch& launch) {
+  return std::ranges::count_if(launch.parameters, holds_an_address);
+}
+
+struct Addresses {
+  std::vector<uint64_t> all;
+};
+
+std::span<const uint64_t> addresses_of(const KernelLaunch& launch) {
+  std::vector<uint64_t>& addresses = of_this_thread<Addresses>().all;
+  addresses.clear();
+  for (const Parameter& parameter : launch.parameters) {
+    if (holds_an_address(parameter))
+      std::memcpy(&addresses.emplace_back(), &launch.arguments[parameter.offset], sizeof(uint64_t));
+  }
+  return addresses;
+}
+
+void add_operand(WorkScope& scope, const Buffer& buffer, uint64_t address) {
+  const std::optional<TensorView> tensor = buffer.array.at(address);
+  if (tensor)
+    scope.work().inputs.push_back({tensor->view, tensor->shape, buffer.name, buffer.lane, buffer.role});
+  scope.work().inputs_unknown |= buffer.array.holds_floats && !buffer.array.dtype;
+}
+
+void add_result(WorkScope& scope, const Buffer& buffer, uint64_t address) {
+  if (const std::optional<TensorView> tensor = buffer.array.at(address)) {
+    scope.work().outputs.push_back(
+        {.view = tensor->view, .shape = tensor->shape, .lane = buffer.lane, .constants = buffer.constants});
+    return;
+  }
+  if (buffer.array.holds_floats && !buffer.array.dtype) scope.note_gap("its format has no scan");
+  // XLA reuses memory, so what is known of the floats that lay there must go.
+  if (buffer.array.bytes() > 0)
+    scope.note_untyped_write({address, address + buffer.array.bytes()}, Cause::unknown);
+}
+
+void note_decided(Run& run, const WorkScope& scope, std::span<const Buffer> buffers,
+                  std::span<const uint64_t> addresses) {
+  for (size_t number = 0; number < buffers.size(); ++number) {
+    const std::optional<TensorView> tensor =
+        buffers[number].decides ? buffers[number].array.at(addresses[number]) : std::nullopt;
+    if (!tensor) continue;
+    if (!run.decision) {
+      const Origin& decider = run.thunk()->decider;
+      WorkSite site = scope.work().site;
+      decider.apply_to(site);
+      site.sources = site.sources == 0 ? 0 : sources_of({&decider, 1});
+      run.decision.emplace(scope.stream(), Observation{Work::Kind::decision, site});
+    }
+    run.decision->second.inputs.push_back({tensor->view, tensor->shape});
+  }
+}
+
+}  // namespace
+
+bool fits_launch(const Thunk& thunk, const KernelLaunch& launch) {
+  if (thunk.arguments == Thunk::Arguments::unknown || launch.parameters.empty()) return false;
+  const size_t given = addresses_in(launch);
+  const size_t buffers = thunk.operands.size() + thunk.results.size();
+  if (given == buffers || (thunk.sorts && given == thunk.results.size())) return true;
+  if (thunk.is_plain_fusion) warn_of_unknown_xla("a fusion's kernel does not take a pointer for each buffer");
+  return thunk.arguments == Thunk::Arguments::with_scratch && given > buffers &&
+         given <= buffers + kMostScratchPointers;
+}
+
+void describe_thunk(Engine& engine, Run& run, const KernelLaunch& launch, WorkScope& scope) {
+  const Thunk& thunk = *run.thunk();
+  const std::span<const uint64_t> addresses = addresses_of(launch);
+  const bool is_in_place = addresses.size() < thunk.operands.size() + thunk.results.size();
+  const std::span<const Buffer> operands = is_in_place ? thunk.results : thunk.operands;
+  const std::span<const uint64_t> results = addresses.subspan(is_in_place ? 0 : operands.size());
+  for (size_t number = 0; number < operands.size(); ++number)
+    add_operand(scope, operands[number], addresses[number]);
+  for (size_t number = 0; number < thunk.results.size(); ++number)
+    add_result(scope, thunk.results[number], results[number]);
+
+  if (thunk.fusion && !is_in_place) {
+    thunk.fusion->select(engine.selection(), launch.name);
+    scope.work().fused = thunk.fusion.get();
+  }
+  run.decision.reset();
+  if (!is_in_place) note_decided(run, scope, thunk.operands, addresses);
+  note_decided(run, scope, thunk.results, results);
+  // A thunk inside another may be on a stream of its own.
+  if (run.thunks.size() == 1 || !run.stream.is_known()) run.stream = scope.stream();
+}
+
+}  // namespace nanwatch::xla
