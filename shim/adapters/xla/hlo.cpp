@@ -182,6 +182,10 @@ std::optional<std::vector<Instruction>> parse_computation(std::string_view text)
   return instructions;
 }
 
+bool mentions_gradient(std::string_view text) {
+  return contains_any(text, {"transpose(jvp(", "gradient_tape"});
+}
+
 std::vector<std::string> roots_in(std::string_view computations) {
   std::vector<std::string> roots;
   for (const std::string_view line : lines_of(computations)) {

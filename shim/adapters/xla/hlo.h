@@ -50,6 +50,9 @@ std::optional<Instruction> parse_instruction(std::string_view text);
 // The instructions of a computation, each after its operands. Nothing if one of them cannot be read.
 std::optional<std::vector<Instruction>> parse_computation(std::string_view text);
 
+// Whether any op_name in the text is of a gradient.
+bool mentions_gradient(std::string_view text);
+
 // The names of the instructions that give the results of some computations.
 std::vector<std::string> roots_in(std::string_view computations);
 

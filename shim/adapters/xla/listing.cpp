@@ -1,6 +1,7 @@
 #include "adapters/xla/listing.h"
 
-#include "adapters/xla/origins.h"
+#include <utility>
+
 #include "adapters/xla/source_locations.h"
 #include "adapters/xla/text.h"
 

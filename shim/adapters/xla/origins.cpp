@@ -1,6 +1,7 @@
 #include "adapters/xla/origins.h"
 
 #include "adapters/arithmetic.h"
+#include "adapters/graph_nodes.h"
 #include "adapters/xla/source_locations.h"
 #include "adapters/xla/text.h"
 
@@ -37,10 +38,7 @@ void Origin::apply_to(WorkSite& site) const {
   site.op = op;
   site.scope = scope;
   site.phase = phase;
-}
-
-bool mentions_gradient(std::string_view text) {
-  return contains_any(text, {"transpose(jvp(", "gradient_tape/"});
+  if (module != 0) site.module = module;
 }
 
 std::string_view primitive_of(const Instruction& instruction) {
@@ -57,6 +55,7 @@ Origins::Origins(const Listing& listing) : listing_(listing) {
     const Instruction& instruction = *listed.instruction;
     if (is_one_of(primitive_of(instruction), {"sqrt", "rsqrt"}))
       roots_taken_.emplace(instruction.frame_id, path_of(instruction));
+    is_users_function_ |= !instruction.op_type.empty();
     if (is_users_function_ || listed.stack.empty()) continue;
     if (first_stack.empty()) first_stack = listed.stack;
     is_users_function_ = listed.stack != first_stack || names_a_frame(listing, listed);
@@ -71,7 +70,7 @@ Origin Origins::of(const Instruction& instruction) {
   const bool says_no_more = !contains(path, "/") && unwrapped(path) == primitive;
   if (!says_no_more) origin.scope = scope_of(path);
 
-  if (mentions_gradient(path) || path.starts_with("gradient_tape")) {
+  if (mentions_gradient(path)) {
     origin.pass = Origin::Pass::gradient;
     if (!contains(path, "rematted_computation")) origin.phase = Phase::backward;
   } else if (contains(path, "jvp(")) {
@@ -80,6 +79,13 @@ Origin Origins::of(const Instruction& instruction) {
     const bool is_slope = primitive == "div" && instruction.frame_id != 0 &&
                           roots_taken_.contains({instruction.frame_id, path});
     if (is_slope) origin.phase = Phase::backward;
+  }
+  // TensorFlow's metadata has one frame, which lies in TensorFlow.
+  if (const std::optional<NodeSource> node = source_of_graph_node(full_name_of(instruction))) {
+    origin.stack = node->stack;
+    origin.module = node->module;
+    origin.phase = node->phase;
+    if (node->scaler_part == Traits::ScalerPart::checks_gradients) origin.scaler = node->scaler;
   }
   return origin;
 }
@@ -98,7 +104,7 @@ const Scope* Origins::scope_of(std::string_view path) {
 
 StackId Origins::stack_of(const Instruction& instruction) {
   const Listed* const listed = is_users_function_ ? listing_.find(instruction.name) : nullptr;
-  if (!listed || instruction.op_name.empty()) return 0;
+  if (!listed || instruction.op_name.empty() || !instruction.op_type.empty()) return 0;
   // With no frames of its own, either it has only those that all share, or it has none.
   if (listed->stack.empty() && instruction.frame_id == 0) return 0;
   const auto [entry, is_new] = stacks_.try_emplace(listed->stack);

@@ -17,16 +17,15 @@ struct Origin {
   std::string_view op;  // JAX's primitive or TensorFlow's type of node; interned
   const Scope* scope = nullptr;
   StackId stack = 0;
+  ModuleId module = 0;
   Phase phase = Phase::forward;
   Pass pass = Pass::plain;
+  std::string_view scaler;  // the loss scaler whose test for overflow it is, if the framework says so
 
   // All but the stack, which is one of the site's sources.
   void apply_to(WorkSite& site) const;
   bool operator==(const Origin&) const = default;
 };
-
-// Whether any op_name in the text is of a gradient.
-bool mentions_gradient(std::string_view text);
 
 // The framework's name for what the instruction computes. Empty if it has none.
 std::string_view primitive_of(const Instruction& instruction);

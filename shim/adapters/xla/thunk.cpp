@@ -49,7 +49,15 @@ void note_decision(Thunk& thunk, int node) {
   }
 }
 
-void describe_fusion(Thunk& thunk, const Listed& listed, Body body) {
+void note_scaler(Thunk& thunk, const Listed& listed, Origins& origins) {
+  for (const Instruction& member : listed.body) {
+    const std::string_view scaler = member.opcode == "is-finite" ? origins.of(member).scaler : "";
+    if (!scaler.empty())
+      thunk.traits = {.scaler_part = Traits::ScalerPart::checks_gradients, .scaler = scaler};
+  }
+}
+
+void describe_fusion(Thunk& thunk, const Listed& listed, Body body, Origins& origins) {
   const Instruction& instruction = *listed.instruction;
   thunk.fusion = std::make_unique<Fusion>(std::move(body), instruction.results);
   const Fusion& fusion = *thunk.fusion;
@@ -66,12 +74,13 @@ void describe_fusion(Thunk& thunk, const Listed& listed, Body body) {
   for (size_t number = 0; number < constants.size(); ++number)
     thunk.results[number].constants = constants[number];
   assign_lanes(thunk);
+  note_scaler(thunk, listed, origins);
   if (fusion.body().decision) note_decision(thunk, *fusion.body().decision);
 
-  std::vector<Origin> origins = fusion.likeliest_first();
-  origins.push_back(thunk.origin);
-  thunk.origin = origins.front();
-  thunk.sources = sources_of(origins);
+  std::vector<Origin> ranked = fusion.likeliest_first();
+  ranked.push_back(thunk.origin);
+  thunk.origin = ranked.front();
+  thunk.sources = sources_of(ranked);
 }
 
 Thunk::Arguments arguments_of(const Instruction& instruction) {
@@ -114,7 +123,7 @@ std::unique_ptr<Thunk> Thunk::of(const Listed& listed, const Listing& listing, O
   if (instruction.opcode != "fusion") {
     describe_operator(*thunk, instruction, listing);
   } else if (std::optional<Body> body = Body::of(listed, listing, origins)) {
-    describe_fusion(*thunk, listed, std::move(*body));
+    describe_fusion(*thunk, listed, std::move(*body), origins);
   }
   return thunk;
 }

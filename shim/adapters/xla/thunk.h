@@ -27,6 +27,7 @@ struct Thunk {
   Origin origin;  // of a fusion, the likeliest to make a NaN
   SourcesId sources = 0;
   Origin decider;
+  Traits traits;
   Arguments arguments = Arguments::unknown;
   bool sorts = false;  // in place, so that its kernels may be given the results alone
   bool is_plain_fusion = false;

@@ -92,6 +92,7 @@ void describe_thunk(Engine& engine, Run& run, const KernelLaunch& launch, WorkSc
   for (size_t number = 0; number < thunk.results.size(); ++number)
     add_result(scope, thunk.results[number], results[number]);
 
+  scope.work().traits = thunk.traits;
   if (thunk.fusion && !is_in_place) {
     thunk.fusion->select(engine.selection(), launch.name);
     scope.work().fused = thunk.fusion.get();
