@@ -113,7 +113,11 @@ void Reporter::tell(const Measured& measured) {
 // The judge tells sites apart by their whole stacks. To the user, a site is a line.
 bool Reporter::is_first(std::string_view what, const Birth& birth) {
   const std::string line = op_and_line(resolve_operation(birth.site));
-  return told_.insert(fmt::format("{} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, line)).second;
+  // Each compiled program may let it escape in a way of its own.
+  const uint32_t program = what == "birth" ? 0 : birth.site.program;
+  return told_
+      .insert(fmt::format("{} {} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, program, line))
+      .second;
 }
 
 void Reporter::print(const std::string& report) {

@@ -32,6 +32,15 @@ class XlaAdapter final : public Adapter {
     return true;
   }
 
+  bool is_in_operator() override {
+    const Run* const run = current_run();
+    return run && run->thunk() && run->calls.can_follow(*run->thunk());
+  }
+
+  WorkScope& scope_of_operator(Engine& engine, const StreamRef& stream) override {
+    return scope_of_opaque_call(engine, *current_run(), stream);
+  }
+
   bool is_in_trial_run() override { return is_in_trial(); }
 
   // The autotuner fills and checks its buffers outside any range.

@@ -82,7 +82,10 @@ class BodyReader {
       const bool is_users =
           primitive.empty() || starts_with_any(primitive, {"select", "Select"}) ||
           is_one_of(primitive, {"cond", "pad", "concatenate", "scatter", "If", "StatelessIf"});
-      return is_users ? select : fill_on_failure;
+      // An index that is out of range gives NaN there.
+      const bool is_lookup =
+          contains_any(instruction.op_name, {"(take_along_axis)/select", "(_take)/select"});
+      return is_users && !is_lookup ? select : fill_on_failure;
     }
     if (!is_one_of(instruction.opcode, {"reduce", "reduce-window"}) || operands.size() < 2)
       return operation_of(instruction.opcode).value_or(other);
@@ -146,7 +149,7 @@ bool makes_a_decision(const Instruction& instruction) {
   const bool is_argmax =
       instruction.opcode == "reduce" && results.size() == 2 && !results.back().holds_floats;
   const bool is_ranking =
-      instruction.opcode == "sort" || contains_any(instruction.target, {"TopK", "RadixSort"});
+      instruction.opcode == "sort" || contains_any(instruction.target, {"TopK", "RadixSort", "cub_sort"});
   return (is_argmax || is_ranking) &&
          !contains_any(instruction.op_name, {"(nan", "(_nan", "quantile", "unique", "searchsorted"});
 }

@@ -49,23 +49,26 @@ std::string_view primitive_of(const Instruction& instruction) {
 }
 
 Origins::Origins(const Listing& listing) : listing_(listing) {
-  std::string_view first_stack;
+  std::string_view first_place;
   for (const Listed& listed : listing.all()) {
     if (!listed.instruction) continue;
     const Instruction& instruction = *listed.instruction;
     if (is_one_of(primitive_of(instruction), {"sqrt", "rsqrt"}))
       roots_taken_.emplace(instruction.frame_id, path_of(instruction));
+    repeated_tails_.insert(repeated_tail_of(listed.stack));
     is_users_function_ |= !instruction.op_type.empty();
     if (is_users_function_ || listed.stack.empty()) continue;
-    if (first_stack.empty()) first_stack = listed.stack;
-    is_users_function_ = listed.stack != first_stack || names_a_frame(listing, listed);
+    const std::string_view place = lines_of(listed.stack).back();
+    if (first_place.empty()) first_place = place;
+    is_users_function_ = place != first_place || names_a_frame(listing, listed);
   }
 }
 
 Origin Origins::of(const Instruction& instruction) {
   const std::string_view primitive = primitive_of(instruction);
   const std::string_view path = path_of(instruction);
-  const std::string_view fallback = instruction.target.empty() ? instruction.opcode : instruction.target;
+  std::string_view fallback = instruction.target.empty() ? instruction.opcode : instruction.target;
+  if (fallback == "__gpu$TopK") fallback = "top_k";
   Origin origin{intern(primitive.empty() ? fallback : primitive), nullptr, stack_of(instruction)};
   const bool says_no_more = !contains(path, "/") && unwrapped(path) == primitive;
   if (!says_no_more) origin.scope = scope_of(path);
@@ -108,7 +111,9 @@ StackId Origins::stack_of(const Instruction& instruction) {
   // With no frames of its own, either it has only those that all share, or it has none.
   if (listed->stack.empty() && instruction.frame_id == 0) return 0;
   const auto [entry, is_new] = stacks_.try_emplace(listed->stack);
-  if (is_new) entry->second = intern_python_stack(frames_of(listing_.shared_frames(), listed->stack));
+  if (is_new)
+    entry->second = intern_python_stack(
+        frames_of(listing_.shared_frames(), without_tail(listed->stack, repeated_tails_)));
   return entry->second;
 }
 

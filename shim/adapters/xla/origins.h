@@ -46,6 +46,7 @@ class Origins {
   const Listing& listing_;
   bool is_users_function_ = false;
   std::set<std::pair<int, std::string_view>> roots_taken_;  // by frame and path
+  std::set<std::string_view> repeated_tails_;
   std::unordered_map<std::string_view, const Scope*> scopes_;
   std::unordered_map<std::string_view, StackId> stacks_;
 };

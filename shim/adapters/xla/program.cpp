@@ -1,6 +1,7 @@
 #include "adapters/xla/program.h"
 
 #include "adapters/running_operator.h"
+#include "adapters/xla/opaque_calls.h"
 #include "adapters/xla/text.h"
 #include "base/limits.h"
 
@@ -88,7 +89,7 @@ void Program::prepare() {
 
   Origins origins(*listing);
   const std::vector<bool> is_unfused = unfused_in(*listing);
-  std::unordered_map<const Listed*, const Thunk*> made;
+  std::unordered_map<const Listed*, Thunk*> made;
   for (size_t at = 0; at < titles_.size(); ++at) {
     const Listed& listed = listing->all()[at];
     if (!listed.instruction) warn_of_unknown_xla("the text of an instruction cannot be read");
@@ -96,9 +97,10 @@ void Program::prepare() {
     const bool may_run = listed.instruction && (is_unfused[at] || listed.instruction->opcode == "fusion" ||
                                                 listed.instruction->opcode == "custom-call");
     std::unique_ptr<Thunk> thunk = may_run ? Thunk::of(listed, *listing, origins) : nullptr;
-    if (thunk) made[&listed] = titles_[at].thunk = thunks_.emplace_back(std::move(thunk)).get();
+    if (thunk) titles_[at].thunk = made[&listed] = thunks_.emplace_back(std::move(thunk)).get();
   }
   if (titles_.empty()) warn_of_unknown_xla("it does not describe its instructions to NVTX");
+  link_opaque_calls(*listing, made);
   is_users_function_ = origins.is_users_function();
   training_ = part_in_training(*listing, origins, [&](const Listed& listed) { return made[&listed]; });
   is_prepared_ = true;

@@ -31,6 +31,7 @@ void begin_run(XlaThread& thread, Program* program) {
 }
 
 void end_run(Run& run) {
+  if (run.calls.is_waiting()) with_running_engine([&](Engine&) { run.calls.end_run(); });
   if (!run.dispatch) return;
   const auto runs = run.dispatch->runs.lock();
   runs->program = run.program;
@@ -39,11 +40,13 @@ void end_run(Run& run) {
 }
 
 void end_thunk(Run& run) {
+  const Thunk* const thunk = run.thunk();
   run.thunks.pop_back();
-  if (!run.decision) return;
-  auto [stream, observation] = *std::exchange(run.decision, std::nullopt);
-  with_running_engine([&, &stream = stream, &observation = observation](Engine& engine) {
-    engine.observe(stream, std::move(observation));
+  if (!thunk || (!run.decision && !run.calls.is_waiting())) return;
+  with_running_engine([&](Engine& engine) {
+    run.calls.end_thunk(*thunk);
+    if (auto decision = std::exchange(run.decision, std::nullopt))
+      engine.observe(decision->first, std::move(decision->second));
   });
 }
 

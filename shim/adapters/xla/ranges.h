@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adapters/xla/dispatch.h"
-#include "engine/engine.h"
+#include "adapters/xla/opaque_calls.h"
 
 namespace nanwatch::xla {
 
@@ -12,6 +12,7 @@ struct Run {
   std::shared_ptr<Dispatch> dispatch;
   std::vector<const Thunk*> thunks;  // the open ones, outermost first; null for one that is not described
   StreamRef stream;                  // on which its results are ready, once that is known
+  OpaqueCalls calls;
   // To be judged when the innermost thunk has ended.
   std::optional<std::pair<StreamRef, Observation>> decision;
 

@@ -57,6 +57,25 @@ std::string one_stack_in(std::string_view tree) {
   return stack;
 }
 
+std::string_view repeated_tail_of(std::string_view stack) {
+  const std::vector<std::string_view> places = lines_of(stack);
+  for (size_t at = places.size(); at-- > 1;) {
+    if (places[at - 1] == places.back()) return stack.substr(places[at].data() - stack.data());
+  }
+  return {};
+}
+
+std::string_view without_tail(std::string_view stack, const std::set<std::string_view>& tails) {
+  std::set<std::pair<std::string_view, std::string_view>> functions;
+  for (const std::string_view place : lines_of(stack)) {
+    const PrintedFrame frame = parse_frame(place).value_or(PrintedFrame{});
+    const size_t start = place.data() - stack.data();
+    const bool enters_again = !functions.emplace(frame.file, frame.function).second;
+    if (enters_again && tails.contains(stack.substr(start))) return stack.substr(0, start);
+  }
+  return stack;
+}
+
 std::vector<Frame> frames_of(std::string_view shared_frames, std::string_view stack) {
   std::vector<PrintedFrame> printed;
   for (const std::string_view part : {shared_frames, stack}) {

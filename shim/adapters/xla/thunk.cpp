@@ -37,6 +37,8 @@ void assign_lanes(Thunk& thunk) {
 void note_decision(Thunk& thunk, int node) {
   const Body& body = thunk.fusion->body();
   thunk.decider = body.origins[body.nodes[node].origin];
+  if (thunk.decider.op == "reduce")
+    thunk.decider.op = intern(body.nodes[node].operation == Operation::least ? "argmin" : "argmax");
   const auto output = std::ranges::find(body.outputs, node);
   if (output != body.outputs.end()) {
     thunk.results[output - body.outputs.begin()].decides = true;
@@ -104,10 +106,29 @@ void describe_operator(Thunk& thunk, const Instruction& instruction, const Listi
   }
   if (!makes_a_decision(instruction) || thunk.operands.empty()) return;
   thunk.decider = thunk.origin;
-  (instruction.target == "__gpu$TopK" ? thunk.operands : thunk.results).front().decides = true;
+  (thunk.sorts ? thunk.results : thunk.operands).front().decides = true;
 }
 
 }  // namespace
+
+void add_operand(WorkScope& scope, const Buffer& buffer, uint64_t address) {
+  const std::optional<TensorView> tensor = buffer.array.at(address);
+  if (tensor)
+    scope.work().inputs.push_back({tensor->view, tensor->shape, buffer.name, buffer.lane, buffer.role});
+  scope.work().inputs_unknown |= buffer.array.holds_floats && !buffer.array.dtype;
+}
+
+void add_result(WorkScope& scope, const Buffer& buffer, uint64_t address) {
+  if (const std::optional<TensorView> tensor = buffer.array.at(address)) {
+    scope.work().outputs.push_back(
+        {.view = tensor->view, .shape = tensor->shape, .lane = buffer.lane, .constants = buffer.constants});
+    return;
+  }
+  if (buffer.array.holds_floats && !buffer.array.dtype) scope.note_gap("its format has no scan");
+  // XLA reuses memory, so what is known of the floats that lay there must go.
+  if (buffer.array.bytes() > 0)
+    scope.note_untyped_write({address, address + buffer.array.bytes()}, Cause::unknown);
+}
 
 std::unique_ptr<Thunk> Thunk::of(const Listed& listed, const Listing& listing, Origins& origins) {
   const Instruction& instruction = *listed.instruction;

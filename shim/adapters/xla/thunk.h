@@ -4,8 +4,11 @@
 #include <memory>
 
 #include "adapters/xla/fusion.h"
+#include "engine/work_scope.h"
 
 namespace nanwatch::xla {
+
+inline constexpr int kNoLink = -1;
 
 struct Buffer {
   Array array;
@@ -13,8 +16,12 @@ struct Buffer {
   int lane = kNoLane;
   Input::Role role = Input::Role::plain;
   Kinds constants;
+  int link = kNoLink;    // shared by all uses of a buffer that an opaque call reads or writes
   bool decides = false;  // a NaN here has been turned into a position
 };
+
+void add_operand(WorkScope& scope, const Buffer& buffer, uint64_t address);
+void add_result(WorkScope& scope, const Buffer& buffer, uint64_t address);
 
 struct Thunk {
   // What its kernels are given.
@@ -31,6 +38,7 @@ struct Thunk {
   Arguments arguments = Arguments::unknown;
   bool sorts = false;  // in place, so that its kernels may be given the results alone
   bool is_plain_fusion = false;
+  bool is_followed_whole = false;  // see opaque_calls.h
   std::vector<Buffer> operands;
   std::vector<Buffer> results;
   std::unique_ptr<Fusion> fusion;

@@ -33,25 +33,6 @@ std::span<const uint64_t> addresses_of(const KernelLaunch& launch) {
   return addresses;
 }
 
-void add_operand(WorkScope& scope, const Buffer& buffer, uint64_t address) {
-  const std::optional<TensorView> tensor = buffer.array.at(address);
-  if (tensor)
-    scope.work().inputs.push_back({tensor->view, tensor->shape, buffer.name, buffer.lane, buffer.role});
-  scope.work().inputs_unknown |= buffer.array.holds_floats && !buffer.array.dtype;
-}
-
-void add_result(WorkScope& scope, const Buffer& buffer, uint64_t address) {
-  if (const std::optional<TensorView> tensor = buffer.array.at(address)) {
-    scope.work().outputs.push_back(
-        {.view = tensor->view, .shape = tensor->shape, .lane = buffer.lane, .constants = buffer.constants});
-    return;
-  }
-  if (buffer.array.holds_floats && !buffer.array.dtype) scope.note_gap("its format has no scan");
-  // XLA reuses memory, so what is known of the floats that lay there must go.
-  if (buffer.array.bytes() > 0)
-    scope.note_untyped_write({address, address + buffer.array.bytes()}, Cause::unknown);
-}
-
 void note_decided(Run& run, const WorkScope& scope, std::span<const Buffer> buffers,
                   std::span<const uint64_t> addresses) {
   for (size_t number = 0; number < buffers.size(); ++number) {
@@ -81,16 +62,30 @@ bool fits_launch(const Thunk& thunk, const KernelLaunch& launch) {
          given <= buffers + kMostScratchPointers;
 }
 
+WorkScope& scope_of_opaque_call(Engine& engine, Run& run, const StreamRef& stream) {
+  const Thunk& thunk = *run.thunk();
+  WorkScope& scope = run.calls.scope_of(engine, thunk, stream);
+  if (!run.decision && !thunk.operands.empty()) {
+    const uint64_t keys = run.calls.address_of(thunk.operands.front()).value_or(0);
+    note_decided(run, scope, {thunk.operands.data(), 1}, {&keys, 1});
+  }
+  return scope;
+}
+
 void describe_thunk(Engine& engine, Run& run, const KernelLaunch& launch, WorkScope& scope) {
   const Thunk& thunk = *run.thunk();
   const std::span<const uint64_t> addresses = addresses_of(launch);
   const bool is_in_place = addresses.size() < thunk.operands.size() + thunk.results.size();
   const std::span<const Buffer> operands = is_in_place ? thunk.results : thunk.operands;
   const std::span<const uint64_t> results = addresses.subspan(is_in_place ? 0 : operands.size());
-  for (size_t number = 0; number < operands.size(); ++number)
+  for (size_t number = 0; number < operands.size(); ++number) {
+    run.calls.locate(operands[number], addresses[number]);
     add_operand(scope, operands[number], addresses[number]);
-  for (size_t number = 0; number < thunk.results.size(); ++number)
+  }
+  for (size_t number = 0; number < thunk.results.size(); ++number) {
+    run.calls.locate(thunk.results[number], results[number]);
     add_result(scope, thunk.results[number], results[number]);
+  }
 
   scope.work().traits = thunk.traits;
   if (thunk.fusion && !is_in_place) {
