@@ -37,8 +37,12 @@ REFUSE(cufftPlan1d)
 REFUSE(cufftPlan2d)
 REFUSE(cufftPlan3d)
 REFUSE(cufftPlanMany)
+REFUSE(cufftExecC2C)
 REFUSE(cufftExecC2R)
 REFUSE(cufftExecR2C)
+REFUSE(cufftExecZ2Z)
+REFUSE(cufftExecZ2D)
+REFUSE(cufftExecD2Z)
 
 #elif defined(SIMGPU_cusolver)
 
