@@ -174,7 +174,9 @@ Whereabouts FailedCalls::whereabouts(std::string_view function) {
   // A process that fails gets closing lines even if it never launched.
   process_.on_failure();
   Whereabouts where{function, sites_.here(0)};
-  if (tracker_.config().stack_height > 0) where.site.stack = capture_stack();
+  // A framework's worker has no line of its own, but its adapter may know the one that it is working for.
+  const bool has_callers_line = !runs_python() && !resolve_stack(where.site.stack).python.empty();
+  if (tracker_.config().stack_height > 0 && !has_callers_line) where.site.stack = capture_stack();
   const std::optional<OddUpload> odd = tracker_.lock()->uploads.odd();
   if (odd) where.odd_upload = odd->sentence();
   return where;

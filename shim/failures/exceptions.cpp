@@ -14,9 +14,9 @@ using Voice = FailurePolicy::Voice;
 constexpr size_t kLongestHeadline = 300;
 constexpr size_t kLongestMessage = 4096;
 
-constexpr std::string_view kSignsOfShortage[] = {"out of memory",       "memory not enough",
-                                                 "memory isn't enough", "memory is not enough",
-                                                 "resource_exhausted",  "resourceexhausted"};
+constexpr std::string_view kSignsOfShortage[] = {
+    "out of memory",      "memory not enough", "memory isn't enough",          "memory is not enough",
+    "resource_exhausted", "resourceexhausted", "allocate output memory failed"};
 constexpr std::string_view kSignsOfError[] = {"cuda error",     "cudaerror",          "cuda_error",
                                               "cuda failure",   "cuda runtime error", "cuda driver error",
                                               "cudnn error",    "cudnn_status_",      "cublas error",

@@ -26,7 +26,7 @@ constexpr std::pair<const char*, const char*> kUnpoolSwitches[] = {
 
 // So that an error surfaces on the line that caused it, and not on a worker thread some lines later.
 constexpr std::pair<const char*, const char*> kSyncSwitches[] = {
-    {"MS_DEV_LAUNCH_BLOCKING", "1"},  // MindSpore
+    {"MS_DEV_LAUNCH_BLOCKING", "1"},  // MindSpore 2.10; 1.7 and 2.0 have no such variable
     {"MS_DEV_HOST_BLOCKING_RUN", "1"},
     {"MXNET_ENGINE_TYPE", "NaiveEngine"},
 };
