@@ -14,6 +14,6 @@ endforeach()
 nanwatch_python_text(python_patches.py)
 nanwatch_library(
   adapters
-  SOURCES arithmetic.cpp call.cpp kept_ptx.cpp library_call.cpp python_patches.cpp running_operator.cpp
+  SOURCES arithmetic.cpp call.cpp kept_ptx.cpp library_call.cpp python_patches.cpp recent_uploads.cpp running_operator.cpp
           strided_array.cpp tensor_view.cpp
   LINK nanwatch_process)

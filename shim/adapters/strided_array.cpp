@@ -59,8 +59,9 @@ Access StridedArray::any_part(bool is_write) const {
 Access StridedArray::refine(const Access& access) const {
   Access refined = any_part(access.is_write);
   refined.argument = access.argument;
-  // Bits that are only moved were not computed here, even if their source is not known.
-  const bool is_moved = access.content == Access::Content::moved;
+  // Bits that are only moved or masked were not computed here, even if their source is not known.
+  const bool is_moved =
+      access.content == Access::Content::moved || access.content == Access::Content::integers;
   refined.constants = is_moved ? Access::Constants{true, true, true} : access.constants;
   const Range touched{access.begin, access.begin + access.bytes};
   if (!dtype || touched.empty() || !span().overlaps(touched)) return refined;

@@ -59,7 +59,7 @@ bool names_operation(const Name& name) {
 bool is_type(const Name& name) {
   return !name.word.empty() && name.word[0] != '-' &&
          std::isdigit(static_cast<unsigned char>(name.word[0])) == 0 && name.word != "true" &&
-         name.word != "false";
+         name.word != "false" && !name.word.starts_with("Policy");  // CUB's tuning tells nothing
 }
 
 // Wrappers hold the operation that tells kernels apart, so the innermost one is wanted.

@@ -18,7 +18,8 @@ std::optional<View> copied_elements(const Piece& piece, const Transfer& transfer
     const int64_t strides[] = {static_cast<int64_t>(transfer.source.pitch) / size, 1};
     return View::strided(transfer.source.address, whole.dtype, sizes, strides);
   }
-  if (piece.range == whole.span()) return whole;
+  // The gaps of a strided write may hold what was written before it.
+  if (piece.range == whole.span() && whole.is_dense()) return whole;
   const uint64_t first = piece.range.begin + (whole.address - piece.range.begin) % size;
   return first < piece.range.end
              ? std::optional(View::dense(first, whole.dtype, (piece.range.end - first) / size))

@@ -1,4 +1,5 @@
 #include "outputs/planner.h"
+#include "outputs/type_gap.h"
 
 #include <algorithm>
 #include <map>
@@ -69,6 +70,7 @@ class Planner {
       for (const NodeId root : roots_[i]) add_site(trace_.sites[i], root);
     }
     for (const UntypedStore& store : untyped_) type_like_neighbour(store);
+    for (const UntypedStore& store : unknown_) add_possible_fills(store);
     for (size_t i = 0; i < plan_.channels.size(); ++i) finish(plan_.channels[i], fields_[i]);
     // Describing a loop may add a term for another loop's last iteration, which then needs describing too.
     for (NodeId term = 1; term < terms().size(); ++term) {
@@ -85,6 +87,7 @@ class Planner {
     size_t channel;
     size_t site;
     NodeId value;
+    size_t bytes = 0;
   };
 
   Graph& terms() { return plan_.formula.terms; }
@@ -211,6 +214,9 @@ class Planner {
       const Typing typing = type_of_lane(site, lanes[i], pointee);
       planned.typing = combined(planned.typing, typing);
       if (site.is_write && typing.kind == Typing::Kind::floats) add_fills(lanes[i], typing.dtype, planned);
+      if (site.is_write && typing.kind == Typing::Kind::unknown)
+        unknown_.push_back(
+            {channel, plan_.channels[channel].sites.size(), lanes[i], site.bytes / lanes.size()});
       if (typing.kind == Typing::Kind::neutral || fields_[channel].size() == kMaxFields) continue;
       const int64_t place = spacing.residue + i * (site.bytes / lanes.size());
       const auto modulus = static_cast<int64_t>(spacing.modulus);
@@ -251,6 +257,15 @@ class Planner {
     if (typing.kind == Typing::Kind::floats) add_fills(store.value, typing.dtype, site);
   }
 
+  // What a store of no known type holds on purpose, in case an adapter knows its array to be of floats.
+  void add_possible_fills(const UntypedStore& store) {
+    PlannedSite& site = plan_.channels[store.channel].sites[store.site];
+    for (const DType dtype : {DType::f64, DType::f32, DType::f16}) {
+      if (site.typing.kind == Typing::Kind::unknown && info(dtype).bytes == store.bytes)
+        add_fills(store.value, dtype, site);
+    }
+  }
+
   // Data may choose among several accesses to one place, and yet that place is certain to be touched.
   void add_covering_sites(Channel& channel) {
     std::map<std::tuple<NodeId, uint32_t, uint32_t>, std::vector<NodeId>> guards;
@@ -274,7 +289,7 @@ class Planner {
   void finish(Channel& channel, const std::set<Field>& fields) {
     channel.holds_records = are_records(fields);
     if (channel.is_write && channel.holds_records) add_gap("it stores floats and other data in one array");
-    if (channel.is_write && is_never_typed(channel)) add_gap("it stores values whose type cannot be told");
+    if (channel.is_write && is_never_typed(channel)) add_gap(kStoresUnknownType);
     add_covering_sites(channel);
   }
 
@@ -287,7 +302,8 @@ class Planner {
   std::vector<std::vector<NodeId>> roots_;  // by site
   std::map<std::pair<NodeId, bool>, size_t> channel_of_;
   std::vector<std::set<Field>> fields_;  // by channel
-  std::vector<UntypedStore> untyped_;
+  std::vector<UntypedStore> untyped_;    // of literals and parameters alone
+  std::vector<UntypedStore> unknown_;
   bool is_reliable_ = true;  // no frame was changed unseen
   int64_t fill_budget_ = kFillBudget;
   size_t sites_ = 0;

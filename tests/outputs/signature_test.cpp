@@ -92,6 +92,15 @@ TEST(KernelName, IsShortAndTellsKernelsApart) {
             "elementwise_kernel<DivFunctor<float>>");
 }
 
+TEST(KernelName, HasNeitherNumbasTagsNorCupysTypes) {
+  EXPECT_EQ(short_kernel_name("_ZN8__main__8take_logB2v1B8cw51cXTLE5ArrayIfLi1E1C7mutable7alignedE"),
+            "take_log");
+  EXPECT_EQ(short_kernel_name("cupy_true_divide__float32_float_float32"), "cupy_true_divide");
+  EXPECT_EQ(short_kernel_name("cupy_arange__int_int_int64"), "cupy_arange");
+  EXPECT_EQ(short_kernel_name("scale__float32"), "scale__float32");
+  EXPECT_EQ(short_kernel_name("triton_poi_fused__softmax_0"), "triton_poi_fused__softmax_0");
+}
+
 TEST(KernelName, ANameTooLongToDemangleStillHasItsIdentifier) {
   EXPECT_EQ(short_kernel_name("_ZN7cutlass13device_kernelI" + std::string(5000, 'f') + "EEvv"),
             "device_kernel");

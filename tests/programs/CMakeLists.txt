@@ -55,4 +55,5 @@ set_target_properties(real_runtime signal_exit next_preload PROPERTIES RUNTIME_O
 file(MAKE_DIRECTORY ${programs})
 file(COPY_FILE ${CUDA_LIBRARY_DIR}/libcudart.so.13 ${programs}/toolkit_cudart.so ONLY_IF_DIFFERENT)
 
+add_subdirectory(compilers)
 include(hooks.cmake)

@@ -15,6 +15,6 @@ set(images debug.ptx plain.cubin lineinfo.cubin cubin_only.fatbin two_targets.fa
 list(TRANSFORM images PREPEND ${folder}/)
 add_custom_target(ptx_images DEPENDS ${images})
 
-nanwatch_test(ptx SOURCES image_test.cpp module_test.cpp LINK nanwatch_ptx)
+nanwatch_test(ptx SOURCES image_test.cpp module_test.cpp store_test.cpp LINK nanwatch_ptx)
 add_dependencies(ptx_test ptx_images)
 target_compile_definitions(ptx_test PRIVATE IMAGE_FOLDER="${folder}")

@@ -30,6 +30,21 @@ std::vector<std::string> extract(const std::string& bytes, int capability = 90) 
   return extract_ptx(std::as_bytes(std::span(bytes)), capability);
 }
 
+std::vector<uint64_t> digests(const std::string& bytes) {
+  return digests_of_code(std::as_bytes(std::span(bytes)));
+}
+
+TEST(Image, ADigestGoesByMachineCodeAndNamesAlone) {
+  std::string cubin = image("plain.cubin");
+  const std::vector<uint64_t> plain = digests(cubin);
+  ASSERT_EQ(plain.size(), 1U);
+  EXPECT_EQ(digests(image("lineinfo.cubin")), plain);
+  EXPECT_EQ(digests(image("cubin_only.fatbin")), plain);
+  EXPECT_THAT(digests(image("none.fatbin")), testing::IsEmpty());
+  cubin.replace(cubin.find(".text.sample"), 12, ".text.simple");
+  EXPECT_NE(digests(cubin), plain);
+}
+
 TEST(Image, EachKindIsMeasuredAndYieldsItsKernel) {
   for (const char* name : kImagesWithPtx) {
     SCOPED_TRACE(name);

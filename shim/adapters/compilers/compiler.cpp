@@ -3,12 +3,28 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "base/libraries.h"
-
 namespace nanwatch {
+namespace {
 
-Compiler::Compiler(const Call& call, std::string_view verb)
-    : called_(call.real_function()),
+// Null if several majors are loaded: a handle of one would crash another.
+void* find_in_only_copy(const Library& library, const char* symbol) {
+  void* found = nullptr;
+  int copies = 0;
+  for (const char* soname : library.sonames) {
+    void* const copy = soname ? dlopen(soname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    if (!copy) continue;
+    ++copies;
+    found = real_dlsym(copy, symbol);
+    dlclose(copy);
+  }
+  return copies == 1 ? found : nullptr;
+}
+
+}  // namespace
+
+Compiler::Compiler(const Library& library, const Call& call, std::string_view verb)
+    : library_(library),
+      called_(call.real_function()),
       prefix_(call.name().substr(0, call.name().find(verb))),
       suffix_(call.name().substr(prefix_.size() + verb.size())) {}
 
@@ -26,7 +42,11 @@ std::string Compiler::output(void* handle, std::string_view verb) const {
 }
 
 void* Compiler::find(std::string_view verb) const {
-  void* const found = find_local(called_, fmt::format("{}{}{}", prefix_, verb, suffix_).c_str());
+  const std::string symbol = fmt::format("{}{}{}", prefix_, verb, suffix_);
+  void* found = find_local(called_, symbol.c_str());
+  // The call may have gone to another preload, which wraps only some of the functions.
+  if (!found && !is_in_file(called_, library_.own_prefix))
+    found = find_in_only_copy(library_, symbol.c_str());
   dlerror();
   return found;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "adapters/call.h"
+#include "base/libraries.h"
 #include "ptx/image.h"
 
 namespace nanwatch {
@@ -23,7 +24,7 @@ using LinkDestroy = int (*)(void** link);
 class Compiler {
  public:
   // `verb` is the part of the call's name that differs from function to function, such as Complete.
-  Compiler(const Call& call, std::string_view verb);
+  Compiler(const Library& library, const Call& call, std::string_view verb);
 
   // Null if this copy lacks it.
   template <class Function>
@@ -38,6 +39,7 @@ class Compiler {
  private:
   void* find(std::string_view verb) const;
 
+  const Library& library_;
   const void* called_;
   std::string_view prefix_;
   std::string_view suffix_;

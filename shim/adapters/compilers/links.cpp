@@ -148,7 +148,7 @@ void on_link_file(Call& call, void* link, int type, const char* path) {
 void on_link_complete(Call& call, void* link) {
   const Link inputs = open_links()->take(link);
   if (!forward_for_ptx(call) || inputs.inputs.empty() || inputs.has_option("-ptx")) return;
-  const Compiler linker(call, "Complete");
+  const Compiler linker(kNvJitLink, call, "Complete");
   const std::vector<uint64_t> code = bare_code_in(bytes_of(linker.output(link, "GetLinkedCubin")));
   if (lacks_ptx(code)) keep_with_inputs(code, inputs, optimised_ptx_of(linker, inputs));
 }

@@ -2,8 +2,12 @@
 // source gives the types of its arrays.
 #include <unordered_map>
 
+#include "adapters/cupy/arguments.h"
+#include "adapters/cupy/concatenate.h"
+#include "adapters/cupy/cub.h"
 #include "adapters/cupy/launch.h"
 #include "adapters/python_patches.h"
+#include "adapters/recent_uploads.h"
 #include "adapters/running_operator.h"
 #include "base/guarded.h"
 #include "base/limits.h"
@@ -25,7 +29,7 @@ constexpr size_t kMaxModules = 65536;
 
 // From knows_launch() to describe_launch().
 struct Launching {
-  KernelRef kernel;
+  KernelRef kernel;  // null for one of the precompiled ones
 };
 
 Locked<std::unordered_map<const void*, KernelRef>> kernels_by_module() {
@@ -35,6 +39,20 @@ Locked<std::unordered_map<const void*, KernelRef>> kernels_by_module() {
     return made;
   }();
   return kernels->lock();
+}
+
+KernelRef kernel_in(const void* module) {
+  const auto kernels = kernels_by_module();
+  const auto found = kernels->find(module);
+  return found == kernels->end() ? nullptr : found->second;
+}
+
+// Returns whether it turns its inputs into positions.
+bool describe(const DeclaredKernel& kernel, const KernelLaunch& launch, WorkScope& scope) {
+  scope.work().site.op = kernel.op;
+  kernel.is_cub() ? describe_cub_blocks(kernel, launch, scope) : describe_arrays(kernel, launch, scope);
+  if (kernel.form == DeclaredKernel::Form::concatenation) add_concatenated(kernel, launch, scope.work());
+  return kernel.decides;
 }
 
 // Returns whether its kernel can do without PTX.
@@ -47,7 +65,7 @@ bool declare_module(const void* module, std::string_view source) {
     note_reached(Limit::copied_images);
     return false;
   }
-  const bool is_told = !kernel->op.empty();
+  const bool is_told = !kernel->needs_ptx();
   kernels->emplace(module, std::make_shared<DeclaredKernel>(std::move(*kernel)));
   return is_told;
 }
@@ -69,18 +87,18 @@ constinit stacks::Method functions[] = {{"declare", declare, stacks::kOneArgumen
 
 class CupyAdapter final : public Adapter {
  public:
-  void on_python_import(const char* /*entry_point*/) noexcept override { patches_.install_if_due(); }
+  void on_python_import(const char* /*entry_point*/) noexcept override {
+    patches_.install_if_due();
+    if (patches_.is_installed()) remember_uploads();
+  }
 
   bool knows_launch(const KernelLaunch& launch) override {
     if (!patches_.is_installed() || launch.parameters.empty()) return false;
     KernelRef& kernel = of_this_thread<Launching>().kernel;
-    {
-      const auto kernels = kernels_by_module();
-      const auto found = kernels->find(launch.module);
-      if (found == kernels->end()) return false;
-      kernel = found->second;
-    }
-    if (kernel->symbol != launch.name || (kernel->op.empty() && !launch.has_ptx)) return false;
+    kernel = kernel_in(launch.module);
+    if (!kernel) return is_precompiled_search(launch);
+    if (kernel->symbol != launch.name || (kernel->needs_ptx() && !launch.has_ptx)) return false;
+    if (kernel->form == DeclaredKernel::Form::cub_rows && rows_in(*kernel, launch) == 0) return false;
     if (has_known_layout(*kernel, launch)) return true;
     // The kernels that are not CuPy's own may declare what they like.
     if (!kernel->op.empty() && !has_warned_.exchange(true))
@@ -89,8 +107,13 @@ class CupyAdapter final : public Adapter {
   }
 
   void describe_launch(const KernelLaunch& launch, WorkScope& scope) override {
-    if (Engine* const engine = running_engine())
-      describe(*engine, *of_this_thread<Launching>().kernel, launch, scope);
+    const KernelRef& kernel = of_this_thread<Launching>().kernel;
+    if (!kernel) describe_precompiled_search(launch, scope.work());
+    const bool decides = !kernel || describe(*kernel, launch, scope);
+    const Work& work = scope.work();
+    if (Engine* const engine = decides && !work.inputs.empty() ? running_engine() : nullptr)
+      engine->observe(scope.stream(),
+                      {.kind = Work::Kind::decision, .site = work.site, .inputs = work.inputs});
   }
 
  private:

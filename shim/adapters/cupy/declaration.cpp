@@ -13,7 +13,7 @@ namespace {
 
 using Form = DeclaredKernel::Form;
 
-constexpr std::string_view kKernelStart = "extern \"C\" __global__ void ";
+constexpr std::string_view kKernelStart = "__global__ void ";
 constexpr std::string_view kLoopStart = "_ind.set(i);";
 constexpr uint32_t kMaxRank = 64;
 
@@ -99,7 +99,10 @@ bool has_operand(const DeclaredKernel& kernel, std::string_view name) {
 
 void classify(DeclaredKernel& kernel, std::string_view body) {
   const size_t loop = body.find(kLoopStart);
-  if (has_operand(kernel, "_in_ind") && has_operand(kernel, "_out_ind")) {
+  if (is_one_of(kernel.symbol, {"cupy_concatenate", "cupy_concatenate_same_size"})) {
+    kernel.form = Form::concatenation;
+    kernel.writes_every_element = true;
+  } else if (has_operand(kernel, "_in_ind") && has_operand(kernel, "_out_ind")) {
     kernel.form = Form::reduction;
     kernel.writes_every_element = true;
   } else if (loop != std::string_view::npos &&
@@ -112,11 +115,42 @@ void classify(DeclaredKernel& kernel, std::string_view body) {
   }
 }
 
+// `declarations` has a line such as: typedef float type_in0_raw;
+bool set_aliased_type(std::string_view declarations, std::string_view alias, Operand& operand) {
+  const size_t end = declarations.find(alias);
+  std::string_view line = declarations.substr(0, end);
+  line.remove_prefix(line.rfind('\n') + 1);
+  return end != std::string_view::npos && strip(line, "typedef ") && set_element_type(line, operand);
+}
+
+bool classify_cub(DeclaredKernel& kernel, std::string_view declarations) {
+  std::vector<Operand>& operands = kernel.operands;
+  if (!kernel.symbol.starts_with("cupy_cub_") || operands.size() != 4 ||
+      operands[2].name != "_segment_size" || operands[3].name != "_array_size" ||
+      !set_aliased_type(declarations, " type_in0_raw;", operands[0]) ||
+      !set_aliased_type(declarations, " type_out0_raw;", operands[1]))
+    return false;
+  kernel.form = Form::cub_rows;
+  if (kernel.symbol.ends_with("_pass1")) kernel.form = Form::cub_first_pass;
+  if (kernel.symbol.ends_with("_pass2")) kernel.form = Form::cub_second_pass;
+  return true;
+}
+
+// Empty for a kernel that may compute anything.
+std::string operator_of(const DeclaredKernel& kernel) {
+  const std::string& symbol = kernel.symbol;
+  if (kernel.form == Form::ufunc) return short_kernel_name(symbol);
+  if (kernel.form == Form::concatenation) return "cupy_concatenate";
+  if (kernel.is_cub()) return "cupy_" + symbol.substr(0, symbol.rfind("_pass")).substr(sizeof "cupy_cub");
+  const bool is_own =
+      kernel.form == Form::reduction && symbol.starts_with("cupy_") && has_operand(kernel, "out0");
+  return is_own ? symbol : "";
+}
+
 void name_operator(DeclaredKernel& kernel) {
-  const bool is_own_reduction =
-      kernel.form == Form::reduction && kernel.symbol.starts_with("cupy_") && has_operand(kernel, "out0");
-  if (kernel.form != Form::ufunc && !is_own_reduction) return;
-  kernel.op = intern(short_kernel_name(kernel.symbol));
+  const std::string op = operator_of(kernel);
+  if (op.empty()) return;
+  kernel.op = intern(op);
   for (Operand& operand : kernel.operands) operand.name = {};
 
   std::string_view name = kernel.op;
@@ -147,8 +181,11 @@ std::optional<DeclaredKernel> parse_kernel(std::string_view source) {
         kernel.operands.back().kind != Operand::Kind::array)
       return std::nullopt;
   }
-  if (std::ranges::count(kernel.operands, Operand::Kind::array, &Operand::kind) == 0) return std::nullopt;
-  classify(kernel, text.substr(close));
+  if (std::ranges::count(kernel.operands, Operand::Kind::array, &Operand::kind) > 0) {
+    classify(kernel, text.substr(close));
+  } else if (!classify_cub(kernel, source.substr(0, start))) {
+    return std::nullopt;
+  }
   name_operator(kernel);
   return kernel;
 }

@@ -28,20 +28,33 @@ struct Operand {
 };
 
 struct DeclaredKernel {
-  enum class Form : uint8_t { ufunc, elementwise, reduction, other };
+  enum class Form : uint8_t {
+    ufunc,
+    elementwise,
+    reduction,
+    concatenation,
+    // Reductions by CUB's blocks, whose first two operands are plain pointers.
+    cub_rows,
+    cub_first_pass,
+    cub_second_pass,
+    other,
+  };
 
   std::string symbol;
   Form form = Form::other;
   std::vector<Operand> operands;      // one for each parameter
   bool writes_every_element = false;  // of the outputs that its loop visits
 
-  // These are for a ufunc or one of CuPy's own reductions, which needs no PTX.
+  // These are for CuPy's own ufuncs, reductions and concatenations.
   std::string_view op;  // interned; empty for any other kernel
   Arithmetic arithmetic;
   bool decides = false;  // it turns values into positions
+
+  bool needs_ptx() const { return op.empty() || form == Form::cub_rows; }
+  bool is_cub() const { return form >= Form::cub_rows && form <= Form::cub_second_pass; }
 };
 
-// Nothing unless the source has one kernel, which takes some of CuPy's arrays.
+// Nothing unless the source has one kernel, which takes some of CuPy's arrays or is one of its reductions.
 std::optional<DeclaredKernel> parse_kernel(std::string_view source);
 
 }  // namespace nanwatch::cupy

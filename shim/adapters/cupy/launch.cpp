@@ -1,59 +1,20 @@
 #include "adapters/cupy/launch.h"
 
 #include <cmath>
-#include <cstring>
 
-#include "adapters/strided_array.h"
+#include "adapters/cupy/arguments.h"
 #include "base/of_this_thread.h"
-#include "memory/widen.h"
+#include "outputs/type_gap.h"
 
 namespace nanwatch::cupy {
 namespace {
 
 using Family = Traits::Family;
 
-// CArray, of cupy/carray.cuh. The sizes and then the strides follow.
-struct ArrayHeader {
-  uint64_t data;
-  int64_t numel;
-};
-
 // Kept from one launch to the next, for its capacity.
 struct Leftovers {
   std::vector<Access> accesses;
 };
-
-template <class Value>
-Value argument_as(const KernelLaunch& launch, size_t position) {
-  Value value{};
-  const Parameter& parameter = launch.parameters[position];
-  std::memcpy(&value, &launch.arguments[parameter.offset], std::min<size_t>(sizeof value, parameter.bytes));
-  return value;
-}
-
-StridedArray array_at(const KernelLaunch& launch, size_t position, const Operand& operand) {
-  const std::byte* const start = &launch.arguments[launch.parameters[position].offset];
-  const auto* const sizes = reinterpret_cast<const int64_t*>(start + sizeof(ArrayHeader));
-  return {argument_as<ArrayHeader>(launch, position).data,
-          operand.dtype,
-          operand.element_bytes,
-          {sizes, operand.rank},
-          {sizes + operand.rank, operand.rank}};
-}
-
-// Of a complex number, the real part.
-double number_at(const KernelLaunch& launch, size_t position, const Operand& operand) {
-  const auto bits = argument_as<uint64_t>(launch, position);
-  if (!operand.dtype) {
-    const uint32_t unused = 64 - 8 * operand.element_bytes;
-    return operand.is_unsigned ? static_cast<double>(bits)
-                               : static_cast<double>(static_cast<int64_t>(bits << unused) >> unused);
-  }
-  if (operand.dtype == DType::f16) return widen_half(bits);
-  if (operand.dtype == DType::bf16) return widen_bfloat(bits);
-  const bool is_double = operand.dtype == DType::f64 || operand.dtype == DType::c128;
-  return is_double ? argument_as<double>(launch, position) : argument_as<float>(launch, position);
-}
 
 class Description {
  public:
@@ -72,7 +33,6 @@ class Description {
     if (kernel_.op.empty()) add_undeclared();
     if (!leftovers_.empty()) scope_.describe_kernel(leftovers_, KernelModel::Evidence::ptx);
     for (Output& output : work_.outputs) output.constants = output.constants | constants_;
-    work_.site.op = kernel_.op;
     work_.traits = arithmetic_.traits;
     work_.traits.is_pointwise = is_pointwise_;
   }
@@ -152,7 +112,7 @@ class Description {
       leftovers_.push_back(access);
       is_pointwise_ = false;
     }
-    if (!launch_.gap.empty()) scope_.note_gap(intern(launch_.gap));
+    if (!launch_.gap.empty() && launch_.gap != kStoresUnknownType) scope_.note_gap(intern(launch_.gap));
   }
 
   const DeclaredKernel& kernel_;
@@ -168,26 +128,8 @@ class Description {
 
 }  // namespace
 
-bool has_known_layout(const DeclaredKernel& kernel, const KernelLaunch& launch) {
-  if (launch.parameters.size() != kernel.operands.size()) return false;
-  for (size_t position = 0; position < kernel.operands.size(); ++position) {
-    const Operand& operand = kernel.operands[position];
-    const Parameter& parameter = launch.parameters[position];
-    if (operand.kind == Operand::Kind::number && parameter.bytes != operand.element_bytes) return false;
-    if (operand.kind != Operand::Kind::array) continue;
-    if (parameter.bytes != sizeof(ArrayHeader) + 2 * sizeof(int64_t) * operand.rank ||
-        parameter.offset % alignof(ArrayHeader) != 0 ||
-        !array_at(launch, position, operand).is_consistent(argument_as<ArrayHeader>(launch, position).numel))
-      return false;
-  }
-  return true;
-}
-
-void describe(Engine& engine, const DeclaredKernel& kernel, const KernelLaunch& launch, WorkScope& scope) {
+void describe_arrays(const DeclaredKernel& kernel, const KernelLaunch& launch, WorkScope& scope) {
   Description(kernel, launch, scope).fill();
-  const Work& work = scope.work();
-  if (kernel.decides && !work.inputs.empty())
-    engine.observe(scope.stream(), {.kind = Work::Kind::decision, .site = work.site, .inputs = work.inputs});
 }
 
 }  // namespace nanwatch::cupy

@@ -6,9 +6,6 @@
 
 namespace nanwatch::cupy {
 
-// Whether the arguments are laid out as this adapter assumes.
-bool has_known_layout(const DeclaredKernel& kernel, const KernelLaunch& launch);
-
-void describe(Engine& engine, const DeclaredKernel& kernel, const KernelLaunch& launch, WorkScope& scope);
+void describe_arrays(const DeclaredKernel& kernel, const KernelLaunch& launch, WorkScope& scope);
 
 }  // namespace nanwatch::cupy

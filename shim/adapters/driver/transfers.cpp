@@ -1,5 +1,6 @@
 #include "adapters/driver/transfers.h"
 
+#include "adapters/recent_uploads.h"
 #include "engine/failed_calls.h"
 #include "engine/memory.h"
 #include "engine/sites.h"
@@ -68,6 +69,7 @@ void note_write(const Call& call, const StreamRef& stream, const Transfer& trans
   const bool is_from_host = !is_from_device && transfer.source.address != 0;
   WorkSite site = site_of(call, stream);
   if (is_from_host) {
+    if (transfer.height == 1) note_upload(transfer.span_of(transfer.destination), transfer.source.address);
     for (Adapter* adapter : engine.adapters())
       adapter->annotate_upload(transfer.span_of(transfer.destination), site);
   }

@@ -7,6 +7,7 @@
 #include "adapters/python_patches.h"
 #include "adapters/running_operator.h"
 #include "base/of_this_thread.h"
+#include "outputs/type_gap.h"
 
 namespace nanwatch::numba {
 namespace {
@@ -63,7 +64,7 @@ class NumbaAdapter final : public Adapter {
       }
     }
     scope.describe_kernel(launcher.accesses, KernelModel::Evidence::ptx);
-    if (!launch.gap.empty()) scope.note_gap(intern(launch.gap));
+    if (!launch.gap.empty() && launch.gap != kStoresUnknownType) scope.note_gap(intern(launch.gap));
     for (const PassedArray& passed : launcher.arrays) {
       const std::optional<TensorView> tensor = passed.array.tensor();
       if (!tensor) continue;

@@ -1,5 +1,5 @@
-// The driver's linker. Its cubin holds no machine code, only the PTX of its inputs, which is hidden unless
-// line information was asked for.
+// The driver's linker. Its cubin holds the PTX of its inputs, which is hidden unless line information was
+// asked for. In place of machine code it has a few bytes that differ from program to program.
 #include <elf.h>
 
 #include "common/hidden_ptx.h"
@@ -31,7 +31,7 @@ void append_record(std::string& bytes, const Record& record) {
 }
 
 std::string cubin_of(const Link& link) {
-  std::string body, names(1, '\0'), table;
+  std::string body, code, names(1, '\0'), table;
   append_record(table, Elf64_Shdr{});
   const auto add_section = [&](Elf64_Word name, Elf64_Word type, const std::string& contents) {
     append_record(table, Elf64_Shdr{.sh_name = name,
@@ -43,7 +43,10 @@ std::string cubin_of(const Link& link) {
   for (const auto& [name, text] : link.sections) {
     add_section(names.size(), SHT_PROGBITS, text);
     names.append(name).push_back('\0');
+    code += text;
   }
+  add_section(names.size(), SHT_PROGBITS, std::to_string(std::hash<std::string>()(code)));
+  names.append(".text.linked").push_back('\0');
   add_section(0, SHT_STRTAB, names);
   const auto count = static_cast<Elf64_Half>(table.size() / sizeof(Elf64_Shdr));
   std::string cubin;
@@ -77,10 +80,12 @@ void cuLinkAddData_v2(CUlinkState handle, CUjitInputType type, void* data, size_
                       unsigned count, CUjit_option* options, void** values) {
   const std::shared_ptr<Link> link = get_link(handle);
   require_valid(data && size > 0);
+  // Nothing is taken from a library, so code that calls into one fails when it runs.
+  if (type == CU_JIT_INPUT_LIBRARY) return;
   if (type != CU_JIT_INPUT_PTX && type != CU_JIT_INPUT_CUBIN && type != CU_JIT_INPUT_FATBINARY)
-    fail(refuse("linking objects and libraries", CUDA_ERROR_NOT_SUPPORTED));
+    fail(refuse("linking objects", CUDA_ERROR_NOT_SUPPORTED));
   const std::string input(static_cast<const char*>(data), size);
-  const bool shows_ptx = type == CU_JIT_INPUT_CUBIN
+  const bool shows_ptx = input.starts_with(ELFMAG)
                              ? input.find(kPtxSection) != std::string::npos
                              : link->shows_ptx || asks_for_line_info(count, options, values);
   const nanwatch::ptx::Bytes image = nanwatch::ptx::measure_image(input.c_str());

@@ -1,0 +1,8 @@
+find_library(NVRTC_LIBRARY libnvrtc.so.13 HINTS ${CUDA_LIBRARY_DIR})
+find_library(NVJITLINK_LIBRARY libnvJitLink.so.13 HINTS ${CUDA_LIBRARY_DIR})
+if(NVRTC_LIBRARY AND NVJITLINK_LIBRARY)
+  add_executable(linked_compilers linked.cpp)
+  target_link_libraries(linked_compilers PRIVATE cuda_headers ${NVRTC_LIBRARY} ${NVJITLINK_LIBRARY})
+  target_compile_options(linked_compilers PRIVATE -O0)
+  set_target_properties(linked_compilers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs})
+endif()
