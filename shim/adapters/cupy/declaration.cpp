@@ -1,9 +1,9 @@
 #include "adapters/cupy/declaration.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
+#include "adapters/cupy/loop_body.h"
 #include "base/demangled.h"
 #include "base/interner.h"
 #include "base/kernel_name.h"
@@ -53,10 +53,6 @@ bool strip(std::string_view& text, std::string_view prefix) {
   return is_there;
 }
 
-bool is_in_identifier(char c) {
-  return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0;
-}
-
 bool set_element_type(std::string_view name, Operand& operand) {
   operand.is_unsigned = strip(name, "unsigned ");
   const auto* const type = std::ranges::find(kElementTypes, name, &ElementType::name);
@@ -83,16 +79,6 @@ Operand parse_operand(std::string_view text) {
   return operand;
 }
 
-// Whether some of this code may not be reached.
-bool has_jumps(std::string_view code) {
-  while (!code.empty()) {
-    const std::string_view word(code.begin(), std::ranges::find_if_not(code, is_in_identifier));
-    if (is_one_of(word, {"if", "for", "while", "switch", "continue", "break", "return", "goto"})) return true;
-    code.remove_prefix(std::max<size_t>(word.size(), 1));
-  }
-  return false;
-}
-
 bool has_operand(const DeclaredKernel& kernel, std::string_view name) {
   return std::ranges::count(kernel.operands, name, &Operand::name) > 0;
 }
@@ -111,7 +97,10 @@ void classify(DeclaredKernel& kernel, std::string_view body) {
     kernel.writes_every_element = !has_operand(kernel, "_where");
   } else if (loop != std::string_view::npos) {
     kernel.form = Form::elementwise;
-    kernel.writes_every_element = !has_jumps(body.substr(loop));
+    const LoopBody each = read_loop_body(body.substr(loop));
+    kernel.writes_every_element = each.is_straight;
+    for (Operand& operand : kernel.operands)
+      operand.is_always_assigned = std::ranges::count(each.assigned, operand.name) > 0;
   }
 }
 

@@ -24,7 +24,8 @@ struct Operand {
   uint32_t rank = 0;
   bool is_const = false;
   bool is_indexed_freely = false;  // CuPy's `raw`. Otherwise the kernel's loop visits each element
-  std::string_view name;           // interned; empty if CuPy made it up
+  bool is_always_assigned = false;
+  std::string_view name;  // interned; empty if CuPy made it up
 };
 
 struct DeclaredKernel {

@@ -81,10 +81,10 @@ class Description {
   void add_access(size_t position, const StridedArray& array, const Access& access) {
     const Operand& operand = kernel_.operands[position];
     std::optional<TensorView> tensor = array.tensor();
-    const bool is_whole = operand.is_indexed_freely
-                              ? access.exact && access.bytes == array.span().bytes()
-                              : !access.is_write || kernel_.writes_every_element ||
-                                    (access.exact && access.bytes == array.span().bytes());
+    const bool is_whole_by_source =
+        !operand.is_indexed_freely &&
+        (!access.is_write || kernel_.writes_every_element || operand.is_always_assigned);
+    const bool is_whole = is_whole_by_source || (access.exact && access.bytes == array.span().bytes());
     is_pointwise_ &= !operand.is_indexed_freely && (!array.dtype || (tensor && is_whole));
     if (!tensor || (access.is_write && !is_whole)) return leftovers_.push_back(access);
 

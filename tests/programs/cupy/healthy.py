@@ -10,6 +10,7 @@ x = cp.asarray(values)
 missing = cp.asarray(np.where(values > 1, np.nan, values))
 mask = cp.ElementwiseKernel("T x, bool keep", "T y", "y = keep ? x : T(__int_as_float(0xff800000))", "mask")
 only_where = cp.ElementwiseKernel("T x", "T y", "if (x > 0) y = x", "only_where")
+unless = cp.ElementwiseKernel("T x", "T y", "if (x <= 0) { continue; } /* } */ y = x", "unless")
 
 
 @cp.fuse()
@@ -40,9 +41,9 @@ def filled():
     return y
 
 
-def half_written():
+def half_written(kernel):
     y = cp.empty_like(x)
-    only_where(x, y)
+    kernel(x, y)
     return cp.where(x > 0, y, 0)
 
 
@@ -56,7 +57,8 @@ WORK = [
     lambda: cp.nanmean(missing, axis=0),
     lambda: cp.full(9, -1, cp.int32),
     filled,
-    half_written,
+    lambda: half_written(only_where),
+    lambda: half_written(unless),
     doubled,
     lambda: gate(x, x[0]),
     lambda: ndimage.gaussian_filter(x, 1),

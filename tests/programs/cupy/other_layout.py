@@ -5,9 +5,9 @@ import cupy as cp
 SOURCE = """
 struct Indexer { __device__ void set(int) {} __device__ int get() { return threadIdx.x; } };
 #define CArray Pointer
-template <class T, int, int, int> using Pointer = T*;
-extern "C" __global__ void cupy_log__float32_float32(const CArray<float, 1, 1, 1> _raw_in0,
-                                                     CArray<float, 1, 1, 1> _raw_out0) {
+template <class T, int> using Pointer = T*;
+extern "C"
+__global__ void cupy_log__float32_float32(const CArray<float, 1> _raw_in0, CArray<float, 1> _raw_out0) {
 Indexer _ind;
 int i = threadIdx.x;
 _ind.set(i);
