@@ -108,7 +108,8 @@ def test_the_library_needs_only_libc_and_exports_only_its_hooks(watch):
     assert needed <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
     exported = words("nm", "-D", "--defined-only", "--format=just-symbols")
     assert "cuLaunchKernel_ptsz" in exported
-    others = [name for name in exported if not name.startswith(("cu", "nccl", "nanwatch_v1_", "_ZN3c10"))]
+    vendors = ("cu", "nccl", "nvrtc", "nvJitLink", "__nvJitLink")
+    others = [name for name in exported if not name.startswith((*vendors, "nanwatch_v1_", "_ZN3c10"))]
     assert sorted(others) == sorted(
         ["InitializeInjectionNvtx2", "__cxa_throw", "abort", "dlsym"]
         + [name + form for name in ("creat", "fopen", "open", "openat") for form in ("", "64")]
