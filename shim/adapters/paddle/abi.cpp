@@ -63,6 +63,8 @@ void find_functions(const Symbols& symbols, Abi& abi) {
                "_ZNK6paddle9framework12OperatorBase4AttrISt6vectorI" PADDLE_STRING "SaIS9_EEEERKT_RKS9_");
   symbols.want(abi.instruction_name, "_ZNK6paddle9framework20PhiKernelInstruction4NameB5cxx11Ev");
   symbols.want(abi.instruction_operation, "_ZNK6paddle9framework20PhiKernelInstruction9OperationEv");
+  symbols.want(abi.operand_of, "_ZNK3pir9Operation14operand_sourceEj");
+  symbols.want(abi.producer_of, "_ZNK3pir5Value11defining_opEv");
   symbols.want(abi.array_size, "_ZNK3pir14ArrayAttribute4sizeEv");
   symbols.want(abi.array_at, "_ZNK3pir14ArrayAttribute2atEm");
   symbols.want(abi.text_of, "_ZNK3pir12StrAttribute8AsStringB5cxx11Ev");

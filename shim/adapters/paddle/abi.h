@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/cache.h"
 #include "stacks/python_object.h"
 
 namespace nanwatch::paddle {
@@ -25,6 +26,10 @@ struct AutogradMeta;
 template <class Field>
 const Field& field_at(const void* object, size_t offset) {
   return *reinterpret_cast<const Field*>(static_cast<const std::byte*>(object) + offset);
+}
+
+inline uint64_t key_of_object(const void* object) {
+  return key_of_address(reinterpret_cast<uintptr_t>(object));
 }
 
 // The mangled name of the class of an object with virtual functions.
@@ -112,8 +117,8 @@ struct KernelFields {
   SmallVector<AttributeType> attributes;
 };
 
-// An attribute of one of PIR's operations.
-struct PirAttribute {
+// An attribute or a value of PIR's.
+struct PirHandle {
   const void* storage;
 };
 
@@ -157,9 +162,11 @@ struct Abi {
 
   const std::string& (*instruction_name)(const void*);
   const void* (*instruction_operation)(const void*);
-  size_t (*array_size)(const PirAttribute*);
-  PirAttribute (*array_at)(const PirAttribute*, size_t);
-  std::string (*text_of)(const PirAttribute*);
+  PirHandle (*operand_of)(const void* operation, uint32_t);
+  const void* (*producer_of)(const PirHandle*);
+  size_t (*array_size)(const PirHandle*);
+  PirHandle (*array_at)(const PirHandle*, size_t);
+  std::string (*text_of)(const PirHandle*);
 };
 
 }  // namespace nanwatch::paddle

@@ -17,13 +17,23 @@ Passing passing_of(const TensorDefinition& definition) {
   return type.starts_with("St6vector") ? Passing::list : Passing::one;
 }
 
+constexpr size_t kValueInOptional = 16;
+
+// No function of Paddle's can confirm that offset.
+bool is_a_list(const void* value) {
+  const auto [begin, end, limit] = field_at<std::array<uintptr_t, 3>>(value, 0);
+  return begin < end && end <= limit && safe_read<uintptr_t>(begin) &&
+         safe_read<uintptr_t>(end - sizeof(void*));
+}
+
 // Calls visit(tensor, index) for each tensor of an argument.
 template <class Visitor>
 void visit_tensors(Passing passing, const void* argument, Visitor visit) {
   if (passing == Passing::optional || passing == Passing::optional_list) {
     if (!field_at<bool>(argument, 0)) return;
-    argument = &field_at<std::byte>(argument, sizeof(void*));
+    argument = &field_at<std::byte>(argument, kValueInOptional);
   }
+  if (passing == Passing::optional_list && !is_a_list(argument)) return;
   if (passing == Passing::one || passing == Passing::optional)
     return visit(static_cast<const TensorBase*>(argument), kNoLane);
   int index = 0;

@@ -28,10 +28,6 @@ constinit Cache<ForwardCall, 1 << 14, 8> forward_calls;
 constinit Cache<GradientNode, 256, 8> node_names;
 constinit std::atomic<uint64_t> node_runs = 0;
 
-uint64_t key_of(const void* object) {
-  return key_of_address(reinterpret_cast<uintptr_t>(object));
-}
-
 // ScaleGradNode is scale_grad. Empty for a node that is not one operator's.
 std::string function_of_node(std::string_view name) {
   const size_t end = name.rfind("GradNode");
@@ -45,7 +41,7 @@ std::string function_of_node(std::string_view name) {
 }
 
 GradientNode names_of(const void* node) {
-  const uint64_t key = key_of(field_at<const void*>(node, 0));
+  const uint64_t key = key_of_object(field_at<const void*>(node, 0));
   if (const std::optional<GradientNode> known = node_names.find(key)) return *known;
   std::string_view name = class_of(node);
   if (name.starts_with("N3egr")) name = name.substr(5, name.size() - 6);
@@ -106,9 +102,9 @@ PADDLE_HOOK(void, make_node, PADDLE_MAKE_NODE, void* node, size_t inputs, size_t
   real_make_node(node, inputs, outputs);
   with_attached_engine([&](Engine& engine) {
     // A report needs the forward line only of a step that is checked.
-    forward_calls.store(key_of(node), engine.is_checking()
-                                          ? ForwardCall{capture_python_stack(), current_module()}
-                                          : ForwardCall{});
+    forward_calls.store(key_of_object(node), engine.is_checking()
+                                                 ? ForwardCall{capture_python_stack(), current_module()}
+                                                 : ForwardCall{});
   });
 }
 
@@ -124,7 +120,7 @@ PADDLE_HOOK(void, before_node, PADDLE_BEFORE_NODE, void* node) {
   with_attached_engine([&](Engine&) {
     BackwardPass* const pass = Thread::current().backward_pass();
     if (!pass) return;
-    const ForwardCall forward = forward_calls.find(key_of(node)).value_or(ForwardCall{});
+    const ForwardCall forward = forward_calls.find(key_of_object(node)).value_or(ForwardCall{});
     const GradientNode names = names_of(node);
     pass->node = {names.name, names.function, ++node_runs, forward.stack, forward.module};
   });

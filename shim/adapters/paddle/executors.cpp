@@ -18,6 +18,14 @@ PADDLE_HOOK(void, build_context,
   });
 }
 
+PADDLE_HOOK(void, make_instruction,
+            "_ZN6paddle9framework20PhiKernelInstructionC1EmRKN3phi5PlaceEPN3pir9OperationEPKNS0_"
+            "18ValueExecutionInfoE",
+            void* instruction, size_t number, const Place* place, const void* operation, const void* values) {
+  real_make_instruction(instruction, number, place, operation, values);
+  with_attached_engine([&](Engine&) { note_new_operation(operation); });
+}
+
 PADDLE_HOOK(void, run_instruction, "_ZN6paddle9framework20PhiKernelInstruction3RunEv", void* instruction) {
   while_holding<InGraphNode>([&](InGraphNode& running) {
     with_attached_engine([&](Engine&) {
@@ -30,7 +38,10 @@ PADDLE_HOOK(void, run_instruction, "_ZN6paddle9framework20PhiKernelInstruction3R
 PADDLE_HOOK(void*, run_program,
             "_ZN6paddle9framework18StandaloneExecutor3RunERKSt6vectorI" PADDLE_STRING "SaIS8_EEb",
             void* fetched, void* executor, void* feeds, bool profiles) {
-  real_run_program(fetched, executor, feeds, profiles);
+  while_holding<InProgram>([&](InProgram& program) {
+    with_attached_engine([&](Engine&) { program.enter(); });
+    real_run_program(fetched, executor, feeds, profiles);
+  });
   with_attached_engine(OptimizerSteps::end_step_of_graph);
   return fetched;
 }

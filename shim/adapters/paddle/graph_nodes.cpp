@@ -121,6 +121,29 @@ Builder remembered_builder(uint64_t key, ReadTexts read_texts) {
   return builder;
 }
 
+std::optional<Builder> builder_of_operation(const void* operation) {
+  static constinit FirstCheck check;
+  const Abi& abi = Abi::get();
+  const AttributeMap attributes(operation, 8);
+  const bool has_functions =
+      abi.instruction_name && abi.instruction_operation && abi.array_size && abi.array_at && abi.text_of;
+  if (!check.passes(has_functions, attributes)) return std::nullopt;
+  const auto* const stack = static_cast<const PirHandle*>(attributes.find(kStackAttribute));
+  if (!stack) return Builder{};
+  // Equal attributes share their storage, which is never freed.
+  return remembered_builder(key_of_object(stack->storage), [&] {
+    std::vector<std::string> texts(abi.array_size(stack));
+    for (size_t number = 0; number < texts.size(); ++number) {
+      const PirHandle text = abi.array_at(stack, number);
+      texts[number] = abi.text_of(&text);
+    }
+    return texts;
+  });
+}
+
+// By the address of the operation.
+constinit Cache<bool, 64, 8> gives_loss;
+
 }  // namespace
 
 std::optional<GraphNode> node_of_operator(const void* op) {
@@ -149,30 +172,25 @@ std::optional<GraphNode> node_of_operator(const void* op) {
 }
 
 std::optional<GraphNode> node_of_instruction(const void* instruction) {
-  static constinit FirstCheck check;
   const Abi& abi = Abi::get();
-  const bool has_functions =
-      abi.instruction_name && abi.instruction_operation && abi.array_size && abi.array_at && abi.text_of;
-  const AttributeMap attributes(has_functions ? abi.instruction_operation(instruction) : nullptr, 8);
-  if (!check.passes(has_functions, attributes)) return std::nullopt;
+  const void* const operation = abi.instruction_operation ? abi.instruction_operation(instruction) : nullptr;
+  const std::optional<Builder> builder = builder_of_operation(operation);
+  if (!builder) return std::nullopt;
+  return GraphNode{intern(abi.instruction_name(instruction)), builder->sources, builder->phase,
+                   gives_loss.find(key_of_object(operation)).value_or(false), true};
+}
 
-  GraphNode node{intern(abi.instruction_name(instruction))};
-  const auto* const stack = static_cast<const PirAttribute*>(attributes.find(kStackAttribute));
-  if (!stack) return node;
-  // Equal attributes share their storage, which is never freed.
-  const Builder builder =
-      remembered_builder(key_of_address(reinterpret_cast<uintptr_t>(stack->storage)), [&] {
-        std::vector<std::string> texts(abi.array_size(stack));
-        for (size_t number = 0; number < texts.size(); ++number) {
-          const PirAttribute text = abi.array_at(stack, number);
-          texts[number] = abi.text_of(&text);
-        }
-        return texts;
-      });
-  node.sources = builder.sources;
-  node.phase = builder.phase;
-  node.takes_loss = builder.starts_backward;
-  return node;
+// A backward pass starts with a node that fills a tensor like the loss. By the time that it runs, the loss
+// itself may have been freed.
+void note_new_operation(const void* operation) {
+  const Abi& abi = Abi::get();
+  if (gives_loss.find(key_of_object(operation))) gives_loss.store(key_of_object(operation), false);
+  const std::optional<Builder> builder = builder_of_operation(operation);
+  if (!builder || !builder->starts_backward || !abi.operand_of || !abi.producer_of) return;
+  const auto* const name = static_cast<const PirHandle*>(AttributeMap(operation, 8).find("op_name"));
+  if (!name || abi.text_of(name) != "pd_op.full_like") return;
+  const PirHandle loss = abi.operand_of(operation, 0);
+  if (loss.storage) gives_loss.store(key_of_object(abi.producer_of(&loss)), true);
 }
 
 }  // namespace nanwatch::paddle

@@ -12,12 +12,14 @@ struct GraphNode {
   SourcesId sources = 0;
   Phase phase = Phase::forward;
   bool gives_loss = false;  // as its first output
-  bool takes_loss = false;  // as its first input
+  bool is_pir = false;
 };
 
 // From a framework::OperatorBase, of the older kind of program. Nothing if it cannot be read.
 std::optional<GraphNode> node_of_operator(const void* op);
 // From a framework::PhiKernelInstruction, of PIR.
 std::optional<GraphNode> node_of_instruction(const void* instruction);
+// As an executor takes in each pir::Operation, in the program's order.
+void note_new_operation(const void* operation);
 
 }  // namespace nanwatch::paddle

@@ -21,6 +21,17 @@ struct ReadingMethod {
 constinit ReadingMethod numpy_method{"numpy", "Tensor.numpy"};
 constinit ReadingMethod item_method{"_getitem_from_offset", "Tensor.item", true};
 
+constinit thread_local bool is_fetching = false;
+
+// From a GPU it is the copy that is seen.
+void observe_read(Engine& engine, std::string_view reader, const Tensor& tensor) {
+  if (!tensor.has_floats_on(true) || !engine.config().devices.cpu || !engine.is_checking()) return;
+  WorkSite site = engine.sites().blank(kHostDevice);
+  Thread::current().annotate(site);
+  site.op = reader;
+  engine.observe(StreamRef::cpu(), {Work::Kind::download, site, {tensor.as_input()}});
+}
+
 void begin_read(Engine& engine, const ReadingMethod& method, Object self) {
   Thread& thread = Thread::current();
   thread.note_activity(engine);
@@ -29,11 +40,7 @@ void begin_read(Engine& engine, const ReadingMethod& method, Object self) {
   if (method.reads_one_element && tensor.kind == Tensor::Kind::floats && tensor.floats.view.numel() > 1)
     tensor = {};
   thread.set_read_tensor(tensor);
-  // From a GPU it is the copy that is seen.
-  if (!tensor.has_floats_on(true) || !engine.config().devices.cpu || !engine.is_checking()) return;
-  engine.observe(
-      StreamRef::cpu(),
-      {Work::Kind::download, engine.sites().of_call(method.known_as, kHostDevice), {tensor.as_input()}});
+  observe_read(engine, method.known_as, tensor);
 }
 
 // Paddle's methods throw nothing.
@@ -56,6 +63,22 @@ void wrap_method() {
 }
 
 }  // namespace
+
+InOlderFetch::InOlderFetch() {
+  is_fetching = true;
+}
+
+InOlderFetch::~InOlderFetch() {
+  is_fetching = false;
+}
+
+PADDLE_HOOK(void, copy_and_wait,
+            "_ZN6paddle9framework14TensorCopySyncERKN3phi11DenseTensorERKNS1_5PlaceEPS2_",
+            const TensorBase* from, const Place* place, TensorBase* to) {
+  if (is_fetching)
+    with_attached_engine([&](Engine& engine) { observe_read(engine, "fetch", inspect(from)); });
+  real_copy_and_wait(from, place, to);
+}
 
 void wrap_reading_methods() {
   wrap_method<numpy_method>();

@@ -1,6 +1,7 @@
 // Every operator, eager or in a graph, is a kernel that Paddle picks from one table. The first time that a
 // kernel is picked, its two entry points are replaced with ours.
 #include "adapters/paddle/hook.h"
+#include "adapters/paddle/host_reads.h"
 #include "adapters/paddle/operator_run.h"
 #include "adapters/paddle/symbols.h"
 #include "base/guarded.h"
@@ -79,7 +80,7 @@ bool needs_wrapping(KernelFields& fields) {
 Operator operator_for(const std::string& name, const KernelFields& fields) {
   constexpr int kStridedLayout = 9;
   const Abi& abi = Abi::get();
-  Operator op{intern(name), facts_of(name)};
+  Operator op{intern(name), facts_of(intern(name))};
   op.facts.only_views &= fields.inputs.size > 0 && fields.inputs.data->key.layout == kStridedLayout;
   // So that --check and --skip take an operator's new name and its older one, in every mode.
   if (abi.older_name_of) op.names = Scope::inside(nullptr, intern(abi.older_name_of(name)));
@@ -130,6 +131,7 @@ extern "C" [[gnu::used]] void nanwatch_paddle_run_in_context(KernelContext* cont
   const WrappedKernel& kernel = *wrapped_kernels[nanwatch_paddle_entered];
   const auto call = [&] { reinterpret_cast<void (*)(KernelContext*)>(kernel.context_function)(context); };
   if (!kernel.plain_function) {
+    if (kernel.op.name == "fetch_v2") return while_holding<InOlderFetch>([&](InOlderFetch&) { call(); });
     if (kernel.is_on_cpu)
       with_attached_engine([&](Engine& engine) { note_older_operator_on_cpu(engine, kernel.op); });
     return call();

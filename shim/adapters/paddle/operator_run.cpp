@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "adapters/paddle/forward_lines.h"
 #include "engine/launches.h"
 #include "engine/sites.h"
 #include "engine/transfers.h"
@@ -36,6 +37,9 @@ void OperatorRun::begin(Engine& engine, const Operator& op) {
       arguments_.device ? is_cpu(arguments_.device) : std::ranges::any_of(arguments_.inputs, has_cpu_input);
   if (op.facts.only_views && !wants_views(engine.config())) return;
   op_ = &op;
+  const GraphNode* const node = Thread::current().graph_node();
+  if (node && node->sources == 0 && op.facts.is_gradient)
+    forward_line_ = forward_line_of(op.facts, arguments_);
   start(engine, operator_adapter(), is_on_cpu_ && !op.facts.only_allocates);
 }
 
@@ -49,6 +53,8 @@ void OperatorRun::finish(Engine& engine) {
     count_unchecked_on_cpu(engine, site, kUnreadable);
   }
   const GraphNode* const node = Thread::current().graph_node();
+  if (node && node->is_pir && node->sources != 0 && !op_->facts.is_gradient)
+    note_forward_line(op_->facts, arguments_, node->sources);
   if (node && node->gives_loss && !arguments_.outputs.empty())
     observe(engine, Work::Kind::loss, inspect(arguments_.outputs.front().tensor));
 }
@@ -58,6 +64,7 @@ bool OperatorRun::annotate(Selection&, WorkSite& site) {
   thread.annotate(site);
   site.op = op_->names ? thread.name_of_operator(op_->name, op_->facts) : op_->name;
   site.scope = op_->names;
+  if (forward_line_ != 0) site.sources = forward_line_;
   if (op_->facts.is_gradient) site.phase = Phase::backward;
   if (op_->facts.updates_parameter) site.phase = Phase::optimizer;
   return true;
@@ -82,15 +89,11 @@ std::optional<Input> OperatorRun::input_at(Range bytes) const {
 void OperatorRun::describe_inputs(Engine& engine, WorkScope& scope) {
   const OperatorFacts& facts = op_->facts;
   stream_ = scope.stream();
-  Thread& thread = Thread::current();
-  thread.observe_losses(engine, stream_);
+  Thread::current().observe_losses(engine, stream_);
   Work& work = scope.work();
   work.traits = facts.arithmetic.traits;
-  if (!arguments_.inputs.empty()) {
-    const Tensor& first = arguments_.inputs.front().tensor;
-    if (facts.decides || work.traits.refuses_nan) observe(engine, Work::Kind::decision, first);
-    if (thread.graph_node() && thread.graph_node()->takes_loss) observe(engine, Work::Kind::loss, first);
-  }
+  if ((facts.decides || work.traits.refuses_nan) && !arguments_.inputs.empty())
+    observe(engine, Work::Kind::decision, arguments_.inputs.front().tensor);
   if (facts.reaches_host && stream_.is_cpu()) work.kind = Work::Kind::download;
   if (work.traits.family == Traits::Family::multiply && !arguments_.numbers.empty()) {
     work.constant_factor = arguments_.numbers.front();

@@ -49,6 +49,7 @@ class OperatorRun final : public RunningOperator {
   const Operator* op_ = nullptr;  // null unless it has begun
   Arguments arguments_;
   StreamRef stream_;  // once it has been described
+  SourcesId forward_line_ = 0;
   bool is_on_cpu_ = false;
   bool is_unreadable_on_cpu_ = false;
 };

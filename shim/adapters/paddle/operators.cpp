@@ -3,6 +3,8 @@
 namespace nanwatch::paddle {
 namespace {
 
+constexpr std::string_view kGradient = "_grad";
+
 // One operator can have several kernels, which differ in a suffix.
 std::string_view stem_of(std::string_view kernel) {
   for (const std::string_view suffix :
@@ -60,7 +62,7 @@ int first_scratch_output_of(std::string_view name) {
 bool only_copies_or_communicates(std::string_view name) {
   return starts_with_one_of(name, {"memcpy", "array_", "create_array", "shadow_", "share_", "c_all",
                                    "c_sync_", "c_reduce", "p_send", "p_recv"}) ||
-         is_one_of(name, {"data", "feed", "feed_dense_tensor", "assign_array", "coalesce_tensor",
+         is_one_of(name, {"data", "feed", "feed_dense_tensor", "fetch_v2", "assign_array", "coalesce_tensor",
                           "all_reduce", "all_gather", "all_to_all", "broadcast", "c_broadcast", "reduce",
                           "reduce_scatter", "mp_allreduce_sum", "barrier"});
 }
@@ -99,7 +101,11 @@ OperatorFacts facts_of(std::string_view kernel) {
   facts.reaches_host = name == "fetch";
   facts.updates_parameter = is_optimizer(name);
   facts.updates_statistics = facts.first_scratch_output == 5;
-  facts.is_gradient = name.ends_with("_grad");
+  facts.is_gradient = name.ends_with(kGradient);
+  facts.forward_name = facts.is_gradient ? name.substr(0, name.size() - kGradient.size()) : name;
+  facts.is_differentiated_by_result =
+      is_one_of(name, {"exp", "expm1", "sqrt", "rsqrt", "reciprocal", "sigmoid", "tanh", "relu", "relu6",
+                       "softmax", "log_softmax", "gumbel_softmax", "inverse", "cholesky"});
   return facts;
 }
 

@@ -11,6 +11,9 @@ constexpr std::string_view kEagerEvent = " dygraph";
 
 // Under to_static, a backward pass runs its graph on the executor's threads.
 constinit std::atomic<int> running_passes = 0;
+// Where Executor.run was called. 0 if none is running, or several.
+constinit std::atomic<StackId> running_program = 0;
+constinit std::atomic<int> running_programs = 0;
 
 }  // namespace
 
@@ -35,7 +38,7 @@ void Thread::note_activity(Engine& engine, const OperatorFacts& facts) {
 
 void Thread::annotate(WorkSite& site) const {
   // The C++ frames of an executor's thread say nothing.
-  site.stack = runs_python() ? capture_python_stack() : 0;
+  site.stack = runs_python() ? capture_python_stack() : running_program.load();
   site.module = current_module();
   if (graph_node_) {
     site.sources = graph_node_->sources;
@@ -70,8 +73,7 @@ bool Thread::is_dividing() const {
 }
 
 bool Thread::is_at_a_loss() const {
-  return (backward_pass_ && !backward_pass_->losses.empty()) ||
-         (graph_node_ && (graph_node_->gives_loss || graph_node_->takes_loss));
+  return (backward_pass_ && !backward_pass_->losses.empty()) || (graph_node_ && graph_node_->gives_loss);
 }
 
 void Thread::observe_losses(Engine& engine, const StreamRef& stream) {
@@ -105,6 +107,17 @@ void InBackwardPass::enter(Engine& engine, std::vector<Tensor> roots) {
   if (outer_) return;
   std::erase_if(roots, [](const Tensor& root) { return root.kind != Tensor::Kind::floats; });
   pass_.losses = std::move(roots);
+}
+
+InProgram::~InProgram() {
+  if (!is_entered_) return;
+  running_program = 0;
+  --running_programs;
+}
+
+void InProgram::enter() {
+  is_entered_ = true;
+  running_program = ++running_programs == 1 && runs_python() ? capture_python_stack() : 0;
 }
 
 InGraphNode::~InGraphNode() {

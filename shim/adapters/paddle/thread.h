@@ -90,6 +90,16 @@ class InBackwardPass {
   BackwardPass pass_;
 };
 
+// This one holds for the executor's threads too.
+class InProgram {
+ public:
+  ~InProgram();
+  void enter();
+
+ private:
+  bool is_entered_ = false;
+};
+
 class InGraphNode {
  public:
   ~InGraphNode();
