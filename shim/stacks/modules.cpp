@@ -107,7 +107,8 @@ void name_innermost(const stacks::PythonLayout& layout, std::span<RunningModule>
 bool is_module_call(const stacks::PythonFrame& frame) {
   const stacks::PythonText function = frame.function();
   if (function.is("_call_impl")) return frame.file().ends_with("nn/modules/module.py");
-  return function.is("__call__") && frame.file().ends_with("paddle/nn/layer/layers.py");
+  return function.is("__call__") && (frame.file().ends_with("paddle/nn/layer/layers.py") ||
+                                     frame.file().ends_with("mindspore/nn/cell.py"));
 }
 
 }  // namespace

@@ -26,7 +26,8 @@ constexpr int kDictKeys = 32;
 constexpr int kDictValues = 40;
 constexpr int kKeysShape = 8;
 
-// The interned name of PyTorch's or Paddle's dict of submodules, once seen. Only a hint for which key to read first.
+// The interned name of the framework's dict of submodules, once seen. Only a hint for which key to read
+// first.
 constinit std::atomic<Address> modules_key = 0;
 
 struct DictEntry {
@@ -44,7 +45,7 @@ class Reader {
     const std::vector<DictEntry> attributes = entries_of(instance_dict(module, trail), trail);
     const auto is_modules = [&](const DictEntry& entry) {
       const std::string name = text_of(entry.key);
-      return name == "_modules" || name == "_sub_layers";
+      return name == "_modules" || name == "_sub_layers" || name == "_cells";
     };
     auto entry = std::ranges::find(attributes, modules_key.load(), &DictEntry::key);
     if (entry == attributes.end() || !is_modules(*entry))

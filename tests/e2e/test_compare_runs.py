@@ -1,16 +1,13 @@
 """Our CHECK_ALL logs beside each other, and beside those of the real PaddlePaddle."""
 
 import json
-import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import NANWATCH, PYTHON, TESTS, fields_of, needs_pytorch, run
+from harness import NANWATCH, PYTHON, TESTS, fields_of, needs_pytorch, python_of, run
 
 PROGRAM = TESTS / "programs" / "same_arithmetic.py"
-PADDLE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "nanwatch/paddle/bin/python"
 COMPARE_ACCURACY = """
 import json, sys, openpyxl, paddle
 paddle.amp.debugging.compare_accuracy(*sys.argv[1:])
@@ -18,9 +15,6 @@ print(json.dumps(list(openpyxl.load_workbook(sys.argv[3])["worker_gpu.0"].values
 """
 
 pytestmark = needs_pytorch
-needs_paddle = pytest.mark.skipif(
-    not PADDLE.exists(), reason="no Paddle: scripts/long-test-tools installs it"
-)
 
 
 def output_of(*command):
@@ -57,9 +51,8 @@ def test_a_healthy_model_agrees_with_itself_on_the_cpu_and_in_fp16(watch):
 
 
 @pytest.mark.long
-@needs_paddle
 def test_our_lines_match_paddles_on_the_same_data(ours, tmp_path):
-    output_of(PADDLE, PROGRAM, "paddle", "float32", tmp_path)
+    output_of(python_of("paddle-3"), PROGRAM, "paddle", "float32", tmp_path)
     theirs = (tmp_path / "worker_cpu").read_text().splitlines()
     computed = [line for line in ours[0].worker_lines if "aten::copy_" not in line]
     assert len(computed) == len(theirs) == 4
@@ -76,9 +69,10 @@ def test_our_lines_match_paddles_on_the_same_data(ours, tmp_path):
 
 
 @pytest.mark.long
-@needs_paddle
 def test_paddles_compare_accuracy_reads_our_logs(ours, tmp_path):
-    printed = output_of(PADDLE, "-c", COMPARE_ACCURACY, ours[0].logs, ours[1].logs, tmp_path / "sheet.xlsx")
+    printed = output_of(
+        python_of("paddle-3"), "-c", COMPARE_ACCURACY, ours[0].logs, ours[1].logs, tmp_path / "sheet.xlsx"
+    )
     rows = json.loads(printed.splitlines()[-1])[2:]
     assert len(rows) == len(ours[1].worker_lines)
     assert [op for op, _, _, is_flagged, *_ in rows if is_flagged == "1"] == ["aten::exp", "aten::log"]

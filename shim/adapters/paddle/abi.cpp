@@ -55,6 +55,7 @@ void find_functions(const Symbols& symbols, Abi& abi) {
   symbols.want(abi.stream_of, "_ZNK3phi10GPUContext6streamEv");
   symbols.want(abi.older_name_of, "_ZN3phi18TransToFluidOpNameERK" PADDLE_STRING);
   symbols.want(abi.autograd_meta_of, "_ZN3egr10EagerUtils22nullable_autograd_metaERKN6paddle6TensorE");
+  symbols.want(abi.node_of, "_ZN3egr10EagerUtils9grad_nodeERKN6paddle6TensorE");
   symbols.want(abi.is_leaf, "_ZN3egr10EagerUtils12IsLeafTensorERKN6paddle6TensorE");
   symbols.want(abi.requires_grad,
                "_ZN3egr10EagerUtils18ComputeRequireGradIbJRPNS_12AutogradMetaEEEEbT_DpOT0_");

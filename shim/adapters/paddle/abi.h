@@ -5,6 +5,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -155,6 +156,7 @@ struct Abi {
 
   AutogradMeta* (*autograd_meta_of)(const EagerTensor*);
   bool (*is_leaf)(const EagerTensor*);
+  std::shared_ptr<void> (*node_of)(const EagerTensor*);
   bool (*requires_grad)(bool is_tracing, AutogradMeta*&);
 
   const int& (*integer_attribute)(const void* op, const std::string&);

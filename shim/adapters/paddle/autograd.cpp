@@ -20,6 +20,7 @@ namespace {
 struct ForwardCall {
   StackId stack = 0;
   ModuleId module = 0;
+  uint64_t leaf_block = 0;  // for a node that only gathers the gradient of a leaf
 };
 
 // By the address of the node that each has made.
@@ -73,16 +74,21 @@ void* run_as_backward_pass(const EagerTensors& roots, Call call) {
 }
 
 // The input of a function that works in place looks trainable by now, because it is the output too.
-void note_if_parameter(const EagerTensor* tensor) {
+void note_if_trainable_leaf(const EagerTensor* tensor) {
   const Abi& abi = Abi::get();
   const std::string_view function = Thread::current().function();
-  if (function.empty() || function.ends_with('_') || !abi.autograd_meta_of || !abi.is_leaf ||
+  if (function.empty() || function.ends_with('_') || !abi.autograd_meta_of || !abi.is_leaf || !abi.node_of ||
       !abi.requires_grad)
     return;
   AutogradMeta* meta = abi.autograd_meta_of(tensor);
   if (!meta || !abi.requires_grad(true, meta) || !abi.is_leaf(tensor)) return;
   const Tensor seen = inspect(tensor);
-  if (seen.kind == Tensor::Kind::floats) set_is_parameter(seen.block.begin, true);
+  if (seen.kind != Tensor::Kind::floats || use_of_block(seen.block.begin) == BlockUse::parameter) return;
+  set_use_of_block(seen.block.begin, BlockUse::trainable_leaf);
+  const uint64_t node = key_of_object(abi.node_of(tensor).get());
+  ForwardCall call = forward_calls.find(node).value_or(ForwardCall{});
+  call.leaf_block = seen.block.begin;
+  forward_calls.store(node, call);
 }
 
 }  // namespace
@@ -111,7 +117,7 @@ PADDLE_HOOK(void, make_node, PADDLE_MAKE_NODE, void* node, size_t inputs, size_t
 PADDLE_HOOK(void, link_node_to_input, "_ZN3egr12GradNodeBase14SetGradOutMetaERKN6paddle6TensorEm", void* node,
             const EagerTensor* input, size_t slot) {
   real_link_node_to_input(node, input, slot);
-  with_attached_engine([&](Engine&) { note_if_parameter(input); });
+  with_attached_engine([&](Engine&) { note_if_trainable_leaf(input); });
 }
 
 // The backward pass checks each node just before it runs it.
@@ -121,6 +127,8 @@ PADDLE_HOOK(void, before_node, PADDLE_BEFORE_NODE, void* node) {
     BackwardPass* const pass = Thread::current().backward_pass();
     if (!pass) return;
     const ForwardCall forward = forward_calls.find(key_of_object(node)).value_or(ForwardCall{});
+    if (use_of_block(forward.leaf_block) == BlockUse::trainable_leaf)
+      set_use_of_block(forward.leaf_block, BlockUse::parameter);
     const GradientNode names = names_of(node);
     pass->node = {names.name, names.function, ++node_runs, forward.stack, forward.module};
   });

@@ -11,6 +11,7 @@
 namespace nanwatch::paddle {
 namespace {
 
+constexpr std::string_view kDialect = "pd_op.";
 constexpr std::string_view kStackAttribute = "op_callstack";
 
 // A std::unordered_map from names to attributes, of which only the keys have a known type.
@@ -94,15 +95,15 @@ constinit Cache<Builder, 8192, 8> known_builders;
 Builder builder_of(const std::vector<std::string>& texts) {
   Builder builder;
   std::vector<Frame> frames;
-  bool is_in_append_backward = false;
+  bool trains = false;
   for (const std::string& text : texts) {
     const std::optional<Frame> frame = frame_in(text);
     if (!frame) continue;
     if (frame->file.find("/paddle/optimizer/") != std::string::npos) builder.phase = Phase::optimizer;
     if (frame->file.ends_with("/paddle/autograd/ir_backward.py")) {
+      trains |= builder.phase == Phase::optimizer || frame->function == "append_backward";
       builder.phase = Phase::backward;
-      is_in_append_backward |= frame->function == "append_backward";
-      builder.starts_backward |= is_in_append_backward && frame->function == "prepare_grad_outputs";
+      builder.starts_backward |= trains && frame->function == "prepare_grad_outputs";
     }
     frames.push_back(*frame);
   }
@@ -176,7 +177,10 @@ std::optional<GraphNode> node_of_instruction(const void* instruction) {
   const void* const operation = abi.instruction_operation ? abi.instruction_operation(instruction) : nullptr;
   const std::optional<Builder> builder = builder_of_operation(operation);
   if (!builder) return std::nullopt;
-  return GraphNode{intern(abi.instruction_name(instruction)), builder->sources, builder->phase,
+  std::string_view name = abi.instruction_name(instruction);
+  // Paddle's checker leaves out the dialect too.
+  if (name.starts_with(kDialect)) name.remove_prefix(kDialect.size());
+  return GraphNode{intern(name), builder->sources, builder->phase,
                    gives_loss.find(key_of_object(operation)).value_or(false), true};
 }
 

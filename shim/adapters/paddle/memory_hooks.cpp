@@ -24,7 +24,7 @@ void note_new_block(Engine& engine, const Allocation* block) {
 // Or a NaN that NumPy puts there next would be taken for the one that was there before.
 void forget_block(Engine& engine, const Allocation* block) {
   if (range_of(block).empty()) return;
-  set_is_parameter(block->address, false);
+  set_use_of_block(block->address, BlockUse::other);
   const Place::Kind place = place_of(block).kind;
   if (place == Place::Kind::gpu && engine.config().devices.gpu) engine.memory().remove_block(range_of(block));
   if (place == Place::Kind::cpu && engine.config().devices.cpu)

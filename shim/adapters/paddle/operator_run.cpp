@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "adapters/paddle/checker_names.h"
 #include "adapters/paddle/forward_lines.h"
 #include "engine/launches.h"
 #include "engine/sites.h"
@@ -17,12 +18,6 @@ bool is_cpu(const DeviceContext* device) {
   return type == "N3phi10CPUContextE" || type == "N3phi13OneDNNContextE";
 }
 
-// A view holds nothing new, and scanning a large tensor for each slice of it is slow. But Paddle's own
-// checker prints a line for it.
-bool wants_views(const Config& config) {
-  return config.stop_on == StopOn::any || config.mode == DebugMode::check_all;
-}
-
 void count_unchecked_on_cpu(Engine& engine, const WorkSite& site, std::string_view why) {
   engine.launches().count(StreamRef::cpu(), site, false);
   engine.launches().note_unchecked(StreamRef::cpu(), site, why, 1);
@@ -35,7 +30,9 @@ void OperatorRun::begin(Engine& engine, const Operator& op) {
   const auto has_cpu_input = [](const Arguments::In& input) { return input.tensor.is_on_cpu; };
   is_on_cpu_ =
       arguments_.device ? is_cpu(arguments_.device) : std::ranges::any_of(arguments_.inputs, has_cpu_input);
-  if (op.facts.only_views && !wants_views(engine.config())) return;
+  // A view holds nothing new, and it is slow to scan a large tensor for each slice of it.
+  if (op.facts.only_views && !mirrors_checker(engine.config())) return;
+  name_ = op.names ? Thread::current().name_of_operator(engine.config(), op.name, op.facts) : op.name;
   op_ = &op;
   const GraphNode* const node = Thread::current().graph_node();
   if (node && node->sources == 0 && op.facts.is_gradient)
@@ -60,9 +57,8 @@ void OperatorRun::finish(Engine& engine) {
 }
 
 bool OperatorRun::annotate(Selection&, WorkSite& site) {
-  Thread& thread = Thread::current();
-  thread.annotate(site);
-  site.op = op_->names ? thread.name_of_operator(op_->name, op_->facts) : op_->name;
+  Thread::current().annotate(site);
+  site.op = name_;
   site.scope = op_->names;
   if (forward_line_ != 0) site.sources = forward_line_;
   if (op_->facts.is_gradient) site.phase = Phase::backward;
@@ -95,7 +91,7 @@ void OperatorRun::describe_inputs(Engine& engine, WorkScope& scope) {
   if ((facts.decides || work.traits.refuses_nan) && !arguments_.inputs.empty())
     observe(engine, Work::Kind::decision, arguments_.inputs.front().tensor);
   if (facts.reaches_host && stream_.is_cpu()) work.kind = Work::Kind::download;
-  if (work.traits.family == Traits::Family::multiply && !arguments_.numbers.empty()) {
+  if (is_one_of(op_->name, {"scale", "div_scale"}) && !arguments_.numbers.empty()) {
     work.constant_factor = arguments_.numbers.front();
     work.divides_by_constant_zero = divides_by_zero();
     if (work.divides_by_constant_zero) work.traits.family = Traits::Family::divide;
@@ -166,8 +162,9 @@ Output::State OperatorRun::state_of(const Arguments::Out& output, const Tensor& 
   if (facts.updates_statistics)
     return output.position == 1 || output.position == 2 ? Output::State::running_statistics
                                                         : Output::State::none;
-  const bool is_one = facts.updates_parameter ? output.position == 0
-                                              : !facts.may_share_input && is_parameter(tensor.block.begin);
+  const bool is_one = facts.updates_parameter
+                          ? output.position == 0
+                          : !facts.may_share_input && use_of_block(tensor.block.begin) == BlockUse::parameter;
   return is_one ? Output::State::parameter : Output::State::none;
 }
 
@@ -189,10 +186,12 @@ bool OperatorRun::updates_statistics() const {
   return !uses_global_statistics && (!is_test || has_trainable_statistics);
 }
 
-// Paddle divides by a number by multiplying with its inverse.
 bool OperatorRun::divides_by_zero() const {
-  return op_->name == "scale" && Thread::current().is_dividing() && !arguments_.numbers.empty() &&
-         std::isinf(arguments_.numbers.front());
+  if (arguments_.numbers.empty()) return false;
+  const double number = arguments_.numbers.front();
+  if (op_->name == "div_scale") return number == 0;
+  // Paddle 2 divides by a number by multiplying with its inverse.
+  return op_->name == "scale" && std::isinf(number) && Thread::current().is_dividing();
 }
 
 Kinds OperatorRun::constants() const {

@@ -47,6 +47,7 @@ class OperatorRun final : public RunningOperator {
   void note_uninitialised_outputs(Engine& engine);
 
   const Operator* op_ = nullptr;  // null unless it has begun
+  std::string_view name_;
   Arguments arguments_;
   StreamRef stream_;  // once it has been described
   SourcesId forward_line_ = 0;

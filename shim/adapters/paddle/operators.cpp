@@ -20,9 +20,9 @@ bool starts_with_one_of(std::string_view name, std::initializer_list<std::string
 
 std::string_view usual_name_of(std::string_view name) {
   constexpr std::pair<std::string_view, std::string_view> kUsualNames[] = {
-      {"multiply", "mul"},        {"scale", "mul"},   {"divide", "div"}, {"subtract", "sub"},
-      {"elementwise_pow", "pow"}, {"square", "pow"},  {"clip", "clamp"}, {"assign", "copy"},
-      {"cast", "copy"},           {"grad_add", "add"}};
+      {"multiply", "mul"}, {"scale", "mul"},           {"divide", "div"},  {"div_scale", "div"},
+      {"subtract", "sub"}, {"elementwise_pow", "pow"}, {"square", "pow"},  {"clip", "clamp"},
+      {"assign", "copy"},  {"cast", "copy"},           {"grad_add", "add"}};
   const auto* const found =
       std::ranges::find(kUsualNames, name, [](const auto& entry) { return entry.first; });
   return found == std::end(kUsualNames) ? name : found->second;

@@ -6,7 +6,7 @@
 namespace nanwatch::paddle {
 namespace {
 
-constinit Cache<bool, 4096, 8> parameter_blocks;
+constinit Cache<BlockUse, 4096, 8> block_uses;
 
 std::optional<DType> float_type_of(DataType type) {
   switch (type) {
@@ -95,12 +95,12 @@ Place place_of(const Allocation* allocation) {
   return Abi::get().place_of(&stand_in);
 }
 
-void set_is_parameter(uint64_t block, bool is_one) {
-  if (is_parameter(block) != is_one) parameter_blocks.store(key_of_address(block), is_one);
+void set_use_of_block(uint64_t block, BlockUse use) {
+  if (use_of_block(block) != use) block_uses.store(key_of_address(block), use);
 }
 
-bool is_parameter(uint64_t block) {
-  return parameter_blocks.find(key_of_address(block)).value_or(false);
+BlockUse use_of_block(uint64_t block) {
+  return block_uses.find(key_of_address(block)).value_or(BlockUse::other);
 }
 
 }  // namespace nanwatch::paddle

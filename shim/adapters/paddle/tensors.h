@@ -32,8 +32,11 @@ Tensor inspect(const EagerTensor* tensor);
 
 Place place_of(const Allocation* allocation);
 
+// A gradient looks like a trainable leaf too, so only one that has been given a gradient is a parameter.
+enum class BlockUse : uint8_t { other, trainable_leaf, parameter };
+
 // By the address of the block. Thread-safe.
-void set_is_parameter(uint64_t block, bool is_parameter);
-bool is_parameter(uint64_t block);
+void set_use_of_block(uint64_t block, BlockUse use);
+BlockUse use_of_block(uint64_t block);
 
 }  // namespace nanwatch::paddle

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "adapters/paddle/checker_names.h"
 #include "engine/sites.h"
 
 namespace nanwatch::paddle {
@@ -59,9 +60,10 @@ void Thread::annotate(WorkSite& site) const {
   site.module = node.module;
 }
 
-std::string_view Thread::name_of_operator(std::string_view kernel, const OperatorFacts& facts) const {
+std::string_view Thread::name_of_operator(const Config& config, std::string_view kernel,
+                                          const OperatorFacts& facts) const {
   if (graph_node_) return graph_node_->name;
-  if (!function().empty()) return function();
+  if (!function().empty()) return mirrors_checker(config) ? checkers_name_of(function()) : function();
   // Some gradients borrow a forward kernel. A fill only stands in for a gradient that is missing.
   const bool is_borrowed = backward_pass_ && !backward_pass_->node.function.empty() && !facts.is_gradient &&
                            !facts.writes_constants;

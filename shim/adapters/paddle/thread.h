@@ -40,8 +40,9 @@ class Thread {
   // Before an operator, and with no facts before anything else that shows where Python is.
   void note_activity(Engine& engine, const OperatorFacts& facts = {});
   void annotate(WorkSite& site) const;
-  // What Paddle's own checker calls the operator whose kernel this is.
-  std::string_view name_of_operator(std::string_view kernel, const OperatorFacts& facts) const;
+  // What Paddle calls the operator whose kernel this is.
+  std::string_view name_of_operator(const Config& config, std::string_view kernel,
+                                    const OperatorFacts& facts) const;
   // The eager function that is running, such as add_.
   std::string_view function() const { return events_.empty() ? std::string_view{} : events_.back().function; }
   // Whether it is inside Python's `/`.

@@ -79,7 +79,10 @@ def two_optimizers_and_accumulation():
 
 def under_the_profiler():
     with tempfile.TemporaryDirectory() as folder:
-        profiler = paddle.profiler.Profiler(targets=[paddle.profiler.ProfilerTarget.CPU], on_trace_ready=lambda done: done.export(f"{folder}/trace.json"))
+        profiler = paddle.profiler.Profiler(
+            targets=[paddle.profiler.ProfilerTarget.CPU],
+            on_trace_ready=lambda done: done.export(f"{folder}/trace.json"),
+        )
         with profiler:
             paddle.tanh(paddle.ones([2]))
         with open(f"{folder}/trace.json") as trace:
@@ -91,6 +94,8 @@ if __name__ == "__main__":
     masks()
     unwritten_memory()
     missing_values()
-    under_the_profiler()
+    # In a build for CUDA, Paddle's profiler does not start without a GPU.
+    if paddle.device.cuda.device_count() > 0 or not paddle.is_compiled_with_cuda():
+        under_the_profiler()
     steps = overflows_under_a_scaler() + two_optimizers_and_accumulation()
     print(paddle.ones([1]).place, steps)
