@@ -195,8 +195,10 @@ def test_we_stop_with_the_line_that_paddles_checker_stops_with(paddle, release):
 
 @long
 @releases
-@pytest.mark.parametrize("model", ["resnet", "transformer"])
-@pytest.mark.parametrize("mode", ["dynamic", "static"])
+@pytest.mark.parametrize(
+    "model, mode",
+    [("resnet", "dynamic"), ("resnet", "replayed"), ("transformer", "dynamic"), ("transformer", "static")],
+)
 def test_a_model_trains_unchanged_and_a_planted_fault_is_traced(paddle, release, model, mode):
     run = paddle(release, "models.py", arguments=[model, mode])
     run.assert_all_checked_and_clean()

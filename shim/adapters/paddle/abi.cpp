@@ -62,6 +62,8 @@ void find_functions(const Symbols& symbols, Abi& abi) {
   symbols.want(abi.integer_attribute, "_ZNK6paddle9framework12OperatorBase4AttrIiEERKT_RK" PADDLE_STRING);
   symbols.want(abi.texts_attribute,
                "_ZNK6paddle9framework12OperatorBase4AttrISt6vectorI" PADDLE_STRING "SaIS9_EEEERKT_RKS9_");
+  symbols.want(abi.describes, "_ZNK6paddle9framework6OpDesc7HasAttrERK" PADDLE_STRING "b");
+  symbols.want(abi.copy_described, "_ZNK6paddle9framework6OpDesc7GetAttrERK" PADDLE_STRING "b");
   symbols.want(abi.instruction_name, "_ZNK6paddle9framework20PhiKernelInstruction4NameB5cxx11Ev");
   symbols.want(abi.instruction_operation, "_ZNK6paddle9framework20PhiKernelInstruction9OperationEv");
   symbols.want(abi.operand_of, "_ZNK3pir9Operation14operand_sourceEj");

@@ -162,6 +162,10 @@ struct Abi {
   const int& (*integer_attribute)(const void* op, const std::string&);
   const std::vector<std::string>& (*texts_attribute)(const void* op, const std::string&);
 
+  bool (*describes)(const void* description, const std::string& attribute, bool with_variables);
+  void (*copy_described)(void* copy, const void* description, const std::string& attribute,
+                         bool with_variables);
+
   const std::string& (*instruction_name)(const void*);
   const void* (*instruction_operation)(const void*);
   PirHandle (*operand_of)(const void* operation, uint32_t);

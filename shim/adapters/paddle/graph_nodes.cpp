@@ -1,9 +1,10 @@
 #include "adapters/paddle/graph_nodes.h"
 
 #include <atomic>
-#include <charconv>
 
 #include "adapters/paddle/abi.h"
+#include "adapters/paddle/kept_lines.h"
+#include "adapters/paddle/recorded_stacks.h"
 #include "base/cache.h"
 #include "base/log.h"
 #include "base/safe_read.h"
@@ -12,7 +13,6 @@ namespace nanwatch::paddle {
 namespace {
 
 constexpr std::string_view kDialect = "pd_op.";
-constexpr std::string_view kStackAttribute = "op_callstack";
 
 // A std::unordered_map from names to attributes, of which only the keys have a known type.
 class AttributeMap {
@@ -67,61 +67,6 @@ class FirstCheck {
   std::atomic<State> state_ = State::untried;
 };
 
-// As Python prints it:   File "train.py", line 7, in forward
-std::optional<Frame> frame_in(std::string_view text) {
-  constexpr std::string_view kFile = "  File \"";
-  constexpr std::string_view kLine = "\", line ";
-  constexpr std::string_view kFunction = ", in ";
-  text = text.substr(0, text.find('\n'));
-  const size_t line = text.rfind(kLine);
-  const size_t function = text.find(kFunction, line);
-  if (!text.starts_with(kFile) || function == std::string_view::npos) return std::nullopt;
-  Frame frame{std::string(text.substr(kFile.size(), line - kFile.size())), 0,
-              std::string(text.substr(function + kFunction.size()))};
-  std::from_chars(&text[line + kLine.size()], &text[function], frame.line);
-  return frame;
-}
-
-// What a node's stack tells.
-struct Builder {
-  SourcesId sources = 0;
-  Phase phase = Phase::forward;
-  bool starts_backward = false;
-};
-
-constinit Cache<Builder, 8192, 8> known_builders;
-
-// The texts are outermost first, and each frame is followed by its code.
-Builder builder_of(const std::vector<std::string>& texts) {
-  Builder builder;
-  std::vector<Frame> frames;
-  bool trains = false;
-  for (const std::string& text : texts) {
-    const std::optional<Frame> frame = frame_in(text);
-    if (!frame) continue;
-    if (frame->file.find("/paddle/optimizer/") != std::string::npos) builder.phase = Phase::optimizer;
-    if (frame->file.ends_with("/paddle/autograd/ir_backward.py")) {
-      trains |= builder.phase == Phase::optimizer || frame->function == "append_backward";
-      builder.phase = Phase::backward;
-      builder.starts_backward |= trains && frame->function == "prepare_grad_outputs";
-    }
-    frames.push_back(*frame);
-  }
-  std::ranges::reverse(frames);
-  if (frames.empty()) return builder;
-  const StackId stack = intern_python_stack(std::move(frames));
-  builder.sources = intern_sources({&stack, 1});
-  return builder;
-}
-
-template <class ReadTexts>
-Builder remembered_builder(uint64_t key, ReadTexts read_texts) {
-  if (const std::optional<Builder> known = known_builders.find(key)) return *known;
-  const Builder builder = builder_of(read_texts());
-  known_builders.store(key, builder);
-  return builder;
-}
-
 std::optional<Builder> builder_of_operation(const void* operation) {
   static constinit FirstCheck check;
   const Abi& abi = Abi::get();
@@ -132,14 +77,16 @@ std::optional<Builder> builder_of_operation(const void* operation) {
   const auto* const stack = static_cast<const PirHandle*>(attributes.find(kStackAttribute));
   if (!stack) return Builder{};
   // Equal attributes share their storage, which is never freed.
-  return remembered_builder(key_of_object(stack->storage), [&] {
-    std::vector<std::string> texts(abi.array_size(stack));
-    for (size_t number = 0; number < texts.size(); ++number) {
-      const PirHandle text = abi.array_at(stack, number);
-      texts[number] = abi.text_of(&text);
-    }
-    return texts;
-  });
+  static constinit Cache<Builder, 8192, 8> known;
+  if (const std::optional<Builder> builder = known.find(key_of_object(stack->storage))) return builder;
+  std::vector<std::string> texts(abi.array_size(stack));
+  for (size_t number = 0; number < texts.size(); ++number) {
+    const PirHandle text = abi.array_at(stack, number);
+    texts[number] = abi.text_of(&text);
+  }
+  const Builder builder = builder_of(texts);
+  known.store(key_of_object(stack->storage), builder);
+  return builder;
 }
 
 // By the address of the operation.
@@ -159,12 +106,8 @@ std::optional<GraphNode> node_of_operator(const void* op) {
   if (!check.passes(abi.integer_attribute && abi.texts_attribute, attributes)) return std::nullopt;
 
   GraphNode node{intern(field_at<std::string>(op, kType))};
-  if (attributes.find(kStackAttribute)) {
-    const std::vector<std::string>& texts = abi.texts_attribute(op, std::string(kStackAttribute));
-    Fingerprint key;
-    for (const std::string& text : texts) key.add(text);
-    node.sources = remembered_builder(key.value(), [&] { return texts; }).sources;
-  }
+  if (attributes.find(kStackAttribute))
+    node.sources = builder_of(abi.texts_attribute(op, std::string(kStackAttribute))).sources;
   const int role = attributes.find("op_role") ? abi.integer_attribute(op, "op_role") : 0;
   if (role & kBackwardRole) node.phase = Phase::backward;
   if (role & kOptimizerRole) node.phase = Phase::optimizer;
@@ -180,7 +123,8 @@ std::optional<GraphNode> node_of_instruction(const void* instruction) {
   std::string_view name = abi.instruction_name(instruction);
   // Paddle's checker leaves out the dialect too.
   if (name.starts_with(kDialect)) name.remove_prefix(kDialect.size());
-  return GraphNode{intern(name), builder->sources, builder->phase,
+  const SourcesId kept = kept_line_of(operation);
+  return GraphNode{intern(name), kept != 0 ? kept : builder->sources, builder->phase,
                    gives_loss.find(key_of_object(operation)).value_or(false), true};
 }
 

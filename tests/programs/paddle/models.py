@@ -1,6 +1,7 @@
 """Trains two of Paddle's own models for three steps, and prints each loss in full.
 
-Arguments: `resnet` or `transformer`, then any of `static` for to_static and `faulty` for a fault in step 2.
+Arguments: `resnet` or `transformer`, then `static` or `replayed` for to_static from the source or from the
+bytecode, and `faulty` for a fault in step 2.
 """
 
 import sys
@@ -44,8 +45,8 @@ if __name__ == "__main__":
     paddle.seed(0)
     model, batch, optimizer_class = make(sys.argv[1])
     model = Tempered(model)
-    if "static" in sys.argv:
-        model = paddle.jit.to_static(model, full_graph=True)
+    if {"static", "replayed"} & set(sys.argv):
+        model = paddle.jit.to_static(model, full_graph="static" in sys.argv)
     optimizer = optimizer_class(1e-3, parameters=model.parameters(), grad_clip=nn.ClipGradByGlobalNorm(1))
     for step in range(3):
         temperature = paddle.full([1], 1.5 - step if "faulty" in sys.argv else 1.0)
