@@ -137,17 +137,10 @@ def test_each_eager_fault_is_traced(paddle, release):
     assert run.summary["unchecked"] == 0 and run.stdout.endswith(f"Place({device_of(release)})\n")
 
 
-@pytest.mark.parametrize(
-    "release, env",
-    [
-        ("paddle", {}),
-        pytest.param("paddle-3", {}, marks=long),
-        pytest.param("paddle-3", {"FLAGS_enable_pir_api": "0"}, marks=long),
-    ],
-)
-def test_each_fault_in_a_graph_is_traced_to_the_line_that_built_it(paddle, release, env):
+@releases
+def test_each_fault_in_a_graph_is_traced_to_the_line_that_built_it(paddle, release):
     # By default to_static leaves a function as small as ours to dynamic mode.
-    run = paddle(release, "graphs.py", *GO_ON, env={"MIN_GRAPH_SIZE": "0", **env})
+    run = paddle(release, "graphs.py", *GO_ON, env={"MIN_GRAPH_SIZE": "0"})
     # PIR lets some operators work in place.
     found = {at: (op.rstrip("_"), *rest) for at, each in told(run).items() for op, *rest in [outline(each)]}
     assert found == {tagged("graphs.py", tag): outcome for tag, outcome in GRAPH_FAULTS.items()}
@@ -262,6 +255,14 @@ def test_batch_norm_on_a_large_batch_is_left_alone_on_the_cpu(paddle, release):
     )
     run.assert_all_checked_and_clean()
     assert run.stdout.startswith("Place(cpu) 0.9999") and run.events("birth") == []
+
+
+@long
+@releases
+@pytest.mark.parametrize("where", ["first_read", "custom_gradient", "hook"])
+def test_a_stop_is_clean_where_paddle_calls_back_into_python(paddle, release, where):
+    run = paddle(release, "callbacks.py", arguments=[where])
+    assert place(run.origin["site"]) == tagged("callbacks.py", "born") and run.stdout == "unwound\n"
 
 
 @long

@@ -40,15 +40,19 @@ void begin_read(Engine& engine, const ReadingMethod& method, Object self) {
   if (method.reads_one_element && tensor.kind == Tensor::Kind::floats && tensor.floats.view.numel() > 1)
     tensor = {};
   thread.set_read_tensor(tensor);
-  observe_read(engine, method.known_as, tensor);
 }
 
-// Paddle's methods throw nothing.
 template <ReadingMethod& method>
 Object read_tensor(Object self, Object arguments, Object keywords) {
   with_attached_engine([&](Engine& engine) { begin_read(engine, method, self); });
   const Object result = method.real(self, arguments, keywords);
-  if (Thread* const thread = Thread::if_active()) thread->set_read_tensor(std::nullopt);
+  // Only now, since the method may import NumPy, and aborts if a stop is raised in there.
+  with_attached_engine([](Engine& engine) {
+    Thread& thread = Thread::current();
+    const Tensor tensor = thread.read_tensor().value_or(Tensor{});
+    thread.set_read_tensor(std::nullopt);
+    observe_read(engine, method.known_as, tensor);
+  });
   return result;
 }
 

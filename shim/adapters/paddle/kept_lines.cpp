@@ -3,15 +3,12 @@
 #include "adapters/paddle/abi.h"
 #include "adapters/paddle/hook.h"
 #include "adapters/paddle/recorded_stacks.h"
+#include "adapters/paddle/replayed_lines.h"
 #include "adapters/paddle/symbols.h"
 #include "base/passing_exceptions.h"
-#include "stacks/gil.h"
-#include "stacks/python_frame.h"
 
 namespace nanwatch::paddle {
 namespace {
-
-constexpr std::string_view kReplayer = "run_sir";
 
 // By the address of the operation.
 constinit Cache<SourcesId, 1 << 14, 8> kept_lines;
@@ -44,36 +41,8 @@ SourcesId line_of_description(const void* description) {
   return sources;
 }
 
-// A function that was converted from its source runs as it is, so the stack has its lines already.
-bool is_replaying_a_statement() {
-  bool is_in_converted = false;
-  for (auto frame = stacks::PythonFrame::innermost(); frame; frame = frame->caller()) {
-    if (frame->function().is(kReplayer) && frame->file().ends_with("sot/symbolic/interpreter.py"))
-      return !is_in_converted && stacks::this_thread_holds_gil();
-    is_in_converted = frame->function().is("AST");
-  }
-  return false;
-}
-
-SourcesId line_of_replayed_statement() {
-  using stacks::Owned;
-  using stacks::python;
-  Owned frame = stacks::borrowed(python("PyEval_GetFrame"));
-  while (frame && frame["f_code"]["co_name"].text() != kReplayer) frame = frame["f_back"];
-  const Owned variables = frame["f_locals"];
-  const Owned statement(variables ? python("PyMapping_GetItemString", variables.get(), "stmt") : nullptr);
-  const Owned texts = statement["stmt_stack"];
-  const std::optional<Frame> line =
-      frame_in(Owned(texts ? python("PySequence_GetItem", texts.get(), 0L) : nullptr).text());
-  if (!line) return 0;
-  std::vector<Frame> frames = resolve_stack(capture_python_stack()).python;
-  frames.insert(std::ranges::find(frames, kReplayer, &Frame::function), *line);
-  return sources_of(std::move(frames));
-}
-
 void note_line_of(const void* operation) {
-  SourcesId line = inherited_line.value_or(0);
-  if (!inherited_line && is_replaying_a_statement()) line = line_of_replayed_statement();
+  const SourcesId line = inherited_line ? *inherited_line : line_of_replayed_statement();
   if (line != kept_line_of(operation)) kept_lines.store(key_of_object(operation), line);
 }
 

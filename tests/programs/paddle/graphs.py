@@ -1,7 +1,5 @@
 """Faults in static graphs, one after another: run it with --mode CHECK_NAN_INF."""
 
-import os
-
 import numpy as np
 import paddle
 from paddle import nn, static
@@ -27,9 +25,7 @@ def traced():
     def arcsine(x):
         return paddle.asin(x + 1) * 2  # @partly_traced
 
-    # Paddle 3 replays bytecode only into PIR.
-    is_whole = os.environ.get("FLAGS_enable_pir_api") == "0"
-    paddle.jit.to_static(arcsine, full_graph=is_whole)(paddle.ones([2])).numpy()
+    paddle.jit.to_static(arcsine)(paddle.ones([2])).numpy()
     paddle.jit.to_static(Branching(), full_graph=True)(-paddle.ones([2])).numpy()
 
 
