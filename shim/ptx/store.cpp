@@ -62,7 +62,7 @@ bool Store::write(uint64_t digest, const std::string& entry) {
   std::error_code error;
   fs::create_directories(folder_.parent_path(), error);
   mkdir(folder_.c_str(), S_IRWXU);
-  if ((bytes_until_tidying_ -= std::ssize(entry)) < 0) make_room();
+  if (bytes_until_tidying_.fetch_sub(std::ssize(entry)) < std::ssize(entry)) make_room();
 
   std::string partial = folder_ / "XXXXXX.ptx";
   const int file = mkostemps(partial.data(), std::ssize(std::string_view(".ptx")), O_CLOEXEC);
