@@ -24,6 +24,6 @@ function(again_at_capability_90 name)
   set_tests_properties(${name}_at_90 PROPERTIES ENVIRONMENT "${variables}" TIMEOUT 900)
 endfunction()
 
-foreach(folder base config report ptx outputs stacks interpreter simgpu scan lineage engine toy_adapter fuzz programs probes)
+foreach(folder base config report ptx outputs stacks interpreter simgpu scan lineage engine xla toy_adapter fuzz programs probes)
   add_subdirectory(${folder})
 endforeach()

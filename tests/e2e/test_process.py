@@ -111,7 +111,7 @@ def test_the_library_needs_only_libc_and_exports_only_its_hooks(watch):
     vendors = ("cu", "nccl", "nvrtc", "nvJitLink", "__nvJitLink")
     others = [name for name in exported if not name.startswith((*vendors, "nanwatch_v1_", "_ZN3c10"))]
     assert sorted(others) == sorted(
-        ["InitializeInjectionNvtx2", "__cxa_throw", "abort", "dlsym"]
+        ["InitializeInjectionNvtx2", "__cxa_throw", "abort", "dlsym", "getenv"]
         + [name + form for name in ("creat", "fopen", "open", "openat") for form in ("", "64")]
         + [name + form for name in ("mkdir", "rename", "unlink") for form in ("", "at")]
         + ["remove"]

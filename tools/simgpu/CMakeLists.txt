@@ -5,8 +5,8 @@ set(SIMGPU_DIR ${SIMGPU_DIR} PARENT_SCOPE)
 
 # What `nanwatch run --simulate` sets. An RPATH outranks LD_LIBRARY_PATH, so the libraries that programs link
 # are preloaded. PyTorch is kept to cuDNN's legacy API, and from its cache of machine code.
-# TensorFlow is made to accept a small GPU, to take no pool that interpreted scans would need minutes for, and
-# to build no graphs node by node.
+# TensorFlow is made to accept a small GPU, and to take no pool that interpreted scans would need minutes for.
+# XLA's autotuner would need as long to check its usual 8 MiB of guard bytes around each buffer.
 set(preloaded libcudart.so.13 libcudart.so.12 libcublas.so.13 libcublas.so.12 libcublasLt.so.13
               libcublasLt.so.12 libcudnn.so.9 libcupti.so.13 libcupti.so.12 libsimgpu_compilers.so.1)
 list(TRANSFORM preloaded PREPEND $ORIGIN/)
@@ -20,7 +20,7 @@ TORCH_CUDNN_V8_API_DISABLED=1
 USE_PYTORCH_KERNEL_CACHE=0
 TF_MIN_GPU_MULTIPROCESSOR_COUNT=1
 TF_FORCE_GPU_ALLOW_GROWTH=true
-XLA_FLAGS+=--xla_gpu_enable_command_buffer=
+XLA_FLAGS+=--xla_gpu_redzone_padding_bytes=256
 ]])
 
 set(driver_sources

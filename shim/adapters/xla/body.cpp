@@ -145,7 +145,10 @@ std::optional<Body> Body::of(const Listed& fusion, const Listing& listing, Origi
 
 bool makes_a_decision(const Instruction& instruction) {
   const std::vector<Array>& results = instruction.results;
-  if (results.empty() || !results.front().dtype) return false;
+  // JAX's sort of a long array turns the floats into integer keys, and carries them along behind those.
+  const size_t keys =
+      results.size() > 1 && contains(instruction.op_name, "jit(sort)/") && !results[0].dtype ? 1 : 0;
+  if (results.empty() || !results[keys].dtype) return false;
   const bool is_argmax =
       instruction.opcode == "reduce" && results.size() == 2 && !results.back().holds_floats;
   const bool is_ranking =

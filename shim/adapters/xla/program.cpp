@@ -92,7 +92,10 @@ void Program::prepare() {
   std::unordered_map<const Listed*, Thunk*> made;
   for (size_t at = 0; at < titles_.size(); ++at) {
     const Listed& listed = listing->all()[at];
-    if (!listed.instruction) warn_of_unknown_xla("the text of an instruction cannot be read");
+    if (!listed.instruction) {
+      warn_of_unknown_xla("the text of an instruction cannot be read");
+      titles_[at].name = intern_range(listed.name);
+    }
     // A fusion that only takes slices runs what lies inside it as a thunk.
     const bool may_run = listed.instruction && (is_unfused[at] || listed.instruction->opcode == "fusion" ||
                                                 listed.instruction->opcode == "custom-call");

@@ -104,9 +104,12 @@ void describe_operator(Thunk& thunk, const Instruction& instruction, const Listi
       thunk.arguments = Thunk::Arguments::unknown;
     }
   }
-  if (!makes_a_decision(instruction) || thunk.operands.empty()) return;
+  if (!makes_a_decision(instruction)) return;
   thunk.decider = thunk.origin;
-  (thunk.sorts ? thunk.results : thunk.operands).front().decides = true;
+  std::vector<Buffer>& ranked = thunk.sorts ? thunk.results : thunk.operands;
+  const auto floats =
+      std::ranges::find_if(ranked, [](const Buffer& each) { return each.array.dtype.has_value(); });
+  if (floats != ranked.end()) floats->decides = true;
 }
 
 }  // namespace

@@ -65,9 +65,10 @@ bool fits_launch(const Thunk& thunk, const KernelLaunch& launch) {
 WorkScope& scope_of_opaque_call(Engine& engine, Run& run, const StreamRef& stream) {
   const Thunk& thunk = *run.thunk();
   WorkScope& scope = run.calls.scope_of(engine, thunk, stream);
-  if (!run.decision && !thunk.operands.empty()) {
-    const uint64_t keys = run.calls.address_of(thunk.operands.front()).value_or(0);
-    note_decided(run, scope, {thunk.operands.data(), 1}, {&keys, 1});
+  if (run.decision) return scope;
+  for (const Buffer& operand : thunk.operands) {
+    if (const std::optional<uint64_t> address = run.calls.address_of(operand))
+      note_decided(run, scope, {&operand, 1}, {&*address, 1});
   }
   return scope;
 }
