@@ -32,6 +32,7 @@ QUICK_FAULTS = {
     "in_place": ("log", "host", "log of a negative"),
     "in_a_loop": ("sqrt", "host", "square root"),
     "gradient_of_a_guard": ("div", "host", ""),
+    "gradient_in_eager_code": ("div", "host", "0/0"),
     "fully_masked": ("sub", "host", "masked throughout"),
     "decided": ("sqrt", "decision", "square root"),
     "missing_value": ("device_put", "loss", ""),

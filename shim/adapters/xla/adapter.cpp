@@ -1,4 +1,5 @@
 // XLA, under JAX or inside TensorFlow. Each kernel is a piece of work, which its thunk describes.
+#include "adapters/xla/eager_backward.h"
 #include "adapters/xla/host_copies.h"
 #include "adapters/xla/pjrt.h"
 #include "adapters/xla/text.h"
@@ -10,6 +11,7 @@ namespace {
 
 class XlaAdapter final : public Adapter {
  public:
+  void on_python_import(const char* /*entry_point*/) noexcept override { patch_jax_if_due(); }
   void on_cuda_start(Engine& /*engine*/) override { range_listener = &xla_listener(); }
 
   void* wrap_lookup(const char* symbol, void* found) noexcept override {
@@ -29,6 +31,11 @@ class XlaAdapter final : public Adapter {
     if (!run->dispatch) return false;
     site.stack = run->dispatch->stack;
     site.python_thread = run->dispatch->python_thread;
+    if (run->dispatch->forward_stack != 0 && !run->program->is_users_function()) {
+      site.stack = 0;
+      site.forward_stack = run->dispatch->forward_stack;
+      site.phase = Phase::backward;
+    }
     return true;
   }
 

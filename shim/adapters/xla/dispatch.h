@@ -19,6 +19,7 @@ struct Dispatch {
 
   std::string_view name;
   StackId stack = 0;
+  StackId forward_stack = 0;  // in an eager backward pass
   int python_thread = 0;
   pthread_t thread = pthread_self();
   Guarded<Runs> runs;

@@ -1,5 +1,6 @@
 #include "adapters/xla/executions.h"
 
+#include "adapters/xla/eager_backward.h"
 #include "adapters/xla/text.h"
 #include "engine/memory.h"
 #include "engine/sites.h"
@@ -71,6 +72,7 @@ Execution::Execution(Engine& engine, pjrt::Api api, const pjrt::ExecuteArgs& cal
   dispatch_->name = executable_->name;
   dispatch_->python_thread = engine.sites().blank(0).python_thread;
   if (engine.config().stack_height != 0) dispatch_->stack = capture_python_stack();
+  dispatch_->forward_stack = eager_forward_stack();
   follow_arguments();
   begin_dispatch(dispatch_);
 }

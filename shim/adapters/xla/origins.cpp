@@ -37,7 +37,7 @@ bool names_a_frame(const Listing& listing, const Listed& listed) {
 void Origin::apply_to(WorkSite& site) const {
   site.op = op;
   site.scope = scope;
-  site.phase = phase;
+  if (site.forward_stack == 0) site.phase = phase;
   if (module != 0) site.module = module;
 }
 

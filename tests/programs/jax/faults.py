@@ -104,6 +104,15 @@ def gradient_of_a_guard():
     return jax.jit(jax.grad(loss))(with_one(0))
 
 
+def gradient_in_eager_code():
+    def loss(x):
+        shifted = jnp.log(x + 1)
+        logarithm = jnp.log(x)  # @gradient_in_eager_code
+        return jnp.where(x > 0, logarithm + jnp.log(shifted + 1), 0).sum()
+
+    return jax.grad(loss)(with_one(0))
+
+
 def gradient_of_a_norm():
     def loss(x):
         centred = x - x[0]
