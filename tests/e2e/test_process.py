@@ -1,6 +1,7 @@
 """nanwatch among the other things in a process."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -109,7 +110,10 @@ def test_the_library_needs_only_libc_and_exports_only_its_hooks(watch):
     exported = words("nm", "-D", "--defined-only", "--format=just-symbols")
     assert "cuLaunchKernel_ptsz" in exported
     vendors = ("cu", "nccl", "nvrtc", "nvJitLink", "__nvJitLink")
-    others = [name for name in exported if not name.startswith((*vendors, "nanwatch_v1_", "_ZN3c10"))]
+    namespaces = "3c10|10tensorflow|3tsl|3egr|3phi|3pir|6paddle|9mindspore"
+    of_frameworks = re.compile(rf"_Z(Tv0_n48_)?NK?({namespaces})|(_Z\d+)?TFE?_|set_eval_frame_py$")
+    ours = [name for name in exported if not name.startswith((*vendors, "nanwatch_v1_"))]
+    others = [name for name in ours if not of_frameworks.match(name)]
     assert sorted(others) == sorted(
         ["InitializeInjectionNvtx2", "__cxa_throw", "abort", "dlsym", "getenv"]
         + [name + form for name in ("creat", "fopen", "open", "openat") for form in ("", "64")]
