@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "adapters/tensorflow/adapter.h"
+#include "adapters/tensorflow/table.h"
 #include "adapters/tensorflow/tape.h"
 #include "adapters/tensorflow/training.h"
 #include "adapters/tensorflow/watching.h"
@@ -28,8 +29,7 @@ struct Pool {
 };
 
 Guarded<std::unordered_map<const void*, Pool>>& pools() {
-  static auto* const instance = new Guarded<std::unordered_map<const void*, Pool>>;
-  return *instance;
+  return table<std::unordered_map<const void*, Pool>>();
 }
 
 // The same class manages host memory, and serves other frameworks. Blocks need nothing else of TensorFlow's,

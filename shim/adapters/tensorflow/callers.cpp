@@ -19,6 +19,7 @@ bool is_of_an_optimizer(const Frame& frame) {
 }
 
 Purpose purpose_of(const Frame& frame) {
+  if (frame.function == "reduce_logsumexp" && !frame.is_user) return Purpose::sums_exponentials;
   if (frame.file.ends_with("/batch_normalization.py") && frame.function == "call")
     return Purpose::keeps_statistics;
   if (!frame.file.ends_with("/loss_scale_optimizer.py")) return Purpose::other;

@@ -8,11 +8,12 @@
 namespace nanwatch::tensorflow {
 
 struct Caller {
-  // Which part of Keras is asking.
+  // Which part of TensorFlow or Keras is asking.
   enum class Purpose : uint8_t {
     other,
-    keeps_statistics,  // batch normalisation
-    scales_loss,       // this and the next two are LossScaleOptimizer's
+    sums_exponentials,  // reduce_logsumexp
+    keeps_statistics,   // batch normalisation
+    scales_loss,        // this and the next two are LossScaleOptimizer's
     checks_gradients,
     skips_step,
   };

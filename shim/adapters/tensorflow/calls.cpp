@@ -3,10 +3,10 @@
 #include <list>
 
 #include "adapters/tensorflow/forward_operators.h"
+#include "adapters/tensorflow/table.h"
 #include "adapters/tensorflow/tape.h"
 #include "adapters/tensorflow/training.h"
 #include "adapters/tensorflow/watching.h"
-#include "base/guarded.h"
 #include "engine/sites.h"
 
 namespace nanwatch::tensorflow {
@@ -23,8 +23,7 @@ struct OpenCall {
 constinit thread_local OpenCall* innermost_call = nullptr;
 
 Guarded<std::list<OpenCall>>& open_calls() {
-  static auto* const instance = new Guarded<std::list<OpenCall>>;
-  return *instance;
+  return table<std::list<OpenCall>>();
 }
 
 OpenCall* begin_call(Engine& engine, const TFE_Op* op) {

@@ -126,7 +126,12 @@ void CompiledCall::finish(Engine& engine) {
   }
   for (const int position : plan_.loss_trackers)
     observe(engine, stream_, Work::Kind::loss, loss_site, value_of(variable_at(position)));
-  if (scale_) scale_->end();
+  if (scale_) {
+    // With a result to wait for, it is judged after the kernels that check the gradients.
+    if (const std::optional<TensorView> scale = floats_in(value_of(variable_at(*plan_.scale))))
+      scale_->work().outputs.push_back({scale->view, scale->shape});
+    scale_->end();
+  }
   observe_weights(engine);
 }
 

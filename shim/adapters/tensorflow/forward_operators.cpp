@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "adapters/tensorflow/table.h"
 #include "base/cache.h"
-#include "base/guarded.h"
 
 namespace nanwatch::tensorflow {
 namespace {
@@ -17,8 +17,7 @@ struct Generations {
 };
 
 Guarded<Generations>& forward_places() {
-  static auto* const instance = new Guarded<Generations>;
-  return *instance;
+  return table<Generations>();
 }
 
 // A tape drops the tensors that a gradient does not need. These are the keys for what it may keep, the most

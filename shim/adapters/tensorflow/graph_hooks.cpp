@@ -85,17 +85,20 @@ void record_node(const TF_Graph* key, TF_Operation* operation) {
   if (const size_t slash = name.rfind('/'); node.caller.is_in_layer && slash != std::string_view::npos)
     node.caller.layer = intern_module_path(name.substr(0, slash));
 
+  std::vector<std::pair<std::string_view, int>> inputs;
   ForwardOperator forward{.type = type, .output = symbolic_tensor(python_graph, name, 0)};
-  const auto all = graphs().lock();
-  Graph& graph = all->graph_for(key, python_graph);
   for (int index = 0; index < abi().TF_OperationNumInputs(operation); ++index) {
     const TF_Output source = abi().TF_OperationInput({operation, index});
     const std::string_view producer = source.operation ? abi().TF_OperationName(source.operation) : "";
-    node.inputs.push_back({graph.find(producer), source.index});
+    inputs.emplace_back(producer, source.index);
     if (index < std::ssize(forward.inputs))
       forward.inputs[index] = symbolic_tensor(python_graph, producer, source.index);
   }
   remember_forward(forward, {line_of(node.caller), node.caller.layer});
+
+  const auto all = graphs().lock();
+  Graph& graph = all->graph_for(key, python_graph);
+  for (const auto& [producer, index] : inputs) node.inputs.push_back({graph.find(producer), index});
   all->add_node(graph, name, std::move(node));
 }
 

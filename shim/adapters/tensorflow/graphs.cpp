@@ -4,6 +4,7 @@
 
 #include "adapters/arithmetic.h"
 #include "adapters/tensorflow/node_names.h"
+#include "adapters/tensorflow/table.h"
 #include "base/limits.h"
 
 namespace nanwatch::tensorflow {
@@ -136,8 +137,7 @@ void Graphs::drop_oldest() {
 }
 
 Guarded<Graphs>& graphs() {
-  static auto* const instance = new Guarded<Graphs>;
-  return *instance;
+  return table<Graphs>();
 }
 
 }  // namespace nanwatch::tensorflow

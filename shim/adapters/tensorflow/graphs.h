@@ -87,7 +87,6 @@ class Graphs {
   size_t node_count_ = 0;
 };
 
-// Take neither the GIL nor the engine's lock under it.
 Guarded<Graphs>& graphs();
 
 }  // namespace nanwatch::tensorflow

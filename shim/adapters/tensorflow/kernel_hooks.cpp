@@ -30,6 +30,7 @@ std::vector<FoundNode> nodes_for(Kernel& kernel, std::string_view name) {
     // A function that was not inlined is made ready as it is first called.
     kernel.call = outer->kernel().call;
     if (outer->kernel().node) functions = outer->kernel().node->functions;
+    if (!outer->kernel().function.empty()) functions = {outer->kernel().function};
   } else if (call) {
     kernel.call = call->name;
     kernel.is_eager = !call->is_of_a_function();

@@ -1,6 +1,7 @@
 #include "adapters/tensorflow/kernels.h"
 
 #include "adapters/tensorflow/calls.h"
+#include "adapters/tensorflow/table.h"
 #include "adapters/tensorflow/tape.h"
 
 namespace nanwatch::tensorflow {
@@ -9,8 +10,7 @@ namespace {
 using KernelTable = std::unordered_map<const OpKernel*, std::shared_ptr<Kernel>>;
 
 Guarded<KernelTable>& kernel_table() {
-  static auto* const instance = new Guarded<KernelTable>;
-  return *instance;
+  return table<KernelTable>();
 }
 
 }  // namespace
@@ -24,9 +24,9 @@ void remove_kernel(const OpKernel* kernel) {
 }
 
 const Kernel* find_kernel(const OpKernel* kernel) {
-  const auto table = kernel_table().lock();
-  const auto found = table->find(kernel);
-  return found == table->end() ? nullptr : found->second.get();
+  const auto all = kernel_table().lock();
+  const auto found = all->find(kernel);
+  return found == all->end() ? nullptr : found->second.get();
 }
 
 void locate(const Kernel& kernel, const Caller& caller, WorkSite& site) {

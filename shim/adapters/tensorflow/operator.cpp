@@ -69,6 +69,10 @@ void Operator::describe_inputs(Engine& engine, WorkScope& scope) {
   if (facts.decides && arguments_.is_input_on_device(0))
     observe(engine, scope.stream(), Work::Kind::decision, scope.work().site, arguments_.input(0));
   for (int index = 0; index < arguments_.input_count(); ++index) add_input(scope, index);
+  // Its sum is zero only over a row that is masked throughout, and then the result is that mask again.
+  constants_.neg_inf |= caller_.purpose == Purpose::sums_exponentials && kernel_.type == "Log";
+  if (kernel_.type == "Mean" && scope.work().inputs.empty())
+    scope.work().traits.family = Traits::Family::undefined;
   if (!facts.may_be_batched || whole_) return;
   scope.allow_batching();
   for (const Input& input : scope.work().inputs) {

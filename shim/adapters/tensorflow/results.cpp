@@ -54,6 +54,8 @@ void Operator::judge_skipped_step(Engine& engine) const {
   if (!scale || !is_checked(engine, stream)) return;
   WorkScope scope = engine.begin(stream, site_on(engine, stream));
   describe_scale(scope.work(), *scale);
+  // With a result to wait for, it is judged after the operators that checked the gradients.
+  scope.work().inputs.front().is_distrusted = true;
   scope.start();
   scope.end();
 }

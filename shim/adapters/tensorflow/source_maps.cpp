@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/guarded.h"
+#include "adapters/tensorflow/table.h"
 #include "base/limits.h"
 #include "stacks/gil.h"
 #include "stacks/python_object.h"
@@ -23,8 +23,7 @@ constexpr size_t kMaxGeneratedFiles = 4096;
 using SourceMaps = std::map<std::string, std::map<int, Frame>>;
 
 Guarded<SourceMaps>& source_maps() {
-  static auto* const instance = new Guarded<SourceMaps>;
-  return *instance;
+  return table<SourceMaps>();
 }
 
 bool is_generated(const Frame& frame) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <unordered_set>
 
-#include "base/guarded.h"
+#include "adapters/tensorflow/table.h"
 #include "base/safe_read.h"
 #include "engine/memory.h"
 #include "engine/sites.h"
@@ -20,8 +20,7 @@ constinit std::atomic<CUstream> first_stream = nullptr;
 constinit std::atomic<bool> has_several_streams = false;
 
 Guarded<std::unordered_set<const Variable*>>& weights() {
-  static auto* const instance = new Guarded<std::unordered_set<const Variable*>>;
-  return *instance;
+  return table<std::unordered_set<const Variable*>>();
 }
 
 }  // namespace

@@ -103,6 +103,14 @@ def masked_row():
 
 
 @scenario
+def session():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as running:
+        x = tf.compat.v1.placeholder(tf.float32)
+        y = tf.sqrt(x - 2)  # @session
+        running.run(y, {x: ZERO_LAST})
+
+
+@scenario
 def eager_loss():
     weight = tf.Variable(ZERO_LAST)
     with tf.GradientTape() as tape:
@@ -149,6 +157,15 @@ def graph_gradient():
         return tf.reduce_sum(root + tf.sqrt(weight + 1))
 
     tf.function(descend)(tf.Variable(ZERO_LAST), measure)
+
+
+@scenario
+def compiled_gradient():
+    def measure(weight):
+        root = tf.sqrt(weight)  # @compiled_gradient
+        return tf.reduce_sum(root + tf.sqrt(weight + 1))
+
+    tf.function(descend, jit_compile=True)(tf.Variable(ZERO_LAST), measure)
 
 
 @scenario
