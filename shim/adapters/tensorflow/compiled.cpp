@@ -13,7 +13,7 @@ constexpr int kMaxHopsFromLoss = 8;
 
 // The loss that a value is a sum or a mean of, so that one is finite only if the other is.
 std::optional<Loss> loss_within(const Graph& graph, Edge edge, int hops = 0) {
-  if (!edge.node || hops > kMaxHopsFromLoss) return std::nullopt;
+  if (!edge.node || edge.node->caller.phase != Phase::forward || hops > kMaxHopsFromLoss) return std::nullopt;
   const auto loss = graph.losses.find(edge.node->name);
   // A scaled loss may overflow.
   if (loss != graph.losses.end() && loss->second.output == edge.index &&

@@ -34,7 +34,8 @@ bool is_generated(const Frame& frame) {
 Frame frame_in(Object tuple) {
   const auto item = [&](ssize_t index) { return Owned(python("PySequence_GetItem", tuple, index)); };
   const Owned function = item(2);
-  return {item(0).text(), std::atoi(item(1).text().c_str()), function ? function.text() : ""};
+  const auto line = static_cast<int>(std::strtol(item(1).text().c_str(), nullptr, 10));
+  return {item(0).text(), line, function ? function.text() : ""};
 }
 
 // Adds the map that this thread is under. It runs no bytecode, in which an interruption would be lost.

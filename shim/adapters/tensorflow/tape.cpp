@@ -44,7 +44,7 @@ Owned item_of(Object sequence, ssize_t index) {
 }
 
 int index_of(const Owned& tensor) {
-  return std::atoi(tensor["value_index"].text().c_str());
+  return static_cast<int>(std::strtol(tensor["value_index"].text().c_str(), nullptr, 10));
 }
 
 TensorId id_of(const Owned& tensor) {
