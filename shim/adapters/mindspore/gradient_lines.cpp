@@ -12,7 +12,7 @@ constexpr size_t kMostUses = 16;
 
 void GradientLines::note_forward(const Operation& operation) {
   if (uses_.size() >= kMostTensorsUsed) clear();
-  const Use use{operation.facts->name.data(), operation.stack()};
+  const Use use{operation.facts->name, operation.stack()};
   for (const Tensor& input : operation.tensors.inputs) {
     if (!input.floats) continue;
     std::vector<Use>& uses = uses_[input.bytes.begin];
@@ -28,9 +28,9 @@ void GradientLines::note_forward(const Operation& operation) {
 }
 
 StackId GradientLines::forward_stack_of(const Operation& operation) {
-  const char* const name = operation.source.forward_operator.data();
+  const std::string_view name = operation.source.forward_operator;
   StackId stack = operation.source.forward_stack;
-  if (stack == 0 && name) {
+  if (stack == 0 && !name.empty()) {
     const std::vector<StackId> users = stacks_that_used_its_inputs(operation);
     const StackId earlier = stack_of_its_newest_input(operation);
     if (users.size() == 1) {
@@ -64,7 +64,7 @@ std::vector<StackId> GradientLines::stacks_that_used_its_inputs(const Operation&
     std::vector<StackId> stacks;
     for (const Use& use : uses->second) {
       const bool is_common = common.empty() || std::ranges::find(common, use.stack) != common.end();
-      if (use.name == operation.source.forward_operator.data() && is_common) stacks.push_back(use.stack);
+      if (use.name == operation.source.forward_operator && is_common) stacks.push_back(use.stack);
     }
     if (!stacks.empty()) common = std::move(stacks);
   }
@@ -76,7 +76,7 @@ StackId GradientLines::stack_of_its_newest_input(const Operation& operation) con
   for (const Tensor& input : operation.tensors.inputs) {
     const auto partial = partials_.find(input.bytes.begin);
     if (input.floats && partial != partials_.end() && partial->second.order > newest.order &&
-        partial->second.formula.name == operation.source.forward_operator.data()) {
+        partial->second.formula.name == operation.source.forward_operator) {
       newest = partial->second;
     }
   }

@@ -20,7 +20,7 @@ class GradientLines {
  private:
   // A forward operator's interned name, and its stack.
   struct Use {
-    const char* name = nullptr;
+    std::string_view name;
     StackId stack = 0;
 
     bool operator==(const Use&) const = default;
@@ -38,7 +38,7 @@ class GradientLines {
   // What a formula has made for its next operators, by address.
   std::unordered_map<uint64_t, Partial> partials_;
   // Of PyNative mode's operators, by name. 0 if there are several.
-  std::unordered_map<const char*, StackId> only_stacks_;
+  std::unordered_map<std::string_view, StackId> only_stacks_;
   uint64_t partials_made_ = 0;
 };
 

@@ -122,7 +122,7 @@ std::optional<Output::State> Operator::state_written_at(int position) const {
       if (position != kRunningMean && position != kRunningVariance) return std::nullopt;
       return Output::State::running_statistics;
     default:
-      if (position > 0 || !(facts.writes == OperatorFacts::Writes::target || operation_.updates_weights))
+      if (position > 0 || (facts.writes != OperatorFacts::Writes::target && !operation_.updates_weights))
         return std::nullopt;
       return operation_.updates_weights ? Output::State::parameter : Output::State::none;
   }

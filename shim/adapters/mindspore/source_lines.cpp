@@ -123,6 +123,8 @@ Source source_from(std::string_view full_name, std::span<const std::string> line
                                      [](const std::string& line) { return line.starts_with(" - "); });
     source.forward_stack = stack_from({heading + 1, second});
   }
+  // A forward node names itself as the forward one once a gradient's equal node has been merged into it.
+  if (source.forward_stack == source.built_at) source.forward_stack = 0;
   source.is_backward =
       source.forward_stack != 0 || full_name.starts_with("Gradients/") || full_name.starts_with("Bprop/");
   read_scopes(full_name, source);
