@@ -219,7 +219,6 @@ def test_we_check_what_paddles_checker_does_in_a_model(paddle, release, model):
 
 
 @long
-@releases
 @pytest.mark.parametrize(
     "options, stops",
     [
@@ -231,12 +230,13 @@ def test_we_check_what_paddles_checker_does_in_a_model(paddle, release, model):
         (["--stop-on", "birth"], True),
     ],
 )
-def test_options_narrow_what_is_checked(paddle, release, options, stops):
-    run = paddle(release, "models.py", *options, arguments=["transformer", "faulty"])
+def test_options_narrow_what_is_checked(paddle, options, stops):
+    run = paddle("paddle", "models.py", *options, arguments=["transformer", "faulty"])
     if stops:
         assert (place(run.origin["site"]), run.origin["step"]) == (tagged("models.py", "planted"), 2)
     else:
         assert run.status == 0 and run.events("finding") == run.summary["unmatched"] == [], run.stderr
+        assert (run.summary["outside_window"] > 0) == ("--steps" in options)
 
 
 @long
@@ -266,8 +266,25 @@ def test_a_stop_is_clean_where_paddle_calls_back_into_python(paddle, release, wh
 
 
 @long
-def test_without_devices_cpu_it_says_that_nothing_was_watched(framework):
-    run = framework("paddle-3", TRAIN)
+@releases
+@pytest.mark.parametrize("mode", ["dynamic", "static"])
+def test_unwritten_outputs_that_trip_paddles_checker_are_left_alone(paddle, release, mode):
+    # Its own allocator would hand out memory that has been used, and the program's NaNs would be gone.
+    env = {"FLAGS_use_system_allocator": "1", "CUDA_VISIBLE_DEVICES": ""}
+    run = paddle(release, "sweep.py", "--stop-on", "birth", arguments=[mode], env=env)
+    assert run.status == 0 and run.events("birth") == [], run.stderr
+    assert run.summary["checked"] > 800 and run.summary["unchecked"] <= run.summary["launches"] / 100
+    assert run.stdout.splitlines()[-1].startswith("Place(cpu) ")
+    if mode == "dynamic":
+        checked = unwatched(release, "sweep.py", env={**env, **CHECKER})
+        assert any(line["op"] == "batch_norm" for line in precision_lines(checked))
+        assert checked.splitlines()[-1] == run.stdout.splitlines()[-1]
+
+
+@long
+@releases
+def test_without_devices_cpu_it_says_that_nothing_was_watched(framework, release):
+    run = framework(release, TRAIN, env={} if SIMULATED else {"CUDA_VISIBLE_DEVICES": ""})
     assert run.status == 0 and "nothing was watched: Paddle was loaded" in run.stderr
 
 

@@ -48,9 +48,6 @@ void find_functions(const Symbols& symbols, Abi& abi) {
   symbols.need(abi.place_of, "_ZNK3phi11DenseTensor5placeEv");
   symbols.need(abi.impl_of, "_ZNK6paddle6Tensor4implEv");
   symbols.need(abi.tensor_in, "_ZN6paddle6pybind27UnSafeGetTensorFromPyObjectEP7_object");
-  symbols.need(abi.input_range, "_ZNK3phi13KernelContext12InputRangeAtEm");
-  symbols.need(abi.output_range, "_ZNK3phi13KernelContext13OutputRangeAtEm");
-  symbols.need(abi.attribute_at, "_ZNK3phi13KernelContext6AttrAtB5cxx11Em");
 
   symbols.want(abi.stream_of, "_ZNK3phi10GPUContext6streamEv");
   symbols.want(abi.older_name_of, "_ZN3phi18TransToFluidOpNameERK" PADDLE_STRING);

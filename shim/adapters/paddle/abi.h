@@ -55,7 +55,10 @@ struct Dimensions {
 };
 
 enum class DataType : int {
-  float32 = 10,
+  undefined,
+  int32 = 7,
+  int64 = 9,
+  float32,
   float64,
   complex64,
   complex128,
@@ -145,9 +148,6 @@ struct Abi {
   const Place& (*place_of)(const DenseTensor*);
   const TensorBase* const& (*impl_of)(const EagerTensor*);
   const EagerTensor* (*tensor_in)(stacks::Object);
-  const std::pair<int, int>& (*input_range)(const KernelContext*, size_t);
-  const std::pair<int, int>& (*output_range)(const KernelContext*, size_t);
-  const void* (*attribute_at)(const KernelContext*, size_t);
 
   // The rest are null in a build that lacks them.
 

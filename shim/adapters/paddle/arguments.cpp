@@ -44,21 +44,25 @@ void visit_tensors(Passing passing, const void* argument, Visitor visit) {
 double number_in_scalar(const void* scalar) {
   constexpr size_t kType = 4;
   constexpr size_t kValue = 16;
-  constexpr DataType kInt32{7};
-  constexpr DataType kInt64{9};
+
   const auto type = field_at<DataType>(scalar, kType);
   if (type == DataType::float32) return field_at<float>(scalar, kValue);
   if (type == DataType::float64) return field_at<double>(scalar, kValue);
-  if (type == kInt32) return field_at<int32_t>(scalar, kValue);
-  return type == kInt64 ? static_cast<double>(field_at<int64_t>(scalar, kValue)) : 0;
+  if (type == DataType::int32) return field_at<int32_t>(scalar, kValue);
+  return type == DataType::int64 ? static_cast<double>(field_at<int64_t>(scalar, kValue)) : 0;
 }
 
+// A variant.
+struct alignas(16) Attribute {
+  std::byte value[48];
+  uint8_t alternative;
+};
+
 // A graph may give a scalar as the output of another node, which PIR computes on the CPU.
-double number_in_attribute(const void* attribute) {
-  constexpr size_t kAlternative = 48;
+double number_in_attribute(const Attribute* attribute) {
   constexpr uint8_t kScalar = 12;
   constexpr uint8_t kTensorReference = 18;
-  const auto alternative = field_at<uint8_t>(attribute, kAlternative);
+  const auto alternative = attribute->alternative;
   if (alternative == kScalar) return number_in_scalar(attribute);
   if (alternative != kTensorReference || !safe_read<uintptr_t>(field_at<uintptr_t>(attribute, 0))) return 0;
   const Tensor tensor = inspect(field_at<const TensorBase*>(attribute, 0));
@@ -89,19 +93,29 @@ class PlainReader {
   size_t spilled_ = 0;
 };
 
-// The start of a phi::KernelContext.
-struct ContextFields {
-  static constexpr uint32_t kRoom = 6;
-
-  const DeviceContext* device;
-  SmallVector<const TensorBase*> inputs;
-  const TensorBase* room_for_inputs[kRoom];
-  SmallVector<const TensorBase*> outputs;
+template <class Element, uint32_t kRoom>
+struct ListWithRoom : SmallVector<Element> {
+  Element room[kRoom];
 
   bool is_plausible() const {
-    return std::ranges::all_of(std::array{&inputs, &outputs}, [](const auto* list) {
-      return list->size <= list->capacity && list->uses_own_room() == (list->capacity == kRoom);
-    });
+    return this->size <= this->capacity && this->uses_own_room() == (this->capacity == kRoom);
+  }
+};
+
+// A phi::KernelContext. Each argument is a range of the inputs or of the outputs.
+struct ContextFields {
+  const DeviceContext* device;
+  ListWithRoom<const TensorBase*, 6> inputs;
+  ListWithRoom<TensorBase*, 6> outputs;
+  ListWithRoom<Attribute, 15> attributes;
+  ListWithRoom<std::pair<int, int>, 15> input_ranges;
+  ListWithRoom<std::pair<int, int>, 15> output_ranges;
+
+  bool fits(const Signature& signature) const {
+    return inputs.is_plausible() && outputs.is_plausible() && attributes.is_plausible() &&
+           input_ranges.is_plausible() && output_ranges.is_plausible() &&
+           attributes.size >= signature.attributes.size() && input_ranges.size >= signature.inputs.size() &&
+           output_ranges.size >= signature.outputs.size();
   }
 };
 
@@ -164,26 +178,25 @@ void Arguments::read(const Signature& signature, const PlainCall& call) {
 }
 
 void Arguments::read(const Signature& signature, const KernelContext* context) {
-  const Abi& abi = Abi::get();
   const auto& fields = field_at<ContextFields>(context, 0);
   device = fields.device;
-  is_complete = fields.is_plausible();
+  is_complete = fields.fits(signature);
   if (!is_complete) return;
   for (int position = 0; position < std::ssize(signature.inputs); ++position) {
     visit_range(
-        signature.inputs[position], fields.inputs.elements(), abi.input_range(context, position),
+        signature.inputs[position], fields.inputs.elements(), fields.input_ranges.data[position],
         [&](const TensorBase* tensor, int index) { inputs.push_back({{position, index}, inspect(tensor)}); });
   }
   for (size_t position = 0; position < signature.attributes.size(); ++position) {
     const AttributeType type = signature.attributes[position];
-    const void* const attribute = abi.attribute_at(context, position);
+    const Attribute* const attribute = &fields.attributes.data[position];
     if (type == AttributeType::float32) numbers.push_back(field_at<float>(attribute, 0));
     if (type == AttributeType::float64) numbers.push_back(field_at<double>(attribute, 0));
     if (type == AttributeType::scalar) numbers.push_back(number_in_attribute(attribute));
     if (type == AttributeType::boolean) flags.push_back(field_at<uint8_t>(attribute, 0) != 0);
   }
   for (int position = 0; position < std::ssize(signature.outputs); ++position) {
-    visit_range(signature.outputs[position], fields.outputs.elements(), abi.output_range(context, position),
+    visit_range(signature.outputs[position], fields.outputs.elements(), fields.output_ranges.data[position],
                 [&](const TensorBase* tensor, int index) { outputs.push_back({{position, index}, tensor}); });
   }
 }

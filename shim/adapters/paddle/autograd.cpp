@@ -24,7 +24,7 @@ struct ForwardCall {
 };
 
 // By the address of the node that each has made.
-constinit Cache<ForwardCall, 1 << 14, 8> forward_calls;
+constinit Cache<ForwardCall, 1 << 13, 8> forward_calls;
 // By the address of the node's virtual table.
 constinit Cache<GradientNode, 256, 8> node_names;
 constinit std::atomic<uint64_t> node_runs = 0;

@@ -7,6 +7,7 @@ namespace nanwatch::paddle {
 namespace {
 
 using stacks::Object;
+using AnyFunction = void (*)();
 using MethodWithKeywords = Object (*)(Object self, Object arguments, Object keywords);
 
 constexpr int kTakesKeywords = 3;  // METH_VARARGS | METH_KEYWORDS
@@ -60,8 +61,9 @@ template <ReadingMethod& method>
 void wrap_method() {
   for (stacks::Method* entry = Abi::get().tensor_methods; entry->name; ++entry) {
     if (entry->name != method.name || entry->flags != kTakesKeywords) continue;
-    method.real = std::bit_cast<MethodWithKeywords>(entry->function);
-    entry->function = std::bit_cast<decltype(entry->function)>(&read_tensor<method>);
+    method.real = reinterpret_cast<MethodWithKeywords>(reinterpret_cast<AnyFunction>(entry->function));
+    entry->function =
+        reinterpret_cast<decltype(entry->function)>(reinterpret_cast<AnyFunction>(&read_tensor<method>));
     return;
   }
 }

@@ -11,7 +11,8 @@
 namespace nanwatch::paddle {
 namespace {
 
-constexpr std::string_view kUnreadable = "it writes a sparse tensor or a tensor array";
+constexpr std::string_view kUnreadableOutput = "it writes a sparse tensor or a tensor array";
+constexpr std::string_view kUnreadableArguments = "its arguments could not be read";
 
 bool is_cpu(const DeviceContext* device) {
   const std::string_view type = class_of(device);
@@ -31,7 +32,7 @@ void OperatorRun::begin(Engine& engine, const Operator& op) {
   is_on_cpu_ =
       arguments_.device ? is_cpu(arguments_.device) : std::ranges::any_of(arguments_.inputs, has_cpu_input);
   // A view holds nothing new, and it is slow to scan a large tensor for each slice of it.
-  if (op.facts.only_views && !mirrors_checker(engine.config())) return;
+  if (is_on_cpu_ && op.facts.only_views && !mirrors_checker(engine.config())) return;
   name_ = op.names ? Thread::current().name_of_operator(engine.config(), op.name, op.facts) : op.name;
   op_ = &op;
   const GraphNode* const node = Thread::current().graph_node();
@@ -44,10 +45,12 @@ void OperatorRun::finish(Engine& engine) {
   if (!op_) return;
   if (op_->facts.only_allocates) note_uninitialised_outputs(engine);
   end();
-  if (is_unreadable_on_cpu_) {
+  if (is_on_cpu_ && !stream_.is_cpu() && engine.config().devices.cpu && writes_floats_on_cpu())
+    engine.launches().count_passed();
+  if (!gap_on_cpu_.empty()) {
     WorkSite site = engine.sites().blank(kHostDevice);
     annotate(engine.selection(), site);
-    count_unchecked_on_cpu(engine, site, kUnreadable);
+    count_unchecked_on_cpu(engine, site, gap_on_cpu_);
   }
   const GraphNode* const node = Thread::current().graph_node();
   if (node && node->is_pir && node->sources != 0 && !op_->facts.is_gradient)
@@ -124,9 +127,10 @@ void OperatorRun::describe_outputs(Engine&, WorkScope& scope) {
                          op_->facts.has_lanes ? output.index : kNoLane, state_of(output, tensor), stored});
   }
   if (is_readable) return;
-  if (!is_on_cpu) return scope.note_gap(kUnreadable);
+  const std::string_view gap = arguments_.is_complete ? kUnreadableOutput : kUnreadableArguments;
+  if (!is_on_cpu) return scope.note_gap(gap);
   described.clear();
-  is_unreadable_on_cpu_ = true;
+  gap_on_cpu_ = gap;
 }
 
 std::optional<CUstream> OperatorRun::result_stream() {
@@ -174,6 +178,12 @@ bool OperatorRun::is_written(const Arguments::Out& output) const {
   if (facts.only_allocates || facts.reaches_host) return false;
   return output.position <
          (facts.updates_statistics && !updates_statistics() ? 1 : facts.first_scratch_output);
+}
+
+bool OperatorRun::writes_floats_on_cpu() const {
+  return std::ranges::any_of(arguments_.outputs, [&](const Arguments::Out& output) {
+    return is_written(output) && inspect(output.tensor).has_floats_on(true);
+  });
 }
 
 bool OperatorRun::updates_statistics() const {

@@ -41,6 +41,7 @@ class OperatorRun final : public RunningOperator {
   Input::Role role_of(const Arguments::In& input) const;
   Output::State state_of(const Arguments::Out& output, const Tensor& tensor) const;
   bool is_written(const Arguments::Out& output) const;
+  bool writes_floats_on_cpu() const;
   bool updates_statistics() const;
   bool divides_by_zero() const;
   Kinds constants() const;
@@ -51,8 +52,8 @@ class OperatorRun final : public RunningOperator {
   Arguments arguments_;
   StreamRef stream_;  // once it has been described
   SourcesId forward_line_ = 0;
+  std::string_view gap_on_cpu_;
   bool is_on_cpu_ = false;
-  bool is_unreadable_on_cpu_ = false;
 };
 
 // Runs `call` as an operator, unless it is a part of another. describe(Arguments&) fills those in.

@@ -61,7 +61,7 @@ int first_scratch_output_of(std::string_view name) {
 
 bool only_copies_or_communicates(std::string_view name) {
   return starts_with_one_of(name, {"memcpy", "array_", "create_array", "shadow_", "share_", "c_all",
-                                   "c_sync_", "c_reduce", "p_send", "p_recv"}) ||
+                                   "c_sync_", "c_reduce", "p_send", "p_recv", "save"}) ||
          is_one_of(name, {"data", "feed", "feed_dense_tensor", "fetch_v2", "assign_array", "coalesce_tensor",
                           "all_reduce", "all_gather", "all_to_all", "broadcast", "c_broadcast", "reduce",
                           "reduce_scatter", "mp_allreduce_sum", "barrier"});

@@ -26,8 +26,9 @@ std::optional<DType> float_type_of(DataType type) {
       return DType::e4m3;
     case DataType::e5m2:
       return DType::e5m2;
+    default:
+      return std::nullopt;
   }
-  return std::nullopt;
 }
 
 bool is_in_block(const std::optional<TensorView>& tensor, Range block) {

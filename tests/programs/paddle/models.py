@@ -15,7 +15,9 @@ class Translator(nn.Layer):
     def __init__(self):
         super().__init__()
         self.embedding = nn.Embedding(10, 16)
-        self.transformer = nn.Transformer(16, 2, 2, 2, 32, activation="gelu")
+        # A graph's threads draw their random numbers in no fixed order.
+        dropout = 0 if "static" in sys.argv else 0.1
+        self.transformer = nn.Transformer(16, 2, 2, 2, 32, dropout, activation="gelu")
         self.head = nn.Linear(16, 10)
 
     def forward(self, tokens):
