@@ -10,11 +10,6 @@ set(NANWATCH_ADAPTERS
     compilers
     xla
 )
-foreach(name ${NANWATCH_ADAPTERS})
-  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/adapters/${name}/CMakeLists.txt)
-    list(REMOVE_ITEM NANWATCH_ADAPTERS ${name})
-  endif()
-endforeach()
 
 include(hooks/Preload.cmake)
 
