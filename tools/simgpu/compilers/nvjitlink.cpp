@@ -43,14 +43,11 @@ int nvJitLinkGetLinkedCubin(void* link, char* cubin) {
 }  // extern "C"
 #pragma GCC visibility pop
 
-#define LINKER_ALIAS(name, minor)                                                            \
-  asm(".globl __nvJitLink" #name "_13_" #minor "; .set __nvJitLink" #name "_13_" #minor ", " \
-                                                                                        "nvJitLink" #name);
-#define LINKER_ALIASES(name)                                                                  \
-  LINKER_ALIAS(name, 0)                                                                       \
-  LINKER_ALIAS(name, 1) LINKER_ALIAS(name, 2) LINKER_ALIAS(name, 3) LINKER_ALIAS(name, 4)     \
-      LINKER_ALIAS(name, 5) LINKER_ALIAS(name, 6) LINKER_ALIAS(name, 7) LINKER_ALIAS(name, 8) \
-          LINKER_ALIAS(name, 9)
+#define LINKER_ALIASES(name)                       \
+  asm(".irp minor, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n" \
+      ".globl __nvJitLink" #name                   \
+      "_13_\\minor\n"                              \
+      ".set __nvJitLink" #name "_13_\\minor, nvJitLink" #name "\n.endr");
 #define LINKER_CALL(name) SIMGPU_FORWARD(nvJitLink##name, kInternalError) LINKER_ALIASES(name)
 
 LINKER_ALIASES(Create)
