@@ -1,2 +1,2 @@
-nanwatch_python_text(numba_cache.py)
 nanwatch_adapter(numba SOURCES adapter.cpp arrays.cpp)
+embed_python(nanwatch_numba numba_cache.py)

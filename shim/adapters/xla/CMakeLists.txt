@@ -1,4 +1,3 @@
-nanwatch_python_text(eager_backward.py)
 nanwatch_adapter(
   xla
   SOURCES adapter.cpp body.cpp bounds.cpp dispatch.cpp eager_backward.cpp environment.cpp executions.cpp flow.cpp
@@ -6,3 +5,4 @@ nanwatch_adapter(
           pjrt_api.cpp program.cpp ranges.cpp source_locations.cpp thunk.cpp thunk_launches.cpp
   EXPORTS getenv
   LOOKUPS GetPjrtApi)
+embed_python(nanwatch_xla eager_backward.py)
