@@ -27,6 +27,7 @@ QUICK_FAULTS = {
     "sqrt_in_fusion": ("sqrt", "host", "square root"),
     "div_in_fusion": ("div", "host", "division by zero"),
     "exp_in_fusion": ("exp", "host", "overflow"),
+    "long_fusion": ("sqrt", "host", "square root"),
     "beside_a_guard": ("sqrt", "host", "square root"),
     "same_operator_twice": ("div", "host", "division by zero"),
     "in_place": ("log", "host", "log of a negative"),
@@ -116,6 +117,7 @@ def test_the_autotuners_random_numbers_give_no_birth(jax):
     ("scenario", "step"),
     [
         ("fed_back", 2),
+        pytest.param("many_weights", 2, marks=pytest.mark.long),
         pytest.param("donated", 0, marks=pytest.mark.long),
         pytest.param("updated_apart", 2, marks=pytest.mark.long),
     ],
@@ -129,7 +131,7 @@ def test_a_bad_gradient_is_stopped_in_the_weights(jax, scenario, step):
         step,
     )
     assert (escape["rule"], place(escape["site"])) == ("state", at("loops.py", scenario))
-    assert "went on" not in run.stdout
+    assert "went on" not in run.stdout and "not one that nanwatch knows" not in run.stderr
 
 
 @pytest.mark.long

@@ -13,6 +13,7 @@ struct Executable {
   size_t results = 0;
   const Program* program = nullptr;
   std::vector<StreamRef> streams;
+  Roles roles;                   // known once `program` is
   std::vector<bool> is_carried;  // for each result
   bool takes_gradients = false;  // of another program
   std::optional<uint64_t> last_step;
@@ -20,9 +21,7 @@ struct Executable {
   bool has_gradient() const { return program && program->training().has_gradient; }
 
   bool follows_gradient(size_t result) const {
-    if (!has_gradient()) return takes_gradients;
-    const std::vector<bool>& follows = program->training().follows_gradient;
-    return follows.size() == results && follows[result];
+    return has_gradient() ? roles.follows_gradient[result] : takes_gradients;
   }
 
   bool is_weight(size_t result) const { return is_carried[result] && follows_gradient(result); }
@@ -121,11 +120,13 @@ void Execution::finish() {
   // Otherwise it is still being enqueued, and its results are not yet what the ledger says.
   if (!runs.program || runs.finished < call_.devices || !runs.program->is_users_function()) return;
   const Training& training = runs.program->training();
-  bool is_first_call = false;
+  const bool is_first_call = (history().lock(), executable_->program == nullptr);
+  Roles roles = is_first_call ? training.roles_of(returned_arrays()) : Roles{};
   bool is_training = false;
   {
     const auto known = history().lock();
-    is_first_call = !std::exchange(executable_->program, runs.program);
+    if (is_first_call) executable_->roles = std::move(roles);
+    executable_->program = runs.program;
     if (runs.streams.size() >= executable_->streams.size()) executable_->streams = runs.streams;
     executable_->last_step = engine_.step();
     known->has_seen_gradient |= training.has_gradient;
@@ -136,6 +137,13 @@ void Execution::finish() {
   if (is_training && is_first_call) note_donations();
   judge_results();
   if (training.has_update) end_step();
+}
+
+std::vector<Array> Execution::returned_arrays() const {
+  std::vector<Array> arrays;
+  for (pjrt::Buffer* result : std::span(call_.results[0], executable_->results))
+    arrays.push_back(api_.array_in(result).value_or(Array{}));
+  return arrays;
 }
 
 // A donated argument is gone after the call, and a result of the same type and shape has its memory.
@@ -169,12 +177,10 @@ void Execution::judge_results() {
       const std::optional<TensorView> tensor = address ? array->at(*address) : std::nullopt;
       if (!tensor) continue;
       const auto known = history().lock();
-      const Training& training = executable_->program->training();
       const bool is_weight = executable_->is_weight(number);
       known->results[buffer] = {executable_, number, *tensor, is_weight};
       if (is_weight) weights.push_back(*tensor);
-      if (training.loss == number && training.follows_gradient.size() == executable_->results)
-        losses.push_back(*tensor);
+      if (executable_->roles.loss == number) losses.push_back(*tensor);
     }
   }
   observe(Work::Kind::loss, *executable_, losses);

@@ -25,6 +25,7 @@ class Execution {
 
  private:
   void follow_arguments();
+  std::vector<Array> returned_arrays() const;
   void note_donations();
   void judge_results();
   void observe(Work::Kind kind, const Executable& maker, std::span<const TensorView> tensors) const;

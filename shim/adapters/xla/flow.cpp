@@ -1,5 +1,6 @@
 #include "adapters/xla/flow.h"
 
+#include <ranges>
 #include <unordered_set>
 
 #include "adapters/arithmetic.h"
@@ -19,47 +20,42 @@ struct Flow {
   }
 };
 
-// Each after its operands. XLA lists them in no such order, and a chain may be too long to recurse along.
-std::vector<const Listed*> in_order_of_use(const Listing& listing) {
+std::vector<const Listed*> unfused_in_order(const Listing& listing) {
   const std::vector<bool> is_unfused = unfused_in(listing);
-  std::unordered_set<const Listed*> seen;
-  std::vector<const Listed*> order;
+  std::vector<const Listed*> unfused;
   for (size_t at = 0; at < is_unfused.size(); ++at) {
-    std::vector<std::pair<const Listed*, size_t>> path;
-    const auto visit = [&](const Listed* listed) {
-      if (listed && listed->instruction && seen.insert(listed).second) path.emplace_back(listed, 0);
-    };
-    if (is_unfused[at]) visit(&listing.all()[at]);
-    while (!path.empty()) {
-      const auto [listed, next] = path.back();
-      if (next < listed->instruction->operands.size()) {
-        ++path.back().second;
-        visit(listing.find(listed->instruction->operands[next]));
-      } else {
-        order.push_back(listed);
-        path.pop_back();
-      }
-    }
+    if (is_unfused[at]) unfused.push_back(&listing.all()[at]);
   }
-  return order;
+  return listing.in_order_of_use(unfused);
 }
 
-// The entry's root is the last that nothing uses and nothing calls.
-const Listed* root_among(std::span<const Listed* const> order, const Listing& listing) {
+// The entry's root is the last that nothing uses and nothing calls. If its text was cut off, its operands are
+// left with no user, and stand in for it.
+std::vector<const Listed*> ends_among(std::span<const Listed* const> order, const Listing& listing,
+                                      bool& is_root) {
   std::unordered_set<std::string_view> used;
   for (const Listed& listed : listing.all()) {
     used.insert(listed.roots.begin(), listed.roots.end());
     if (listed.instruction)
       used.insert(listed.instruction->operands.begin(), listed.instruction->operands.end());
   }
-  const Listed* root = nullptr;
+  is_root = std::ranges::none_of(
+      listing.all(), [&](const Listed& listed) { return listed.is_cut && !used.contains(listed.name); });
+  std::vector<const Listed*> ends;
   for (const Listed* listed : order) {
     const Instruction& instruction = *listed->instruction;
-    const bool is_candidate = !used.contains(listed->name) && instruction.opcode != "parameter";
-    if (is_candidate && (!root || instruction.results.size() >= root->instruction->results.size()))
-      root = listed;
+    if (used.contains(listed->name) || instruction.opcode == "parameter") continue;
+    if (!is_root || ends.empty()) {
+      ends.push_back(listed);
+    } else if (instruction.results.size() >= ends.front()->instruction->results.size()) {
+      ends.front() = listed;
+    }
   }
-  return root;
+  return ends;
+}
+
+bool is_alike(const Array& one, const Array& other) {
+  return one.dtype == other.dtype && one.sizes == other.sizes;
 }
 
 std::vector<Flow> flows_through(const Fusion& fusion, std::span<const Flow> operands) {
@@ -147,24 +143,39 @@ Training part_in_training(const Listing& listing, Origins& origins, const ThunkF
   }
   if (!training.has_gradient) return training;
 
-  const std::vector<const Listed*> order = in_order_of_use(listing);
+  const std::vector<const Listed*> order = unfused_in_order(listing);
   FlowTracer tracer(listing, thunk_of);
   for (const Listed* listed : order) tracer.trace(*listed);
-  const Listed* const root = root_among(order, listing);
-  if (!root) return training;
-
-  std::vector<size_t> losses;
-  for (const Flow& flow : tracer.of(root)) {
-    const size_t number = training.follows_gradient.size();
-    training.follows_gradient.push_back(flow.follows_gradient);
-    training.has_update |= flow.follows_gradient && flow.last_pass == Origin::Pass::plain;
-    if (flow.follows_floats && !flow.follows_gradient && flow.last_pass == Origin::Pass::differentiated &&
-        root->instruction->results[number].numel() == 1) {
-      losses.push_back(number);
+  for (const Listed* end : ends_among(order, listing, training.is_in_order)) {
+    const std::vector<Flow>& flows = tracer.of(end);
+    for (size_t number = 0; number < flows.size(); ++number) {
+      const Flow& flow = flows[number];
+      const Array& array = end->instruction->results[number];
+      training.has_update |= flow.follows_gradient && flow.last_pass == Origin::Pass::plain;
+      const bool may_be_loss = flow.follows_floats && !flow.follows_gradient &&
+                               flow.last_pass == Origin::Pass::differentiated && array.numel() == 1;
+      training.results.push_back({array, flow.follows_gradient, may_be_loss});
     }
   }
-  if (losses.size() == 1) training.loss = losses.front();
   return training;
+}
+
+Roles Training::roles_of(std::span<const Array> returned) const {
+  Roles roles{.follows_gradient = std::vector<bool>(returned.size())};
+  if (is_in_order && results.size() != returned.size()) return roles;
+  std::vector<size_t> losses;
+  for (size_t number = 0; number < returned.size(); ++number) {
+    const auto holds = [&](bool Result::* property) {
+      if (is_in_order) return results[number].*property;
+      auto alike = results | std::views::filter(
+                                 [&](const Result& each) { return is_alike(each.array, returned[number]); });
+      return !alike.empty() && std::ranges::all_of(alike, property);
+    };
+    roles.follows_gradient[number] = holds(&Result::follows_gradient);
+    if (holds(&Result::may_be_loss)) losses.push_back(number);
+  }
+  if (losses.size() == 1) roles.loss = losses.front();
+  return roles;
 }
 
 }  // namespace nanwatch::xla

@@ -112,6 +112,11 @@ std::string name_in(std::string_view text) {
   return std::string(text.substr(text.starts_with('%') ? 1 : 0));
 }
 
+std::string name_defined_by(std::string_view line) {
+  const std::string_view head = trimmed(before(line, " = "));
+  return name_in(head.substr(head.starts_with(kRoot) ? kRoot.size() : 0));
+}
+
 }  // namespace
 
 uint64_t Array::numel() const {
@@ -139,7 +144,7 @@ Array row_major_array(std::string_view type, std::span<const int64_t> sizes) {
 std::optional<Instruction> parse_instruction(std::string_view text) {
   text = trimmed(text);
   Instruction instruction{.is_root = text.starts_with(kRoot)};
-  instruction.name = name_in(before(text, " = ").substr(instruction.is_root ? kRoot.size() - 1 : 0));
+  instruction.name = name_defined_by(text);
   text = after(text, " = ");
   const size_t shape_end = text.starts_with('(') ? end_of_group(text) + 1 : text.find(' ');
   if (shape_end >= text.size() || !parse_shape(text.substr(0, shape_end), std::nullopt, instruction.results))
@@ -186,10 +191,18 @@ bool mentions_gradient(std::string_view text) {
   return contains_any(text, {"transpose(jvp(", "gradient_tape"});
 }
 
+std::vector<std::string> instructions_in(std::string_view computations) {
+  std::vector<std::string> names;
+  for (const std::string_view line : lines_of(computations)) {
+    if (line.starts_with(' ') && contains(line, " = ")) names.push_back(name_defined_by(line));
+  }
+  return names;
+}
+
 std::vector<std::string> roots_in(std::string_view computations) {
   std::vector<std::string> roots;
   for (const std::string_view line : lines_of(computations)) {
-    if (trimmed(line).starts_with(kRoot)) roots.push_back(name_in(before(after(line, kRoot), " = ")));
+    if (trimmed(line).starts_with(kRoot)) roots.push_back(name_defined_by(line));
   }
   return roots;
 }

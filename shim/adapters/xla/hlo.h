@@ -53,6 +53,9 @@ std::optional<std::vector<Instruction>> parse_computation(std::string_view text)
 // Whether any op_name in the text is of a gradient.
 bool mentions_gradient(std::string_view text);
 
+// The names of the instructions of some computations, whose text may break off anywhere.
+std::vector<std::string> instructions_in(std::string_view computations);
+
 // The names of the instructions that give the results of some computations.
 std::vector<std::string> roots_in(std::string_view computations);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -18,6 +19,9 @@ struct Listed {
   std::vector<Instruction> body;   // of a fusion
   std::vector<std::string> roots;  // of the computations that it calls
   bool calls_gradient = false;
+  // XLA cuts each text off at about 64 KB.
+  bool is_cut = false;                  // its own text was, so that there is no instruction
+  std::vector<std::string> before_cut;  // if `called` was: the instructions that it still names
 };
 
 class Listing {
@@ -26,10 +30,15 @@ class Listing {
   void begin_instruction(std::string_view name);
   // False if it is none of those texts.
   bool add_text(std::string_view text);
+  // After the last text. Every instruction is listed by itself too, so a computation whose text was cut off
+  // can be put together again.
+  void restore_cut_computations();
 
   const std::deque<Listed>& all() const { return all_; }
   // Null unless its instruction could be read.
   const Listed* find(std::string_view name) const;
+  // These and all that they use, each after its operands. XLA lists them in no such order.
+  std::vector<const Listed*> in_order_of_use(std::span<const Listed* const> last) const;
   std::string_view shared_frames() const { return shared_frames_; }
 
  private:

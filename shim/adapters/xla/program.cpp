@@ -87,13 +87,14 @@ void Program::prepare() {
   const std::unique_ptr<Listing> listing = std::move(*locked);
   if (!listing) return;
 
+  listing->restore_cut_computations();
   Origins origins(*listing);
   const std::vector<bool> is_unfused = unfused_in(*listing);
   std::unordered_map<const Listed*, Thunk*> made;
   for (size_t at = 0; at < titles_.size(); ++at) {
     const Listed& listed = listing->all()[at];
     if (!listed.instruction) {
-      warn_of_unknown_xla("the text of an instruction cannot be read");
+      if (!listed.is_cut) warn_of_unknown_xla("the text of an instruction cannot be read");
       titles_[at].name = intern_range(listed.name);
     }
     // A fusion that only takes slices runs what lies inside it as a thunk.

@@ -36,6 +36,19 @@ def four_ways(a, b, c, d):
     return ratio + root * power
 
 
+def long_fusion():
+    """XLA cuts the text of its body off, well before the fault."""
+
+    @jax.jit
+    def stir(x):
+        with jax.named_scope("long" * 500):
+            for turn in range(40):
+                x = x * 0.99 + turn / 1000
+        return jnp.sqrt(x) + 1  # @long_fusion
+
+    return stir(with_one(-100))
+
+
 def log_in_fusion():
     return four_ways(with_one(-1), POSITIVE, POSITIVE, POSITIVE)
 

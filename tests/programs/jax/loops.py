@@ -28,6 +28,21 @@ def fed_back(w):
         w, _ = step(w, x)  # @fed_back
 
 
+def many_weights(w):
+    """So many, and of so high a rank, that XLA cuts the list of the step's results off."""
+    others = [np.ones((1,) * 28 + (2,), np.float32)] * 450
+
+    @jax.jit
+    def step(weights, x):
+        total = jax.value_and_grad(lambda w: loss_of(w[0], x) + sum((each**2).sum() for each in w[1:]))
+        loss, gradients = total(weights)
+        return [each - 0.01 * gradient for each, gradient in zip(weights, gradients, strict=True)], loss
+
+    weights = jax.device_put([w, *others])
+    for x in batches():
+        weights, _ = step(weights, x)  # @many_weights
+
+
 def donated(w):
     step = jax.jit(descend, donate_argnums=0)
     step(w, np.array([1, 0, 3], np.float32))[1].block_until_ready()  # @donated
