@@ -15,9 +15,11 @@ class Memory : public Simulated {
   }
 
   // Two pages of addresses, of which the first is mapped.
-  static CUdeviceptr map_first_page(CUmemAccess_flags rights) {
+  static CUdeviceptr map_first_page(CUmemAccess_flags rights,
+                                    CUmemAllocationHandleType sharing = CU_MEM_HANDLE_TYPE_NONE) {
     const CUmemLocation device{CU_MEM_LOCATION_TYPE_DEVICE, 0};
-    const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = device};
+    const CUmemAllocationProp properties{
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED, .requestedHandleTypes = sharing, .location = device};
     const CUmemAccessDesc access{device, rights};
     CUdeviceptr address = 0;
     CUmemGenericAllocationHandle physical = 0;
@@ -70,6 +72,17 @@ TEST_F(Memory, AReservationHasHoles) {
 
 TEST_F(Memory, AFreshMappingIsUnreadable) {
   EXPECT_EQ(read_on_device(map_first_page(CU_MEM_ACCESS_FLAGS_PROT_NONE)), CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
+TEST_F(Memory, TellsHowAnAddressCanBeShared) {
+  const auto sharing_of = [](CUdeviceptr address) {
+    CUmemAllocationHandleType types = CU_MEM_HANDLE_TYPE_MAX;
+    EXPECT_OK(cuPointerGetAttribute(&types, CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES, address));
+    return types;
+  };
+  EXPECT_EQ(sharing_of(allocate(4)), CU_MEM_HANDLE_TYPE_NONE);
+  for (const auto type : {CU_MEM_HANDLE_TYPE_NONE, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR})
+    EXPECT_EQ(sharing_of(map_first_page(CU_MEM_ACCESS_FLAGS_PROT_READ, type)), type);
 }
 
 TEST_F(Memory, AnUnmapOvertakesQueuedWork) {

@@ -25,6 +25,7 @@ struct Allocation {
   uint32_t writers = 0;
   uint64_t id = 0;
   bool is_multicast = false;  // only multimem instructions may touch it
+  bool is_shareable = false;  // as a file descriptor
 
   uint64_t end() const { return begin + bytes; }
   bool is_host() const { return kind == Kind::pinned || kind == Kind::registered; }

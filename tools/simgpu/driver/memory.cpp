@@ -64,6 +64,9 @@ void write_attribute(CUpointer_attribute attribute, const Allocation& allocation
       return write(allocation.bytes);
     case CU_POINTER_ATTRIBUTE_MAPPED:
       return write(unsigned{known});
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+      return write(allocation.is_shareable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+                                           : CU_MEM_HANDLE_TYPE_NONE);
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: {
       const uint32_t device = device_bit(current_context()->device);
       return write(allocation.writers & device   ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE

@@ -52,7 +52,8 @@ class Physical {
                     .bytes = bytes,
                     .kind = Allocation::Kind::mapped,
                     .device = about.device,
-                    .is_multicast = about.is_multicast});
+                    .is_multicast = about.is_multicast,
+                    .is_shareable = about.is_shareable});
   }
 
   int export_file() {
