@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMANDS, REPORT = re.findall(r"```\w*\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 DEMO, TEST, _, RUN = (shlex.split(line, comments=True) for line in COMMANDS.splitlines())
 NANWATCH, PYTHON = os.environ.get("TEST_NANWATCH"), os.environ.get("TEST_PYTORCH_PYTHON")
-PAGES = sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 # It notes its call, and fails if that holds the word in $FAILING.
 STAND_IN = """#!/bin/sh
 echo "${0##*/} $*" >>"$CALLS"

@@ -79,6 +79,11 @@ class Run:
         assert self.events("finding") == self.events("warning") == [], self.stderr
         assert self.summary["unchecked"] == 0 < self.summary["checked"], self.summary["commonest_unchecked"]
 
+    def assert_no_gaps(self):
+        """Every launch was checked, but for those that were still running at a stop."""
+        assert self.summary["commonest_unchecked"] == [] and self.summary["checked"] > 0
+        assert self.summary["stopped"] or self.summary["unchecked"] == 0
+
     @property
     def coverage(self):
         """A figure for the table of scripts/gpu-check. It never fails, so that it cannot hide a failure."""

@@ -47,7 +47,8 @@ def test_it_finds_a_nan_in_each_other_framework(name):
 
 def test_a_framework_whose_nan_is_missed_fails(tmp_path):
     (tmp_path / "cupy.py").write_text(
-        "from unittest.mock import Mock\n__version__ = '99'\nis_available = log = array = Mock()"
+        "from unittest.mock import Mock\n__version__ = '99'\nis_available = log = array = Mock()\n"
+        "cuda = Mock(**{'driver.get_build_version.return_value': 13000})"
     )
     assert re.search(r"FAIL +cupy +99: a planted NaN was not traced", doctor(PYTHONPATH=str(tmp_path)))
 

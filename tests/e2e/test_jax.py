@@ -68,10 +68,6 @@ def scenarios_in(program):
     return [each.name for each in ast.parse(program.read_text()).body if isinstance(each, ast.FunctionDef)]
 
 
-def assert_all_checked(run):
-    assert run.summary["unchecked"] == 0 < run.summary["checked"], run.summary["commonest_unchecked"]
-
-
 @pytest.mark.parametrize(
     "faults", [QUICK_FAULTS, pytest.param(LONG_FAULTS, marks=pytest.mark.long)], ids=["quick", "long"]
 )
@@ -85,7 +81,7 @@ def test_each_fault_gets_its_operator_its_line_and_its_cause(jax, faults):
         assert cause in (origin["likely_cause"] or ""), name
         assert (origin["phase"] == "backward") == name.startswith("gradient"), name
         assert rule != "host" or place(escape["site"]) == at("faults.py", "read")
-    assert_all_checked(run)
+    run.assert_no_gaps()
 
 
 def test_masks_guards_and_missing_values_do_not_stop(jax):
@@ -94,7 +90,7 @@ def test_masks_guards_and_missing_values_do_not_stop(jax):
     assert (run.status, run.events("finding")) == (0, []), run.stderr
     # The one is the scaled gradient that is read.
     assert len(run.events("warning")) == 1
-    assert_all_checked(run)
+    run.assert_no_gaps()
 
 
 def test_a_bare_preload_sees_through_the_autotuner_and_command_buffers(watch):
@@ -104,7 +100,7 @@ def test_a_bare_preload_sees_through_the_autotuner_and_command_buffers(watch):
     assert (origin["op"], place(origin["site"]), origin["step"]) == ("log", origin_of(program), 2)
     assert run.finding["escape"]["rule"] == "loss"
     assert [line.split()[0] for line in run.stdout.splitlines()] == ["0", "1"]
-    assert_all_checked(run)
+    run.assert_no_gaps()
 
 
 def test_the_autotuners_random_numbers_give_no_birth(jax):
@@ -196,7 +192,7 @@ def test_the_users_command_buffers_and_warm_cache_do_not_blind_it(jax, tmp_path)
         run = jax(program, env=env)
         assert (place(run.origin["site"]), run.origin["step"]) == (origin_of(program), 2)
         assert unwatched.stdout.startswith(run.stdout)
-        assert_all_checked(run)
+        run.assert_no_gaps()
 
 
 @pytest.mark.long
@@ -205,7 +201,7 @@ def test_a_faulty_case_stops_at_its_origin(jax, name):
     program = FRAMEWORK_CASES / "stop" / name
     run = jax(program)
     assert (place(run.origin["site"]), run.origin["step"]) == (origin_of(program), 0)
-    assert_all_checked(run)
+    run.assert_no_gaps()
 
 
 @pytest.mark.long

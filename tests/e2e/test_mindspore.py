@@ -88,7 +88,7 @@ def test_a_fault_in_a_model_is_traced(mindspore, release, device, mode):
     run = mindspore(release, PROGRAMS / "model.py", device, mode, "fault")
     assert described(run.finding)[1:] == (("model.py", tagged("mindspore/model.py", "scale")[1]), 2, "state")
     assert run.origin["module"].endswith("scale")
-    assert run.summary["unchecked"] == 0
+    run.assert_no_gaps()
     assert_ran_on(run, device)
 
 

@@ -12,10 +12,15 @@ static const char kPtx[] =
     "  .reg .u64 %p; ld.param.u64 %p, [out]; st.global.f32 [%p], 0f3F800000; ret;\n"
     "}\n";
 
-/* By the name that cuda.h gives a function, version suffix included. */
+/* By the name that cuda.h gives a function, version suffix included. Each is looked up once, since exit()
+ * needs the lock that dlsym takes. */
 #define NAME(name) #name
-#define CU(name, ...) \
-  if (((__typeof__(&name))dlsym(driver, NAME(name)))(__VA_ARGS__) != CUDA_SUCCESS) return 1
+#define CU(name, ...)                                                       \
+  do {                                                                      \
+    static __typeof__(&name) function;                                      \
+    if (!function) function = (__typeof__(&name))dlsym(driver, NAME(name)); \
+    if (function(__VA_ARGS__) != CUDA_SUCCESS) return 1;                    \
+  } while (0)
 
 static void leave(int signal) {
   (void)signal;

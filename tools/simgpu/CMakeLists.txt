@@ -62,6 +62,8 @@ function(simgpu_objects name)
   target_link_libraries(simgpu_${name} PUBLIC simgpu_common)
 endfunction()
 
+simgpu_objects(no_exit_handlers common/no_exit_handlers.cpp)
+
 # simgpu_library(NAME MAJOR [UNVERSIONED] [SOURCES ...] LINK ...): libNAME.so.MAJOR. Like NVIDIA's, it binds
 # its own symbols, and gives them its soname as their version, so that two majors can share a process.
 function(simgpu_library name major)
@@ -72,11 +74,11 @@ function(simgpu_library name major)
   if(NOT ARG_UNVERSIONED)
     set(version ${soname})
   endif()
-  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nv*; __nvJitLink*; simgpu_*; local: *; };\n")
+  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: cu*; __cuda*; nv*; __nvJitLink*; simgpu_*; dlopen; local: *; };\n")
   add_library(${target} SHARED ${ARG_SOURCES})
-  target_link_libraries(${target} PRIVATE simgpu_common ${ARG_LINK})
+  target_link_libraries(${target} PRIVATE simgpu_common simgpu_no_exit_handlers ${ARG_LINK})
   target_link_options(${target} PRIVATE ${NANWATCH_SELF_CONTAINED} LINKER:-Bsymbolic LINKER:-z,nodelete
-                      LINKER:--version-script=${script})
+                      LINKER:--version-script=${script} LINKER:--wrap=__cxa_atexit)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${major}
                                              LIBRARY_OUTPUT_DIRECTORY ${SIMGPU_DIR} LINK_DEPENDS ${script})
   add_dependencies(simgpu ${target})

@@ -16,4 +16,5 @@ endforeach()
 compiler_stand_in(nvJitLink 13 libnvJitLink.so.13 SOURCES compilers/nvjitlink.cpp)
 # Preloaded, for programs that link NVRTC with an RPATH. It bears no name of NVIDIA's, since a program that finds
 # one version loaded takes that.
-compiler_stand_in(simgpu_compilers 1 libnvrtc.so UNVERSIONED SOURCES compilers/ptxas.cpp LINK simgpu_nvrtc)
+compiler_stand_in(simgpu_compilers 1 libnvrtc.so UNVERSIONED SOURCES compilers/dlopen.cpp compilers/ptxas.cpp
+                  LINK simgpu_nvrtc)
