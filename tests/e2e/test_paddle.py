@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 from harness import (
+    BUILD,
     FRAMEWORK_CASES,
     GO_ON,
     OFFLINE,
@@ -289,12 +290,8 @@ def test_without_devices_cpu_it_says_that_nothing_was_watched(framework, release
 
 
 @pytest.mark.parametrize("env, warns", [({}, True), ({"NANWATCH_ENABLE": "0"}, False)])
-def test_an_unknown_release_is_named_and_left_unharmed(watch, tmp_path, env, warns):
-    library = tmp_path / "libpaddle.so"
-    subprocess.run(
-        ["g++", "-shared", "-fPIC", "-Wl,-soname,libpaddle.so", "-o", library, PROGRAMS / "unknown.cpp"],
-        check=True,
-    )
+def test_an_unknown_release_is_named_and_left_unharmed(watch, env, warns):
+    library = BUILD / "tests/programs/libpaddle.so"
     program = f"import ctypes; ctypes.CDLL({str(library)!r}).PyInit_libpaddle()"
     run = watch([sys.executable, "-c", program], "--devices", "gpu,cpu", env=env)
     assert (run.status, run.stdout) == (0, "called\nthrown\n")

@@ -41,7 +41,11 @@ target_link_libraries(hide_library PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(failing_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                                                 LIBRARY_OUTPUT_DIRECTORY ${programs}/failing_driver)
 add_library(odd_torch MODULE odd_torch.c)
-set_target_properties(hide_library odd_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${programs})
+add_library(odd_paddle SHARED paddle/unknown.cpp)
+set_target_properties(odd_paddle PROPERTIES OUTPUT_NAME paddle CXX_VISIBILITY_PRESET default)
+# Its calls must be open to interposition, as those between Paddle's files are.
+target_compile_options(odd_paddle PRIVATE -O0)
+set_target_properties(hide_library odd_paddle odd_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${programs})
 
 add_executable(signal_exit signal_exit.c)
 target_link_libraries(signal_exit PRIVATE cuda_headers ${CMAKE_DL_LIBS})

@@ -1,13 +1,9 @@
-// Paddle's adapter. It attaches once Paddle has been imported and CUDA has started, whichever comes last. A
-// process that never uses CUDA keeps its full speed, unless it is to have its CPU tensors checked.
-#include <unistd.h>
-
+// Paddle's adapter.
 #include <cstring>
 
+#include "adapters/late_attachment.h"
 #include "adapters/paddle/host_reads.h"
 #include "adapters/paddle/operator_run.h"
-#include "config/load.h"
-#include "process/start.h"
 #include "report/paddle_log.h"
 
 namespace nanwatch::paddle {
@@ -29,19 +25,10 @@ void attach() {
 class PaddleAdapter final : public OperatorAdapter {
  public:
   void on_python_import(const char* entry_point) noexcept override {
-    if (std::strcmp(entry_point, "PyInit_libpaddle") != 0 || !find_library()) return;
-    is_imported_ = true;
-    if (!has_cuda_started_ && !load_config(environ).config.devices.cpu) return;
-    with_engine(start_engine(), [](Engine&) {
-      attach();
-      listen_to_python();
-    });
+    if (std::strcmp(entry_point, "PyInit_libpaddle") == 0 && find_library()) attachment_.on_import();
   }
 
-  void on_cuda_start(Engine&) override {
-    has_cuda_started_ = true;
-    if (is_imported_) attach();
-  }
+  void on_cuda_start(Engine&) override { attachment_.on_cuda_start(); }
 
   // A library call or a kernel outside any operator may still belong to a node.
   bool annotate(Selection& selection, WorkSite& site) override {
@@ -55,8 +42,7 @@ class PaddleAdapter final : public OperatorAdapter {
   std::optional<CopySource> source_of_copy(Range bytes) override { return paddle::source_of_copy(bytes); }
 
  private:
-  std::atomic<bool> is_imported_ = false;
-  std::atomic<bool> has_cuda_started_ = false;
+  LateAttachment attachment_{attach};
 };
 
 constinit PaddleAdapter the_adapter;

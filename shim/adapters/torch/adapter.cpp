@@ -1,15 +1,10 @@
-// PyTorch's adapter. It attaches once PyTorch has been imported and CUDA has started, whichever comes last. A
-// process that never uses CUDA keeps its full speed, unless it is to have its CPU tensors checked.
-#include <unistd.h>
-
-#include <atomic>
+// PyTorch's adapter.
 #include <cstring>
 
+#include "adapters/late_attachment.h"
 #include "adapters/torch/attach.h"
 #include "adapters/torch/thread.h"
 #include "base/safe_read.h"
-#include "config/load.h"
-#include "process/start.h"
 
 namespace nanwatch::torch {
 namespace {
@@ -22,19 +17,10 @@ class TorchAdapter final : public Adapter {
  public:
   void on_python_import(const char* entry_point) noexcept override {
     // Other packages have a module of that name too.
-    if (std::strcmp(entry_point, kModuleEntry) != 0 || !has_library_loaded()) return;
-    is_imported_ = true;
-    if (!has_cuda_started_ && !load_config(environ).config.devices.cpu) return;
-    with_engine(start_engine(), [](Engine&) {
-      attach();
-      listen_to_python();
-    });
+    if (std::strcmp(entry_point, kModuleEntry) == 0 && has_library_loaded()) attachment_.on_import();
   }
 
-  void on_cuda_start(Engine&) override {
-    has_cuda_started_ = true;
-    if (is_imported_) attach();
-  }
+  void on_cuda_start(Engine&) override { attachment_.on_cuda_start(); }
 
   bool annotate(Selection& selection, WorkSite& site) override {
     Thread* const thread = Thread::if_active();
@@ -70,8 +56,7 @@ class TorchAdapter final : public Adapter {
   }
 
  private:
-  std::atomic<bool> is_imported_ = false;
-  std::atomic<bool> has_cuda_started_ = false;
+  LateAttachment attachment_{attach};
 };
 
 }  // namespace
