@@ -158,11 +158,12 @@ def test_the_pad_that_runs_out_of_memory_is_reported_at_its_line(mindspore, rele
     assert run.stderr.index("nanwatch: out of memory on gpu:0") < run.stderr.index("Traceback")
 
 
-@pytest.mark.parametrize("mode", ["eager", long("graph")])
-def test_a_failed_allocation_of_a_worker_is_reported_at_its_line(mindspore, mode):
+@pytest.mark.parametrize(("mode", "tag"), [("eager", "operator"), long("graph", "call")])
+def test_a_failed_allocation_of_a_worker_is_reported_before_the_read(mindspore, mode, tag):
     run = mindspore("mindspore", PROGRAMS / "too_large.py", "GPU", mode)
     assert run.status == 1
-    assert origin_of(PROGRAMS / "too_large.py") in [place(each["site"]) for each in run.events("exception")]
+    line = tagged("mindspore/too_large.py", tag)[1]
+    assert ("too_large.py", line) in [place(each["site"]) for each in run.events("exception")]
 
 
 @pytest.mark.parametrize("release", ["mindspore", *map(long, NEWER)])

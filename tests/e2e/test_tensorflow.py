@@ -216,8 +216,10 @@ def test_the_loss_is_checked_between_the_steps_of_every(tensorflow):
 
 
 @pytest.mark.long
-def test_cpu_tensors_take_the_same_path(tensorflow):
-    run = tensorflow(PROGRAMS / "faults.py", options=[*GO_ON, "--devices", "gpu,cpu"], env=NO_GPU)
+@pytest.mark.parametrize("onednn", "01")
+def test_cpu_tensors_take_the_same_path(tensorflow, onednn):
+    env = {**NO_GPU, "TF_ENABLE_ONEDNN_OPTS": onednn}
+    run = tensorflow(PROGRAMS / "faults.py", options=[*GO_ON, "--devices", "gpu,cpu"], env=env)
     assert_ran_on("CPU", run)
     assert_traced(run, set(FAULTS) - {"folded", "session", "compiled_gradient"})
 

@@ -64,7 +64,7 @@ void describe_kernel(const OpKernel* made, const void* construction) {
   const std::string title = abi().trace_string(made, construction, false);
   const size_t colon = title.rfind(':');
   const std::string_view name = std::string_view(title).substr(0, colon);
-  const std::string_view type = std::string_view(title).substr(colon + 1);
+  const std::string_view type = type_before_onednn(std::string_view(title).substr(colon + 1));
   auto kernel = std::make_shared<Kernel>();
   const bool is_function = type.starts_with("__");
   kernel->type = is_function ? "PartitionedCall" : intern(type);

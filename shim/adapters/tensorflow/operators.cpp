@@ -112,6 +112,13 @@ uint8_t results_of(std::string_view type) {
 
 }  // namespace
 
+std::string_view type_before_onednn(std::string_view type) {
+  for (const std::string_view prefix : {"_MklNative", "_MklEager", "_Mkl"}) {
+    if (type.starts_with(prefix)) return type.substr(prefix.size());
+  }
+  return type;
+}
+
 OperatorFacts facts_of(std::string_view type) {
   OperatorFacts facts{.kind = kind_of(type), .arithmetic = arithmetic_of_type(type)};
   facts.is_optimizer = type.starts_with("ResourceApply") || type.starts_with("ResourceSparseApply");

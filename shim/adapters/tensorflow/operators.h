@@ -31,6 +31,9 @@ struct OperatorFacts {
   }
 };
 
+// On some processors TensorFlow swaps an operator for oneDNN's, such as Softmax for _MklSoftmax.
+std::string_view type_before_onednn(std::string_view type);
+
 OperatorFacts facts_of(std::string_view type);
 
 // Where the non-finite values of a constant come from, if Grappler has folded a node of that type into it.

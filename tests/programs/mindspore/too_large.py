@@ -6,8 +6,8 @@ from mindspore import nn, ops
 
 class Repeat(nn.Cell):
     def construct(self, x):
-        return ops.Tile()(x, (400_000, 400_000))  # origin
+        return ops.Tile()(x, (400_000, 400_000))  # @operator
 
 
-repeated = Repeat()(tensor([[1.0, 2.0]]))
+repeated = Repeat()(tensor([[1.0, 2.0]]))  # @call
 print(repeated.asnumpy().sum())
