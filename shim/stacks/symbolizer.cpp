@@ -29,6 +29,11 @@ struct NativeFrame {
   bool is_own = false;  // in nanwatch itself
 };
 
+struct TailCallers {
+  OpenBinary* binary = nullptr;
+  std::vector<uintptr_t> jumps;
+};
+
 struct Call {
   uintptr_t return_address;
   std::optional<Location> location;
@@ -104,6 +109,7 @@ class Symbolizer {
  public:
   std::vector<Frame> frames_of(const std::vector<Call>& calls, const Libdw* dw) {
     if (places_.size() > kMaxRememberedAddresses) places_.clear();
+    if (tail_callers_.size() > kMaxRememberedAddresses) tail_callers_.clear();
     std::vector<NativeFrame> frames;
     for (const Call& call : calls) append_call(frames, call, dw);
     mark_static_cuda_not_user(frames);
@@ -153,16 +159,25 @@ class Symbolizer {
     for (const SourcePlace& place : places->second) frames.push_back(make_frame(place, open.binary, &open));
   }
 
-  // Restores the frames that tail calls left out. They may be in the caller's binary or in the callee's.
+  // Restores the frames that tail calls left out. The search is slow, and a retry loop asks again and again.
   void append_tail_callers(std::vector<NativeFrame>& frames, OpenBinary& caller, uintptr_t return_address) {
+    const NativeFrame& callee = frames.back();
+    const auto [found, is_new] =
+        tail_callers_.try_emplace({&caller, return_address, callee.binary, callee.signature});
+    if (is_new) found->second = find_tail_callers(caller, return_address, callee);
+    for (const uintptr_t jump : found->second.jumps) append_places(frames, *found->second.binary, jump);
+  }
+
+  // They may be in the caller's binary or in the callee's.
+  static TailCallers find_tail_callers(OpenBinary& caller, uintptr_t return_address,
+                                       const NativeFrame& callee) {
     const std::string target = caller.debug_info->target_of_call(return_address);
-    const NativeFrame callee = frames.back();
     for (OpenBinary* open : {&caller, callee.binary}) {
       if (!open || !open->debug_info) continue;
-      const std::vector<uintptr_t> jumps = jumps_between(*open->debug_info, target, callee, kMaxTailCalls);
-      for (const uintptr_t jump : jumps) append_places(frames, *open, jump);
-      if (!jumps.empty()) return;
+      std::vector<uintptr_t> jumps = jumps_between(*open->debug_info, target, callee, kMaxTailCalls);
+      if (!jumps.empty()) return {open, std::move(jumps)};
     }
+    return {};
   }
 
   // A function that ends with a launch jumps to the stub, and so is missing from the stack. Gives the
@@ -183,6 +198,9 @@ class Symbolizer {
 
   std::map<std::pair<std::string, uintptr_t>, OpenBinary> binaries_;
   std::map<std::pair<const OpenBinary*, uintptr_t>, std::vector<SourcePlace>> places_;
+  // By the caller and its return address, and the callee with its signature.
+  std::map<std::tuple<const OpenBinary*, uintptr_t, const OpenBinary*, std::string>, TailCallers>
+      tail_callers_;
 };
 
 Guarded<Symbolizer>& symbolizer() {
