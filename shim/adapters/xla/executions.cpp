@@ -156,9 +156,8 @@ void Execution::note_donations() {
   }
   for (size_t number = 0; number < executable_->results && !donated.empty(); ++number) {
     const std::optional<Array> array = api_.array_in(call_.results[0][number]);
-    const auto same = std::ranges::find_if(donated, [&](const Array& each) {
-      return array && each.dtype == array->dtype && each.sizes == array->sizes;
-    });
+    const auto same = std::ranges::find_if(
+        donated, [&](const Array& each) { return array && each.has_type_and_shape_of(*array); });
     if (same == donated.end()) continue;
     donated.erase(same);
     const auto known = history().lock();

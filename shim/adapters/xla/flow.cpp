@@ -54,10 +54,6 @@ std::vector<const Listed*> ends_among(std::span<const Listed* const> order, cons
   return ends;
 }
 
-bool is_alike(const Array& one, const Array& other) {
-  return one.dtype == other.dtype && one.sizes == other.sizes;
-}
-
 std::vector<Flow> flows_through(const Fusion& fusion, std::span<const Flow> operands) {
   const Body& body = fusion.body();
   std::vector<Flow> flows;
@@ -167,8 +163,9 @@ Roles Training::roles_of(std::span<const Array> returned) const {
   for (size_t number = 0; number < returned.size(); ++number) {
     const auto holds = [&](bool Result::* property) {
       if (is_in_order) return results[number].*property;
-      auto alike = results | std::views::filter(
-                                 [&](const Result& each) { return is_alike(each.array, returned[number]); });
+      auto alike = results | std::views::filter([&](const Result& each) {
+                     return each.array.has_type_and_shape_of(returned[number]);
+                   });
       return !alike.empty() && std::ranges::all_of(alike, property);
     };
     roles.follows_gradient[number] = holds(&Result::follows_gradient);

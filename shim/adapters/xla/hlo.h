@@ -22,6 +22,9 @@ struct Array {
 
   uint64_t numel() const;
   uint64_t bytes() const { return numel() * bits / 8; }
+  bool has_type_and_shape_of(const Array& other) const {
+    return dtype == other.dtype && sizes == other.sizes;
+  }
   // Nothing if there is nothing to scan.
   std::optional<TensorView> at(uint64_t address) const;
 };
