@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <utility>
 
 #include "stacks/gil.h"
@@ -33,9 +32,7 @@ void notify_listener(const Owned& exception, bool is_on_main_thread) noexcept tr
   for (Owned entry = exception["__traceback__"]; entry && frames.size() < kMaxFrames;
        entry = entry["tb_next"]) {
     const Owned code = entry["tb_frame"]["f_code"];
-    frames.push_back({code["co_filename"].text(),
-                      static_cast<int>(std::strtol(entry["tb_lineno"].text().c_str(), nullptr, 10)),
-                      code["co_name"].text()});
+    frames.push_back({code["co_filename"].text(), entry["tb_lineno"].integer(), code["co_name"].text()});
   }
   std::ranges::reverse(frames);
   stacks::mark_user_python_frames(frames);

@@ -1,6 +1,7 @@
 // Python's stable ABI, reached without its headers. All of it needs the GIL.
 #pragma once
 
+#include <cstdlib>
 #include <string>
 #include <utility>
 
@@ -55,6 +56,9 @@ class Owned {
                              : nullptr);
     return bytes ? python<const char*>("PyBytes_AsString", bytes.get()) : "";
   }
+
+  // 0 if it is no number.
+  int integer() const { return static_cast<int>(std::strtol(text().c_str(), nullptr, 10)); }
 
  private:
   Object object_;

@@ -34,8 +34,7 @@ bool is_generated(const Frame& frame) {
 Frame frame_in(Object tuple) {
   const auto item = [&](ssize_t index) { return Owned(python("PySequence_GetItem", tuple, index)); };
   const Owned function = item(2);
-  const auto line = static_cast<int>(std::strtol(item(1).text().c_str(), nullptr, 10));
-  return {item(0).text(), line, function ? function.text() : ""};
+  return {item(0).text(), item(1).integer(), function ? function.text() : ""};
 }
 
 // Adds the map that this thread is under. It runs no bytecode, in which an interruption would be lost.

@@ -44,7 +44,7 @@ Owned item_of(Object sequence, ssize_t index) {
 }
 
 int index_of(const Owned& tensor) {
-  return static_cast<int>(std::strtol(tensor["value_index"].text().c_str(), nullptr, 10));
+  return tensor["value_index"].integer();
 }
 
 TensorId id_of(const Owned& tensor) {
