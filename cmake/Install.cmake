@@ -5,7 +5,7 @@ function(install_nanwatch bin prefix)
   install(TARGETS nanwatch DESTINATION ${bin} ${ARGN})
   install(TARGETS shim DESTINATION ${prefix}/lib ${ARGN})
   install(FILES include/nanwatch/nanwatch.h DESTINATION ${prefix}/include/nanwatch ${ARGN})
-  install(DIRECTORY python/nanwatch DESTINATION ${private}/python ${ARGN} PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY python/ DESTINATION ${private}/python ${ARGN} PATTERN __pycache__ EXCLUDE)
 
   get_target_property(simulator_libraries simgpu MANUALLY_ADDED_DEPENDENCIES)
   install(TARGETS ${simulator_libraries} DESTINATION ${private}/simgpu ${ARGN})

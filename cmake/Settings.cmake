@@ -54,8 +54,8 @@ function(nanwatch_library name)
   nanwatch_unity(nanwatch_${name} ALONE ${ARG_ALONE})
 endfunction()
 
-# embed_python(TARGET SCRIPT): lets the target's sources include NAME.py.inc, which is the script as a string literal.
-function(embed_python target path)
+# embed_text(TARGET NAME): lets the target's sources include NAME.inc, which is that file as a string literal.
+function(embed_text target path)
   get_filename_component(name ${path} NAME)
   file(READ ${path} script)
   file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"python(@script@)python\"\n" @ONLY)

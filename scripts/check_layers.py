@@ -14,7 +14,7 @@ from pathlib import Path
 LAYERS = [
     ["base"],
     ["config", "memory", "ptx", "outputs", "scan", "stacks"],
-    ["lineage", "device", "report", "failures"],
+    ["lineage", "device", "report", "verdicts", "failures"],
     ["engine"],
     ["process"],
     ["adapters"],

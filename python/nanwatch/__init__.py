@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from . import _arrays, _library
+from ._findings import Record, Subscription
 
-__all__ = ["active", "check", "pause", "paused", "resume", "step"]
+__all__ = ["Record", "Subscription", "active", "check", "findings", "on_finding", "pause", "paused", "resume", "step"]
 
 _COULD_NOT_LOOK = -1
 _LIBRARY = _library.find()
@@ -61,3 +62,21 @@ def check(array: object, name: str = "") -> int:
         return 0
     with _arrays.device_of(array):
         return _library.check(_LIBRARY, buffer, name)
+
+
+def findings(wait: bool = True) -> list[Record]:
+    """A record for each site with a finding or a warning so far, the one that changed last at the end.
+
+    With `wait`, the work that has been enqueued is judged first.
+    """
+    if _LIBRARY is not None and wait:
+        _LIBRARY.nanwatch_v1_wait(False)
+    return _library.records_since(_LIBRARY, 0)
+
+
+def on_finding(callback: Callable[[Record], object]) -> Subscription:
+    """Have `callback` called with each record that is new, or whose count has risen.
+
+    The calls come from another thread, until the result is closed or the program ends.
+    """
+    return Subscription(_LIBRARY if active() else None, callback)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import json
+from typing import Any
 
 from ._arrays import Buffer
 
@@ -19,6 +21,19 @@ def find() -> ctypes.CDLL | None:
     scan.argtypes = [pointer, integer, integer, numbers, numbers, pointer, ctypes.c_char_p]
     scan.restype = ctypes.c_longlong
     return process
+
+
+def records_since(library: ctypes.CDLL | None, revision: int) -> list[dict[str, Any]]:
+    """The records that have changed since that revision, in the order of their changes."""
+    if library is None:
+        return []
+    read = library.nanwatch_v1_findings
+    read.argtypes, read.restype = [ctypes.c_uint64, ctypes.c_char_p, ctypes.c_size_t], ctypes.c_size_t
+    buffer = ctypes.create_string_buffer(0)
+    # More may have come between two calls.
+    while (size := read(revision, buffer, len(buffer))) > len(buffer):
+        buffer = ctypes.create_string_buffer(size)
+    return [json.loads(line) for line in buffer.raw[:size].splitlines()]
 
 
 def check(library: ctypes.CDLL, buffer: Buffer, name: str) -> int:

@@ -5,9 +5,9 @@ endforeach()
 
 nanwatch_library(
   adapters
-  SOURCES arithmetic.cpp call.cpp kept_ptx.cpp library_call.cpp python_patches.cpp recent_uploads.cpp running_operator.cpp
-          strided_array.cpp tensor_view.cpp
+  SOURCES arithmetic.cpp call.cpp class_names.cpp kept_ptx.cpp library_call.cpp python_patches.cpp recent_uploads.cpp
+          running_operator.cpp strided_array.cpp tensor_view.cpp
   # It needs the process's engine, which the engine's own tests do not link.
   ALONE python_patches.cpp
   LINK nanwatch_process)
-embed_python(nanwatch_adapters python_patches.py)
+embed_text(nanwatch_adapters python_patches.py)

@@ -14,7 +14,8 @@ enum class Limit : uint8_t {
   copied_images,
   shared_values,
   compiled_programs,
-  graph_nodes
+  graph_nodes,
+  records
 };
 
 // A bit for each limit.

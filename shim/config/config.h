@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "config/suppressions.h"
+
 namespace nanwatch {
 
 // The exit status of a program that nanwatch has stopped.
@@ -49,6 +51,10 @@ struct Config {
   std::string save_inputs;  // a folder; load_config() turns `sync` on with it
   OnOom on_oom = OnOom::report;
   uint64_t stall_seconds = 120;
+  RuleVerdicts rules;
+  std::vector<std::string> suppression_files;
+  std::vector<Suppression> suppressions;  // load_config() reads them from those files
+  bool uses_default_suppressions = true;
 };
 
 }  // namespace nanwatch

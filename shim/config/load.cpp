@@ -42,6 +42,11 @@ LoadedConfig load_config(const char* const* environment) {
     read_variable(entry.substr(0, equals), entry.substr(equals + 1), loaded);
   }
   if (!loaded.config.save_inputs.empty()) loaded.config.sync = true;
+  for (const std::string& path : loaded.config.suppression_files) {
+    SuppressionList list = read_suppressions(path);
+    std::ranges::move(list.entries, std::back_inserter(loaded.config.suppressions));
+    std::ranges::move(list.problems, std::back_inserter(loaded.problems));
+  }
   return loaded;
 }
 

@@ -12,6 +12,11 @@ using Kind = ValueForm::Kind;
 constexpr ValueForm kOnOff = {Kind::on_off, "", "1, true, on or yes; or 0, false, off or no"};
 constexpr ValueForm kFolder = {Kind::folder, "DIR", "the path of a folder"};
 constexpr ValueForm kNames = {Kind::list, "NAMES", "names or globs, separated by commas"};
+constexpr ValueForm kSkips = {Kind::list, "WHAT", "lines, modules, names or globs, separated by commas"};
+constexpr ValueForm kFiles = {Kind::list, "FILE", "paths of files, separated by commas"};
+constexpr ValueForm kRules = {Kind::list, "NAME=VERDICT",
+                              "NAME=stop, NAME=warn or NAME=ignore, where NAME is loss, state, host, decision, "
+                              "divisor, scale, check, cast, comparison, served or checkpoint"};
 constexpr ValueForm kName = {Kind::other, "NAME", "one name or glob"};
 constexpr ValueForm kMode = {
     Kind::other, "MODE",
@@ -84,8 +89,9 @@ constexpr Setting kSettings[] = {
     {"NANWATCH_CHECKED_OP_LIST", "--check", kNames, "all",
      "Only these operators and kernels can be blamed: names or globs, separated by commas.",
      store<&Config::checked_ops, parse_names>},
-    {"NANWATCH_SKIPPED_OP_LIST", "--skip", kNames, "none",
-     "What these operators and kernels create is excused, wherever it goes. Wins over `--check`.",
+    {"NANWATCH_SKIPPED_OP_LIST", "--skip", kSkips, "none",
+     "What is born at these lines (`train.py:17`), or in these modules, operators or kernels, is excused "
+     "wherever it goes. Wins over `--check`.",
      store<&Config::skipped_ops, parse_names>},
     {"NANWATCH_DEBUG_STEP", "--steps", kSteps, "all",
      "Check only these steps. `1,5` is steps 1 to 5, both included, counted from 0.",
@@ -96,6 +102,13 @@ constexpr Setting kSettings[] = {
     {"NANWATCH_STOP_ON", "--stop-on", kStopOn, "escape",
      "What counts as a finding: an `escape`, a computed `birth`, or `any` non-finite output (Paddle's rule).",
      store<&Config::stop_on, parse_stop_on>},
+    {"NANWATCH_RULES", "--rule", kRules, "none",
+     "Makes a rule `stop`, `warn` or `ignore`, as in `host=warn`.", store<&Config::rules, parse_rule_verdicts>},
+    {"NANWATCH_SUPPRESSIONS", "--suppressions", kFiles, "none",
+     "A file with an entry of `--skip` on each line.", store<&Config::suppression_files, parse_names>},
+    {"NANWATCH_DEFAULT_SUPPRESSIONS", "--default-suppressions", kOnOff, "1",
+     "`0` does without the suppressions that nanwatch ships for well-known libraries.",
+     store<&Config::uses_default_suppressions, parse_switch>},
     {"NANWATCH_STEP_MARKER", "--step-marker", kName, "none",
      "A kernel that ends a step, for programs whose framework does not tell.",
      store<&Config::step_marker, parse_name>},

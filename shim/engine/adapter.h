@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/thrown_object.h"
-#include "lineage/work.h"
+#include "lineage/lasting_state.h"
 #include "outputs/access.h"
 
 namespace nanwatch {
@@ -81,6 +81,9 @@ class Adapter {
   // reads these bytes of a device.
   virtual void annotate_upload(Range /*bytes*/, WorkSite& /*site*/) {}
   virtual void annotate_download(Range /*bytes*/, WorkSite& /*site*/) {}
+  // Adds the tensors of the program's models and optimizers. It may be called on any thread, with no GIL.
+  virtual void list_state(std::vector<StateTensor>& /*tensors*/) {}
+
   // Whether an allocation that failed with this stack came from the framework's own allocator, which retries,
   // and calls FailedAllocations::on_cache_exhausted() when it gives up.
   virtual bool retries_allocation(StackId /*stack*/) { return false; }

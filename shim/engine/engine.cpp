@@ -20,7 +20,7 @@ struct Engine::Parts {
         selection(config),
         sites(tracker, selection, adapters),
         streams(tracker, process, std::move(make_scanner)),
-        results(tracker, selection),
+        results(tracker, selection, adapters),
         failed_calls(tracker, sites, results.failure_log(), process),
         failed_allocations(tracker, failed_calls, results.failure_log(), adapters, process),
         stalls(tracker, results.failure_log()),
@@ -81,6 +81,7 @@ void Engine::observe(const StreamRef& stream, Observation observation) {
   work.kind = observation.kind;
   work.inputs = std::move(observation.inputs);
   work.traits = observation.traits;
+  work.parameter_address = observation.parameter_address;
   if (observation.allows_batching) scope.allow_batching();
   if (observation.omits_placeholders) scope.omit_placeholders();
   scope.start();
@@ -116,6 +117,11 @@ void Engine::flush_batch(const StreamRef* batched_on) {
   Tracker& tracker = parts_->tracker;
   if (!batched_on || tracker.batch().is_due_before(batched_on->context().get(), batched_on->handle()))
     tracker.flush_batch();
+}
+
+void Engine::await_results(std::chrono::milliseconds patience) {
+  parts_->tracker.flush_batch();
+  parts_->results.await_scans(patience, parts_->waits.now());
 }
 
 uint64_t Engine::step() const {

@@ -2,6 +2,7 @@
 // Thread-safe, with no lock for its callers to take. Each part has a header of its own.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -24,13 +25,14 @@ class Transfers;
 
 // A use of values that writes nothing, and that an escape rule looks at.
 struct Observation {
-  Work::Kind kind = Work::Kind::download;  // or loss, decision or state
+  Work::Kind kind = Work::Kind::download;  // or loss, decision, state or gradient
   WorkSite site;
   std::vector<Input> inputs;
   Traits traits;
   // As in WorkScope.
   bool allows_batching = false;
   bool omits_placeholders = false;
+  uint64_t parameter_address = 0;  // as in Work
 };
 
 class Engine {
@@ -61,6 +63,9 @@ class Engine {
   // Launches the scans that wait in the batch, before a call that could overtake them. Work that is batched
   // itself gives its stream, and lets them wait unless they are due. Only Call::forward() needs this.
   void flush_batch(const StreamRef* batched_on = nullptr);
+
+  // Waits for the scans of the work so far, for as long as results keep coming.
+  void await_results(std::chrono::milliseconds patience);
 
   // Steps.
 

@@ -6,15 +6,21 @@
 
 namespace nanwatch {
 
-void Launches::count(const StreamRef& stream, const WorkSite& site, bool may_wait) {
+uint64_t Launches::count(const StreamRef& stream, const WorkSite& site, bool may_wait) {
+  uint64_t number = 0;
   {
     const auto tables = tracker_.lock();
     ++(stream.capture() ? stream.capture()->launches : tables->coverage.launches);
-    if (stream.is_capturing()) return;
-    if (!stream.is_known()) return tables->timeline.note_unknown_launch();
+    if (stream.is_capturing()) return 0;
+    number = tracker_.launches(*tables);
+    if (!stream.is_known()) {
+      tables->timeline.note_unknown_launch();
+      return number;
+    }
     tables->timeline.note_launch(stream.key(), site);
   }
   on_launched(stream, may_wait);
+  return number;
 }
 
 void Launches::on_launched(const StreamRef& stream, bool may_wait) {

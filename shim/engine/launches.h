@@ -18,8 +18,8 @@ class Launches {
       : tracker_(tracker), waits_(waits), process_(process) {}
 
   // A launch that the program has just made. Under --sync this waits for it, so that a fault is known to be
-  // its own. `may_wait` is false if it may be waiting for other ranks.
-  void count(const StreamRef& stream, const WorkSite& site, bool may_wait);
+  // its own. `may_wait` is false if it may be waiting for other ranks. Returns its number, or 0 in a capture.
+  uint64_t count(const StreamRef& stream, const WorkSite& site, bool may_wait);
   // After any launch on a known stream, of a kernel or of a graph.
   void on_launched(const StreamRef& stream, bool may_wait);
   // One outside the step window, of which nothing else is noted.

@@ -7,26 +7,42 @@
 
 #include "base/large_stack.h"
 #include "engine/internal/tracker.h"
+#include "engine/state_watch.h"
 #include "failures/failure_log.h"
 #include "report/limits.h"
 #include "report/reporter.h"
 #include "stacks/python_calls.h"
+#include "verdicts/verdicts.h"
 
 namespace nanwatch {
 
 struct Results::Outputs {
-  explicit Outputs(const Config& config) : reporter(config), failure_log(config, reporter.lock()->events()) {}
+  struct Teller {
+    Teller(const Config& config, Records& records) : verdicts(config), reporter(config, records) {}
 
+    Verdicts verdicts;
+    Reporter reporter;
+  };
+
+  Outputs(Tracker& tracker, Adapters adapters)
+      : teller(tracker.config(), records), state(tracker, adapters), failure_log(tracker.config(), teller.lock()->reporter.events()) {}
+
+  Records records;
   // Held while events are written, so that they keep their order and a stop cannot cut a report short. It is
   // taken before the tracker's lock.
-  Guarded<Reporter> reporter;
+  Guarded<Teller> teller;
+  StateWatch state;
   FailureLog failure_log;
   std::atomic<bool> is_publishing = false;
   std::atomic<bool> has_closed = false;
+  std::atomic<bool> wants_stop = false;  // it is set once the report is out
+  std::atomic<bool> are_stops_held = false;
+  std::atomic<uint64_t> guilty_sequence = 0;
+  std::atomic<int> guilty_thread = 0;
 };
 
-Results::Results(Tracker& tracker, Selection& selection)
-    : tracker_(tracker), selection_(selection), outputs_(std::make_unique<Outputs>(tracker.config())) {}
+Results::Results(Tracker& tracker, Selection& selection, Adapters adapters)
+    : tracker_(tracker), selection_(selection), outputs_(std::make_unique<Outputs>(tracker, adapters)) {}
 
 Results::~Results() = default;
 
@@ -36,39 +52,25 @@ bool Results::poll() {
 }
 
 bool Results::publish() {
-  announce_reached_limits();
-  {
-    const auto tables = tracker_.lock();
-    // What another thread has taken must be out before the program goes on to print.
-    if (!tables->judge.has_events() && !outputs_->is_publishing) return tables->judge.wants_stop();
-  }
-  const auto reporter = outputs_->reporter.lock();
-  std::vector<LineageEvent> events;
-  bool wants_stop = false;
-  {
-    const auto tables = tracker_.lock();
-    events = tables->judge.take_events();
-    wants_stop = tables->judge.wants_stop();
-    outputs_->is_publishing = true;
-  }
-  on_large_stack([&] {
-    for (const LineageEvent& event : events) reporter->publish(event);
-  });
-  outputs_->is_publishing = false;
-  return wants_stop;
+  return publish(false, false);
 }
 
 bool Results::judge_finished_work() {
-  bool is_news = false;
+  bool is_state_due = false;
   {
     const auto tables = tracker_.lock();
     tables->collect_results(true);
     judge_host_reads(*tables, false);
-    is_news = tables->judge.wants_stop() && tables->judge.has_events();
+    is_state_due = outputs_->state.is_due(*tables);
   }
-  // What the program printed before belongs above the report.
-  if (is_news && !tracker_.config().raise) flush_program_output(true);
-  return publish();
+  if (is_state_due) outputs_->state.look(false);
+  return publish(true, false);
+}
+
+bool Results::judge_ending() {
+  tracker_.lock()->collect_results(true);
+  outputs_->state.look(true);
+  return publish(true, true);
 }
 
 bool Results::judge_last_work() {
@@ -79,12 +81,13 @@ bool Results::judge_last_work() {
     tables->judge.run();
     judge_host_reads(*tables, true);
   }
-  return publish();
+  return publish(false, true);
 }
 
 bool Results::has_open_work() {
   const auto tables = tracker_.lock();
-  return tables->awaits_results() || !tables->batch.is_empty() || tables->judge.wants_stop();
+  return tables->awaits_results() || !tables->batch.is_empty() || tables->judge.has_events() ||
+ outputs_->is_publishing || outputs_->wants_stop || outputs_->state.is_due(*tables);
 }
 
 bool Results::collect() {
@@ -99,19 +102,30 @@ bool Results::await_scans(std::chrono::milliseconds patience, uint64_t until) {
 }
 
 bool Results::wants_stop() {
-  return tracker_.lock()->judge.wants_stop();
+  return outputs_->wants_stop;
 }
 
 StopCause Results::stop_cause() {
-  return tracker_.lock()->judge.stop_cause();
+  return {outputs_->guilty_sequence, outputs_->guilty_thread};
 }
 
 void Results::resume() {
-  tracker_.lock()->judge.resume();
+  // What has been judged since followed from the same fault.
+  publish();
+  const auto teller = outputs_->teller.lock();
+  teller->verdicts.resume();
+  outputs_->wants_stop = false;
 }
 
-std::string Results::last_headline() {
-  return outputs_->reporter.lock()->last_headline();
+void Results::hold_stops(bool are_held) {
+  publish();
+  const auto teller = outputs_->teller.lock();
+  if (outputs_->are_stops_held.exchange(are_held)) teller->verdicts.resume();
+  teller->reporter.set_stops_held(are_held);
+}
+
+Records& Results::records() {
+  return outputs_->records;
 }
 
 uint64_t Results::submitted() {
@@ -132,7 +146,7 @@ bool Results::has_seen_launches() {
 }
 
 void Results::write_summary(std::optional<int> exit_status) {
-  const auto reporter = outputs_->reporter.lock();
+  const auto teller = outputs_->teller.lock();
   if (outputs_->has_closed.exchange(true)) return;
   announce_reached_limits();
   rusage usage{};
@@ -141,12 +155,12 @@ void Results::write_summary(std::optional<int> exit_status) {
   summary.steps = tracker_.steps().current();
   summary.peak_host_bytes = static_cast<uint64_t>(usage.ru_maxrss) << 10;
   summary.is_stopped = !exit_status;
-  summary.unmatched = selection_.unmatched();
+  std::vector<SiteBirths> births;
   {
     const auto tables = tracker_.lock();
     summary.coverage = tracker_.coverage(*tables);
     summary.operators = tables->judge.operator_calls();
-    summary.lingering = tables->judge.lingering();
+    births = tables->judge.births();
     summary.peak_device_bytes = tables->allocations.peak_bytes();
     for (const auto& [handle, context] : tables->contexts) {
       if (!context->pending()) continue;
@@ -155,8 +169,12 @@ void Results::write_summary(std::optional<int> exit_status) {
     }
   }
   on_large_stack([&] {
+    summary.sites = teller->verdicts.close(births);
+    const Excuses& excuses = teller->verdicts.excuses();
+    summary.unmatched = selection_.unmatched(excuses.matched_skips());
+    std::ranges::move(excuses.unmatched_in_files(), std::back_inserter(summary.unmatched));
     if (exit_status) summary.first_cause = outputs_->failure_log.first_cause(*exit_status, summary);
-    reporter->close(summary);
+    teller->reporter.close(summary);
   });
 }
 
@@ -166,7 +184,45 @@ FailureLog& Results::failure_log() {
 
 void Results::hold_across_forks() {
   outputs_->failure_log.hold_across_forks();
-  outputs_->reporter.hold_across_forks();
+  outputs_->records.hold_across_forks();
+  outputs_->teller.hold_across_forks();
+}
+
+bool Results::publish(bool is_on_programs_thread, bool is_ending) {
+  announce_reached_limits();
+  // What another thread has taken must be out before the program goes on to print.
+  if (!is_ending && !tracker_.lock()->judge.has_events() && !outputs_->is_publishing) return wants_stop();
+  const auto teller = outputs_->teller.lock();
+  outputs_->is_publishing = true;
+  std::vector<LineageEvent> events = tracker_.lock()->judge.take_events();
+  std::vector<Telling> tellings;
+  on_large_stack([&] {
+    tellings = teller->verdicts.hear(std::move(events));
+    const bool has_trained = tracker_.steps().has_trained();
+    if (auto judgement = is_ending ? teller->verdicts.take_unused_loss(has_trained) : std::nullopt)
+      tellings.emplace_back(*std::move(judgement));
+  });
+
+  const Finding* stop = nullptr;
+  for (Telling& telling : tellings) {
+    auto* const judgement = std::get_if<Judgement>(&telling);
+    if (judgement && judgement->is_told_in_full) outputs_->state.name_tensors(*judgement);
+    if (judgement && judgement->stops && !outputs_->are_stops_held) stop = &judgement->finding;
+  }
+  // What the program printed before belongs above the report.
+  if (stop && is_on_programs_thread && !tracker_.config().raise) flush_program_output(true);
+  if (!tellings.empty()) {
+    on_large_stack([&] {
+      for (const Telling& telling : tellings) teller->reporter.publish(telling);
+    });
+  }
+  if (stop) {
+    outputs_->guilty_sequence = stop->taint.birth->sequence;
+    outputs_->guilty_thread = (stop->escape ? stop->escape->site : stop->taint.birth->site).python_thread;
+    outputs_->wants_stop = true;
+  }
+  outputs_->is_publishing = false;
+  return wants_stop();
 }
 
 // The host reads managed memory with no copy to tell us. A non-finite result there that is overwritten, or

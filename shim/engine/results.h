@@ -7,27 +7,37 @@
 #include <string>
 #include <vector>
 
+#include "engine/adapter.h"
 #include "engine/selection.h"
 #include "lineage/coverage.h"
-#include "lineage/events.h"
 
 namespace nanwatch {
 
 class FailureLog;
+class Records;
 class Tracker;
 struct Tables;
 
+// Which finding wants the program stopped.
+struct StopCause {
+  uint64_t birth_sequence = 0;  // of the guilty work
+  int python_thread = 0;        // that let the value escape
+};
+
 class Results {
  public:
-  Results(Tracker& tracker, Selection& selection);
+  Results(Tracker& tracker, Selection& selection, Adapters adapters);
   ~Results();
 
   // Takes in new results cheaply. Returns whether there were any, or more are on their way.
   bool poll();
   // Reports all that has been judged. Returns whether a finding wants the program stopped.
   bool publish();
-  // Takes in every result that has come, and then does as publish().
+  // Takes in every result that has come, looks at lasting state if that is due, and then does as publish().
   bool judge_finished_work();
+  // The same where a program or a test ends, while its models are still there. What was in doubt only because
+  // more might follow is settled.
+  bool judge_ending();
   // judge_finished_work() at exit, where a scan that has not reported by now counts as unchecked. It calls no
   // CUDA.
   bool judge_last_work();
@@ -44,8 +54,10 @@ class Results {
   StopCause stop_cause();
   // The program has been told of the finding and may catch that, so later ones are reported again.
   void resume();
-  // Of the last finding, with its place.
-  std::string last_headline();
+  // While stops are held, a finding ends nothing: it only waits in the records, and silences those after it.
+  // Each call starts afresh.
+  void hold_stops(bool are_held);
+  Records& records();
 
   // How many pieces of work have been enqueued.
   uint64_t submitted();
@@ -62,6 +74,8 @@ class Results {
  private:
   struct Outputs;
 
+  // `is_on_programs_thread` unless it is in the background, or at exit.
+  bool publish(bool is_on_programs_thread, bool is_ending);
   void judge_host_reads(Tables& tables, bool is_exiting);
 
   Tracker& tracker_;

@@ -1,6 +1,6 @@
 #include "engine/selection.h"
 
-#include "base/kernel_name.h"
+#include <algorithm>
 
 namespace nanwatch {
 namespace {
@@ -10,10 +10,16 @@ std::vector<std::string> marker_list(const std::string& marker) {
   return {marker};
 }
 
+// Lines are matched only once something is born, and so cost a healthy run nothing.
+bool is_a_line(const std::string& skipped) {
+  return Suppression{skipped}.names_a_line();
+}
+
 }  // namespace
 
 Selection::Selection(const Config& config)
-    : is_empty_(config.checked_ops.empty() && config.skipped_ops.empty() && config.step_marker.empty()),
+    : is_empty_(config.checked_ops.empty() && config.step_marker.empty() &&
+                std::ranges::all_of(config.skipped_ops, is_a_line)),
       lists_(NameList(config.checked_ops), NameList(config.skipped_ops),
              NameList(marker_list(config.step_marker))) {}
 
@@ -36,26 +42,24 @@ Selection::Match Selection::match_names(const WorkSite& site) {
       lists->known.try_emplace({site.scope, site.op.data(), site.node.data(), site.kernel.data()});
   if (!is_new) return entry->second;
 
-  const std::string full_name = full_kernel_name(site.kernel);
-  const std::string short_name = short_kernel_name(site.kernel);
-  std::vector<std::string_view> names{site.kernel, full_name, short_name};
-  std::erase(names, "");
-  entry->second.ends_step = lists->step_marker.matches(names);
-
-  names.insert(names.end(), {site.op, site.node});
-  for (const Scope* scope = site.scope; scope; scope = scope->parent) names.push_back(scope->name);
-  std::erase(names, "");
-  entry->second.checked = lists->checked.empty() || lists->checked.matches(names);
-  entry->second.skipped = lists->skipped.matches(names);
+  const auto matches = [](NameList& list, const std::vector<std::string>& names) {
+    return list.matches(std::vector<std::string_view>(names.begin(), names.end()));
+  };
+  const std::vector<std::string> names = names_of(site);
+  entry->second = {.checked = lists->checked.empty() || matches(lists->checked, names),
+                   .skipped = matches(lists->skipped, names),
+                   .ends_step = matches(lists->step_marker, kernel_names_of(site))};
   return entry->second;
 }
 
-std::vector<std::string> Selection::unmatched() {
+std::vector<std::string> Selection::unmatched(std::span<const std::string> matched_skips) {
   const auto lists = lists_.lock();
   std::vector<std::string> sentences;
   const auto add = [&](const NameList& list, const char* option) {
     for (const std::string& name : list.unmatched()) {
-      sentences.push_back("'" + name + "' in " + option + " never matched an operator or a kernel");
+      if (&list == &lists->skipped && std::ranges::count(matched_skips, name) > 0) continue;
+      sentences.push_back("'" + name + "' in " + option + " never matched " +
+                          (is_a_line(name) ? "a NaN or an Inf" : "an operator or a kernel"));
     }
   };
   add(lists->checked, "--check (NANWATCH_CHECKED_OP_LIST)");

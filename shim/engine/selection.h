@@ -34,8 +34,8 @@ class Selection {
   bool is_empty() const { return is_empty_; }
   Match match(const WorkSite& site);
   Match match_range(std::string_view name);
-  // A sentence for each name that nothing has matched.
-  std::vector<std::string> unmatched();
+  // A sentence for each name that nothing has matched, here or as the line or module of a birth.
+  std::vector<std::string> unmatched(std::span<const std::string> matched_skips);
 
   void hold_across_forks() { lists_.hold_across_forks(); }
 

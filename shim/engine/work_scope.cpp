@@ -16,7 +16,7 @@ namespace {
 // Work that only stands for a use of a value has no name of its own for --check and --skip to match.
 bool is_selectable(const Work& work) {
   return work.kind != Work::Kind::loss && work.kind != Work::Kind::decision &&
-         work.kind != Work::Kind::state && work.kind != Work::Kind::inspection;
+         work.kind != Work::Kind::state && work.kind != Work::Kind::gradient && work.kind != Work::Kind::inspection;
 }
 
 // A collective waits for its peers, whose part this thread may have yet to enqueue.
@@ -106,7 +106,7 @@ bool WorkScope::is_batched() const {
 void WorkScope::note_launch(const StreamRef& stream, std::string_view kernel) {
   work_->site.kernel = kernel;
   ++work_->launches;
-  parts_.launches.count(stream, work_->site, may_wait_for(*work_));
+  work_->site.launch = parts_.launches.count(stream, work_->site, may_wait_for(*work_));
   match_.merge(parts_.selection.match(work_->site));
 }
 

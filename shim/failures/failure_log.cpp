@@ -10,6 +10,7 @@
 #include "report/event_json.h"
 #include "report/failure_story.h"
 #include "report/words.h"
+#include "stacks/source_lines.h"
 
 namespace nanwatch {
 namespace {

@@ -1,11 +1,18 @@
-// The functions behind include/nanwatch/nanwatch.h.
+// The functions behind include/nanwatch/nanwatch.h and python/nanwatch.
+#include <algorithm>
+
+#include "engine/results.h"
 #include "engine/sites.h"
+#include "engine/waits.h"
 #include "process/start.h"
+#include "report/records.h"
 
 namespace nanwatch {
 namespace {
 
 constexpr long long kCouldNotScan = -1;
+// A kernel may be waiting for the thread that asks.
+constexpr std::chrono::seconds kResultPatience{30};
 
 long long check_buffer(Engine& engine, const Input& buffer, CUstream handle, const char* name) {
   if (buffer.view.numel() == 0) return 0;
@@ -60,6 +67,29 @@ long long nanwatch_v1_check(const void* pointer, int dtype, int rank, const int6
                            name);
   });
   return count;
+}
+
+// Has all work so far judged, which may stop the program as any wait does. `is_ending` at the end of a test.
+void nanwatch_v1_wait(int is_ending) {
+  with_engine(start_engine(), [&](Engine& engine) {
+    engine.await_results(nanwatch::kResultPatience);
+    if (is_ending) engine.results().judge_ending();
+    engine.waits().on_work_done();
+  });
+}
+
+// Writes a line of JSON for each record whose revision is above that one, if there is room for them all.
+// Returns how many bytes that takes.
+size_t nanwatch_v1_findings(uint64_t revision, char* buffer, size_t capacity) {
+  std::string lines;
+  with_engine(start_engine(), [&](Engine& engine) { lines = engine.results().records().json_lines_since(revision); });
+  if (lines.size() <= capacity) std::ranges::copy(lines, buffer);
+  return lines.size();
+}
+
+// For a test runner: while stops are held, a finding is only recorded. --raise has its own way, and wins.
+void nanwatch_v1_hold_stops(int are_held) {
+  with_engine(start_engine(), [&](Engine& engine) { engine.results().hold_stops(are_held && !engine.config().raise); });
 }
 
 }  // extern "C"

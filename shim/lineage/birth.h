@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "config/rules.h"
+#include "lineage/traits.h"
 #include "lineage/work_site.h"
 #include "memory/shape.h"
 #include "memory/stats.h"
@@ -61,6 +63,14 @@ enum class Reason : uint8_t {
   too_few_elements,
   mask_arithmetic,
   loss_scaling,
+  mask_overflow,  // of a finite one, such as finfo.min
+  log_of_mask,
+  inner_overflow,   // a NaN from finite inputs that are large enough for one
+  unexplained_inf,  // from inputs that are too small to have overflowed
+  remainder_by_zero,
+  no_targets,
+  impossible_alignment,
+  singular_matrix,
 };
 
 // A tensor as a report shows it.
@@ -69,7 +79,10 @@ struct TensorFacts {
   View view;
   Shape shape;
   std::optional<Stats> stats;
-  bool is_divisor = false;
+  InputRole role = InputRole::plain;
+
+  // Of the element with that number in a scan, as the user would index it.
+  std::vector<uint64_t> index_of(uint64_t element) const;
 };
 
 // The bytes of an operator's inputs, for --save-inputs.
@@ -85,6 +98,16 @@ struct InputCopies {
 struct Magnitude {
   uint64_t step = 0;
   double largest = 0;
+};
+
+// What has become of a birth's values so far. Only the judge reads and changes it, but for `is_counted`.
+struct Fate {
+  bool was_tested = false;       // as by isnan
+  bool was_given_to_scaler = false;  // among the gradients that it checks
+  bool has_escaped = false;      // by any rule
+  uint64_t last_arithmetic = 0;  // the sequence number of the last work that computed with them and spread them
+  Verdict verdict_in_state = Verdict::ignore;  // the gravest that the state rule has given
+  bool is_counted = false;                     // among its site's escapes
 };
 
 // The work in whose output a NaN or an Inf first appeared.
@@ -103,6 +126,10 @@ struct Birth {
   bool inputs_unknown = false;
   bool named_by_reader = false;  // nothing is known of its writer, so the site is that of its first reader
   std::shared_ptr<const InputCopies> input_copies;
+  bool is_answer = false;  // of nanmean or its like, to having no values left
+  float lost_epsilon = 0;  // see Zeros
+  uint64_t samples = 0;    // see Work
+  mutable Fate fate;
 
   // A deliberate value, which is never blamed for a NaN that is made from it. A lone -Inf from the host or
   // from unchecked code counts as one.
@@ -133,7 +160,28 @@ struct Taint {
   Range range;        // they lie in here
   uint32_t hops = 0;  // pieces of work since the birth
   std::shared_ptr<const Path> path;
+  bool has_passed_arithmetic = false;
+  bool may_be_literal = false;  // it has passed work that also stores that Inf on purpose
+
+  // The last work that it has passed. That is not kept for a mask.
+  struct Writer {
+    WorkSite site;
+    uint64_t sequence = 0;
+  };
+  std::shared_ptr<const Writer> writer;
+
+  const WorkSite& last_site() const { return writer ? writer->site : birth->site; }
+  uint64_t written_at() const { return writer ? writer->sequence : birth->sequence; }
 };
+
+// Whether a computed value was most likely wanted: it is the answer of nanmean, or an Inf made from a mask.
+bool is_meant(const Taint& taint);
+
+// False for what is there on purpose, has been left out, or lies in memory that was never written.
+bool is_suspect(const Taint& taint);
+
+// An initialiser may pass through Inf on its way to finite values, as a truncated normal does.
+bool may_be_initialiser(const Taint& taint);
 
 // Whether `a` should be blamed rather than `b`.
 bool is_more_suspect(const Taint& a, const Taint& b);

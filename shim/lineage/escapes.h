@@ -1,4 +1,4 @@
-// The rules that say when a non-finite value has done harm.
+// The rules that say when a non-finite value has done harm, and how sure that is.
 #pragma once
 
 #include <vector>

@@ -45,10 +45,9 @@ void Judge::judge(Work& work) {
   }
   for (size_t number = 0; number < work.outputs.size(); ++number)
     judge_output(work, static_cast<int>(number));
-  follow_nodes(work);
+  follow_inputs(work);
   count_coverage(work);
-  const std::vector<Finding> findings = escapes_through(work, scaler_);
-  if (!findings.empty()) report(findings.front());
+  charge(escapes_through(work, scaler_));
 }
 
 void Judge::judge_output(const Work& work, int output_number) {
@@ -63,17 +62,19 @@ void Judge::judge_output(const Work& work, int output_number) {
   const std::vector<Taint>& taints = output.version->taints;
   const bool is_excused = work.site.left_out || (!taints.empty() && taints.front().birth->site.left_out);
   if (!is_excused && should_log(output.view.dtype, *stats)) {
-    events_.emplace_back(Measured{work.site, output_number, output.view.dtype, *stats});
+    events_.emplace_back(Measured{work.site, output_number, output.view.dtype, *stats,
+ taints.empty() ? nullptr : taints.front().birth});
   }
   for (const Taint& taint : taints) {
     const Birth& birth = *taint.birth;
     if (birth.site.left_out) continue;
+    if (is_suspect(taint)) last_sighting_ = std::max(last_sighting_, work.sequence);
     // Stale bytes are nobody's business until they escape.
     if (birth.cause != Cause::uninitialised && taint.hops <= 1) announce(taint.birth);
     const bool is_born_here = taint.hops == 0 && birth.cause == Cause::computed;
-    if (config_.stop_on == StopOn::birth && is_born_here) report({taint});
+    if (config_.stop_on == StopOn::birth && is_born_here) charge({{taint}});
   }
-  if (config_.stop_on == StopOn::any && !taints.empty() && !is_excused) report({taints.front()});
+  if (config_.stop_on == StopOn::any && !taints.empty() && !is_excused) charge({{taints.front()}});
   if (output.is_shared_with_host && !taints.empty()) {
     if (shared_versions_.size() == kMaxSharedVersions) {
       note_reached(Limit::shared_values);
@@ -83,13 +84,16 @@ void Judge::judge_output(const Work& work, int output_number) {
   }
 }
 
-// Notes whether what was born inside a gradient formula was masked there again, or got out.
-void Judge::follow_nodes(const Work& work) {
+// Notes what the work says about the values that it reads: that the program tests for them, and whether what
+// was born inside a gradient formula was masked there again, or got out.
+void Judge::follow_inputs(const Work& work) {
   const bool is_wiped = !work.outputs.empty() && std::ranges::all_of(work.outputs, [](const Output& output) {
     return output.version->taints.empty();
   });
   for (const Input& input : work.inputs) {
     for (const Taint& taint : input.version->taints) {
+      if (is_suspect(taint)) last_sighting_ = std::max(last_sighting_, work.sequence);
+      taint.birth->fate.was_tested |= work.traits.use == Traits::Use::tests;
       const uint64_t born_in = taint.birth->site.node_run;
       if (born_in == 0) continue;
       SiteRecords::Births& record = sites_.births_at(*taint.birth);
@@ -117,28 +121,28 @@ void Judge::announce(const BirthRef& birth) {
   SiteRecords::Births& record = sites_.births_at(*birth);
   if (birth->sequence <= record.last_sequence) return;
   record.last_sequence = birth->sequence;
-  ++record.count;
+  record.tally.add(birth->site.step);
   if (record.first) return;
   record.first = birth;
-  if (!wants_stop_) events_.emplace_back(Born{birth});
+  events_.emplace_back(Born{birth});
 }
 
-void Judge::report(Finding finding) {
-  if (wants_stop_) return;
-  const Birth& birth = *finding.taint.birth;
-  announce(finding.taint.birth);
-  SiteRecords::Births& record = sites_.births_at(birth);
-  if (finding.is_warning) {
-    const bool is_discarded = scaler_.will_discard(birth);
-    if (!is_discarded && !record.found && !std::exchange(record.warned, true))
-      events_.emplace_back(std::move(finding));
-    return;
+void Judge::charge(std::vector<Finding> findings) {
+  if (findings.empty()) return;
+  announce(findings.front().taint.birth);
+  for (const Finding& finding : findings) {
+    Fate& fate = finding.taint.birth->fate;
+    if (finding.escape && finding.escape->rule == Rule::state) {
+      fate.verdict_in_state = std::max(fate.verdict_in_state, finding.verdict());
+    } else {
+      fate.has_escaped = true;
+    }
   }
-  wants_stop_ = config_.mode == DebugMode::check_and_abort;
-  stop_cause_ = {birth.sequence, (finding.escape ? finding.escape->site : birth.site).python_thread};
-  const bool is_known =
-      std::exchange(record.found, true) || (birth.fed_by && sites_.births_at(*birth.fed_by).found);
-  if (wants_stop_ || !is_known) events_.emplace_back(std::move(finding));
+  events_.emplace_back(Charge{std::move(findings)});
+}
+
+void Judge::judge_state(const StateTensor& tensor, const std::vector<Taint>& taints, bool is_last_look) {
+  charge(escapes_into(tensor, taints, scaler_, is_last_look));
 }
 
 bool Judge::should_log(DType dtype, const Stats& stats) const {

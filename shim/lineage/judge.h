@@ -1,5 +1,5 @@
 // Judges each piece of work once its scans and its inputs are in, whatever order they come in.
-// Plain logic: it calls no CUDA and prints nothing. Not thread-safe.
+// Plain logic: it calls no CUDA, resolves no stack and prints nothing. Not thread-safe.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,7 @@
 
 #include "config/config.h"
 #include "lineage/coverage.h"
+#include "lineage/lasting_state.h"
 #include "lineage/scheduler.h"
 #include "lineage/site_records.h"
 
@@ -34,23 +35,24 @@ class Judge {
 
   std::vector<LineageEvent> take_events() { return std::exchange(events_, {}); }
   bool has_events() const { return !events_.empty(); }
-  // In the mode that stops, there has been a finding. Nothing more is reported until resume().
-  bool wants_stop() const { return wants_stop_; }
-  const StopCause& stop_cause() const { return stop_cause_; }
-  void resume() { wants_stop_ = false; }
+
+  // The sequence number of the last work that read or wrote a suspect value. 0 if none has.
+  uint64_t last_sighting() const { return last_sighting_; }
+  // Applies the state rule to the taints that stand in a tensor.
+  void judge_state(const StateTensor& tensor, const std::vector<Taint>& taints, bool is_last_look);
 
   // Outputs with taints in memory that the host can read without a copy.
   std::vector<VersionRef> take_shared_versions() { return std::exchange(shared_versions_, {}); }
   std::vector<OperatorCalls> operator_calls() const { return sites_.operator_calls(); }
-  std::vector<Lingering> lingering() const { return sites_.lingering(scaler_); }
+  std::vector<SiteBirths> births() const { return sites_.births(scaler_); }
 
  private:
   void judge(Work& work);
   void judge_output(const Work& work, int output_number);
-  void follow_nodes(const Work& work);
+  void follow_inputs(const Work& work);
   void count_coverage(const Work& work);
   void announce(const BirthRef& birth);
-  void report(Finding finding);
+  void charge(std::vector<Finding> findings);
   bool should_log(DType dtype, const Stats& stats) const;
 
   const Config& config_;
@@ -60,8 +62,7 @@ class Judge {
   SiteRecords sites_;
   std::vector<LineageEvent> events_;
   std::vector<VersionRef> shared_versions_;
-  StopCause stop_cause_;
-  bool wants_stop_ = false;
+  uint64_t last_sighting_ = 0;
   bool saw_unsampled_ = false;
 };
 

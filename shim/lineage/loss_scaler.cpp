@@ -16,10 +16,13 @@ const Stats* stats_of(const Work& work, Input::Role role) {
 }  // namespace
 
 std::vector<Taint> LossScaler::follow(const Work& work) {
+  is_in_use_ |= work.traits.scaler_part != Traits::ScalerPart::none;
   if (work.traits.scaler_part == Traits::ScalerPart::checks_gradients) {
-    is_in_use_ = true;
     for (const Input& input : work.inputs) {
-      for (const Taint& taint : taints_of(input)) add_taint(seen_, taint);
+      for (const Taint& taint : taints_of(input)) {
+ taint.birth->fate.was_given_to_scaler = true;
+ add_taint(seen_, taint);
+ }
     }
     // A scaler that updates its scale on the host shows it only here.
     if (const Stats* scale = stats_of(work, Input::Role::scale)) {

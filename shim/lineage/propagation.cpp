@@ -5,6 +5,7 @@
 #include "lineage/fused_operators.h"
 #include "lineage/ledger.h"
 #include "lineage/reason.h"
+#include "lineage/zeros.h"
 
 namespace nanwatch {
 namespace {
@@ -63,10 +64,6 @@ bool was_overwritten(const Input& input, const Work& work) {
     return after && output.view.span().contains(input.view.span()) &&
            non_finite(*after) < non_finite(*before);
   });
-}
-
-bool share_a_lane(const Input& input, const Output& output) {
-  return input.lane == kNoLane || output.lane == kNoLane || input.lane == output.lane;
 }
 
 // A pointwise operator keeps elements in their places, so one that is finite there has dropped these.
@@ -264,7 +261,28 @@ class Propagation {
     taint.kinds = kinds;
     taint.range = bad_range(output_.view, stats_);
     ++taint.hops;
+    if (!taint.birth->is_mask() || kinds.nan) note_passage(taint);
     add_taint(output_.version->taints, taint);
+  }
+
+  void note_passage(Taint& taint) const {
+    taint.writer = std::make_shared<Taint::Writer>(Taint::Writer{work_.site, work_.sequence});
+    taint.may_be_literal |= !taint.kinds.without(literal_infs()).any();
+    // A collective only hands its own input on, as far as this rank can tell.
+    if (work_.traits.use != Traits::Use::computes || work_.kind != Work::Kind::compute) return;
+    taint.has_passed_arithmetic = true;
+    taint.birth->fate.last_arithmetic = work_.sequence;
+  }
+
+  // The Infs that the work may have put in place of its input's, which a scan cannot tell from those.
+  Kinds literal_infs() const {
+    if (work_.site.op.empty()) return output_.constants.nan ? Kinds{} : output_.constants;
+    if (work_.traits.use != Traits::Use::selects) return {};
+    Kinds literals = output_.constants;
+    for (const auto& [input, taint] : infinite_) {
+      if (taint.birth->cause == Cause::constant) literals = literals | taint.kinds;
+    }
+    return literals & kInf;
   }
 
   bool reduces() const {
@@ -290,13 +308,16 @@ class Propagation {
                                                .history = history_,
                                                .by_comparison = output_.by_comparison,
                                                .inputs_unknown = work_.inputs_unknown,
-                                               .input_copies = work_.input_copies});
+                                               .input_copies = work_.input_copies,
+                                               .is_answer = work_.traits.passes_over_nan && !kinds.inf(),
+                                               .samples = work_.samples});
     if (work_.kind == Work::Kind::upload) birth->site.phase = Phase::input;
     for (const Input* input : inputs_) {
       birth->inputs_unknown |= !input->version->stats;
+      if (input->role == InputRole::divisor || work_.traits.family == Family::logarithm)
+        birth->lost_epsilon = input->version->zeros.lost_epsilon;
       if (birth->inputs.size() == kInputsNamed) continue;
-      birth->inputs.push_back({input->name, input->view, input->shape, input->version->stats,
-                               input->role == Input::Role::divisor});
+      birth->inputs.push_back({input->name, input->view, input->shape, input->version->stats, input->role});
     }
     if (cause == Cause::computed) birth->reason = reason_for(*birth, work_);
     if (cause == Cause::computed && work_.fused) work_.fused->narrow_down(work_, *birth);
@@ -335,6 +356,7 @@ void taint_output(const Work& work, int output_number, const std::vector<Magnitu
   Version& version = *output.version;
   if (!output.beneath.empty()) version.older = surviving_taints(output);
   if (!version.stats) return pass_on_unseen(work, output);
+  version.zeros = zeros_in(work, output);
   if (!version.stats->finite()) Propagation(work, output_number, history).run();
 }
 
@@ -346,6 +368,7 @@ void taint_input_scan(const Work& scan) {
     version.older = std::move(beneath);
     return;
   }
+  version.zeros = zeros_in(scan, output);
   if (!output.view.is_dense()) version.older = beneath;
   if (version.stats->finite()) return;
 

@@ -23,22 +23,26 @@ uint64_t history_key(const WorkSite& site, int output_number) {
 
 }  // namespace
 
-SiteRecords::Births& SiteRecords::births_at(const Birth& birth) {
+BirthKey key_of(const Birth& birth) {
   const WorkSite& site = birth.site;
-  return records_[{site.stack, site.forward_stack, site.sources, site.program, actor_of(site),
-                   site.node.data(), birth.cause, birth.kinds.nan, site.left_out}];
+  // Every layer has its mask, and one of them stands for all.
+  const ModuleId module = birth.is_mask() ? 0 : site.module;
+  return {site.stack,     site.forward_stack, site.sources, site.program,    module,
+          actor_of(site), site.node.data(),   birth.cause,  birth.kinds.nan, site.left_out};
 }
 
-std::vector<Lingering> SiteRecords::lingering(const LossScaler& scaler) const {
-  std::vector<Lingering> listed;
+std::vector<SiteBirths> SiteRecords::births(const LossScaler& scaler) const {
+  std::vector<SiteBirths> listed;
   for (const auto& [key, record] : records_) {
-    if (!record.first || record.found || record.warned) continue;
+    if (!record.first) continue;
     const Birth& birth = *record.first;
-    const bool is_scaled = birth.reason == Reason::loss_scaling || scaler.will_discard(birth);
-    if (birth.is_mask() || is_scaled || (record.wiped_in_node && !record.left_node)) continue;
-    listed.push_back({record.first, record.count});
+    const bool is_scaled = birth.reason == Reason::loss_scaling || scaler.will_discard(birth) ||
+ (birth.cause != Cause::computed && birth.fate.was_given_to_scaler);
+    listed.push_back({record.first, record.tally,
+                      birth.is_mask() || is_meant({record.first, birth.kinds}) || is_scaled ||
+                          (record.wiped_in_node && !record.left_node)});
   }
-  std::ranges::sort(listed, {}, [](const Lingering& site) { return site.first->sequence; });
+  std::ranges::sort(listed, {}, [](const SiteBirths& site) { return site.first->sequence; });
   return listed;
 }
 

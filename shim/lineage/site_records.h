@@ -13,22 +13,25 @@
 
 namespace nanwatch {
 
+// Equal for births of the same stacks, module, operator, cause and kind of value.
+using BirthKey =
+    std::tuple<StackId, StackId, SourcesId, uint32_t, ModuleId, const char*, const char*, Cause, bool, bool>;
+BirthKey key_of(const Birth& birth);
+
 class SiteRecords {
  public:
   struct Births {
     BirthRef first;
-    uint64_t count = 0;
+    Tally tally;
     uint64_t last_sequence = 0;
-    bool found = false;   // one has been a finding
-    bool warned = false;  // or a warning
     // A framework's own gradient formulas may make a NaN and mask it again before they return.
     bool wiped_in_node = false;
     bool left_node = false;
   };
 
-  // One for all births of the same place, cause and kinds.
-  Births& births_at(const Birth& birth);
-  std::vector<Lingering> lingering(const LossScaler& scaler) const;
+  Births& births_at(const Birth& birth) { return records_[key_of(birth)]; }
+  // Earliest first.
+  std::vector<SiteBirths> births(const LossScaler& scaler) const;
 
   void note_output(const WorkSite& site, int output_number, DType dtype, const Stats& stats);
   std::vector<OperatorCalls> operator_calls() const;
@@ -36,14 +39,13 @@ class SiteRecords {
 
  private:
   static constexpr size_t kHistoryLength = 16;
-  using Key = std::tuple<StackId, StackId, SourcesId, uint32_t, const char*, const char*, Cause, bool, bool>;
   struct History {
     std::array<Magnitude, kHistoryLength> recent;
     uint64_t count = 0;
     OperatorCalls* calls = nullptr;
   };
 
-  std::map<Key, Births> records_;
+  std::map<BirthKey, Births> records_;
   std::unordered_map<uint64_t, History> histories_;
   std::map<std::pair<const char*, DType>, OperatorCalls> calls_;
 };

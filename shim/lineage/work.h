@@ -30,6 +30,14 @@ struct Rows {
   uint64_t pitch = 0;
 };
 
+// What is known of the zeros among a version's elements.
+struct Zeros {
+  bool are_masked = false;  // they are what a softmax or an exp made of a mask
+  float lost_epsilon = 0;   // this was added to keep them from zero, and the type rounded it away
+
+  bool are_explained() const { return are_masked || lost_epsilon != 0; }
+};
+
 // What some memory holds from one write to the next.
 struct Version {
   // Set as work is enqueued. A result that is lost resets `epoch` and `arrival`.
@@ -48,6 +56,7 @@ struct Version {
   std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
   std::vector<Taint> taints;   // of the elements in its view
   std::vector<Taint> older;    // of what it did not overwrite
+  Zeros zeros;
   // Work that cannot be judged until this is settled. Most versions have one reader, which needs no list.
   WorkRef first_waiting;
   std::vector<WorkRef> also_waiting;
@@ -66,14 +75,7 @@ struct Piece {
 inline constexpr int kNoLane = -1;
 
 struct Input {
-  enum class Role : uint8_t {
-    plain,
-    divisor,
-    addend,          // it is broadcast and added, so its Inf keeps its sign and spreads no further
-    attention_mask,  // its Inf ends in a softmax
-    scale,           // a loss scaler's, before its update
-    overflow_flag,   // not zero if the scaler has found a NaN or an Inf
-  };
+  using Role = InputRole;
 
   View view;
   Shape shape;
@@ -90,7 +92,7 @@ struct Input {
 
 struct Output {
   // Whether it is lasting state, which a NaN must not reach.
-  enum class State : uint8_t { none, parameter, running_statistics };
+  enum class State : uint8_t { none, parameter, running_statistics, buffer, optimizer, gradient };
 
   View view;
   Shape shape;
@@ -103,6 +105,10 @@ struct Output {
   std::vector<Piece> beneath;  // what was there, where the output does not replace it
 };
 
+inline bool share_a_lane(const Input& input, const Output& output) {
+  return input.lane == kNoLane || output.lane == kNoLane || input.lane == output.lane;
+}
+
 struct Work {
   enum class Kind : uint8_t {
     compute,
@@ -113,6 +119,7 @@ struct Work {
     loss,        // its input is the loss
     decision,    // its input is turned into positions
     state,       // its inputs are weights now, though their writer could not tell
+    gradient,    // an optimizer is about to apply its inputs
     inspection,  // the user asks about its input
     discarded,   // nothing to judge: its launch failed, or it is a probe
   };
@@ -126,6 +133,11 @@ struct Work {
   bool inputs_unknown = false;
   bool divides_by_constant_zero = false;
   double constant_factor = 0;  // a scalar operand, if it has one
+  double largest_constant = 0;  // the magnitude of the largest finite scalar operand
+  bool has_negative_constant = false;
+  float epsilon = 0;      // a scalar operand that is added or is a bound, and too small for fp16
+  uint64_t samples = 0;   // the first dimension of what the user passed, which the operator may have flattened
+  uint64_t parameter_address = 0;  // for a gradient: what it is to be applied to
   std::shared_ptr<InputCopies> input_copies;
   const FusedOperators* fused = nullptr;  // lives for good
 

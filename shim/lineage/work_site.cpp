@@ -5,6 +5,7 @@
 
 #include "base/cache.h"
 #include "base/guarded.h"
+#include "base/kernel_name.h"
 
 namespace nanwatch {
 namespace {
@@ -27,6 +28,19 @@ const Scope* Scope::inside(const Scope* parent, std::string_view name, bool is_b
       &scopes().lock()->try_emplace({parent, name.data()}, Scope{name, parent, is_built_in}).first->second;
   recent_scopes.store(key, scope);
   return scope;
+}
+
+std::vector<std::string> kernel_names_of(const WorkSite& site) {
+  if (site.kernel.empty()) return {};
+  return {std::string(site.kernel), full_kernel_name(site.kernel), short_kernel_name(site.kernel)};
+}
+
+std::vector<std::string> names_of(const WorkSite& site) {
+  std::vector<std::string> names = kernel_names_of(site);
+  names.insert(names.end(), {std::string(site.op), std::string(site.node)});
+  for (const Scope* scope = site.scope; scope; scope = scope->parent) names.emplace_back(scope->name);
+  std::erase(names, "");
+  return names;
 }
 
 void Scope::hold_across_forks() {

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/interner.h"
 #include "stacks/modules.h"
@@ -25,6 +27,8 @@ struct Scope {
 
 enum class Phase : uint8_t { forward, backward, optimizer, input };
 
+enum class Checkpoint : uint8_t { none, loading, saving };
+
 inline constexpr int kHostDevice = -1;
 
 // Every name is interned or a literal.
@@ -41,15 +45,22 @@ struct WorkSite {
   ModuleId module = 0;
   uint64_t node_run = 0;  // the same for all work of one run of a gradient formula; 0 outside any
   uint64_t step = 0;
+  uint64_t launch = 0;  // its last one's number in the process, from 1; 0 if it made none
   int device = 0;
   int python_thread = 0;  // the id of the thread that asked for it, if that runs Python
   uint32_t program = 0;   // tells apart compiled programs that share their lines
   Phase phase = Phase::forward;
+  Checkpoint checkpoint = Checkpoint::none;  // whether it is a copy from or to one
   bool is_in_checked_range = false;  // one that --check names
   bool is_in_skipped_range = false;
   bool left_out = false;        // by --check or --skip, or by a pause
   bool is_unsampled = false;    // it stands for all the work between the steps of --every
   bool after_backward = false;  // a backward pass has begun in this process
 };
+
+// All that the user may call its kernel: mangled, in full and shortened.
+std::vector<std::string> kernel_names_of(const WorkSite& site);
+// Those, and the names of its operator, its backward node and the operators around it.
+std::vector<std::string> names_of(const WorkSite& site);
 
 }  // namespace nanwatch

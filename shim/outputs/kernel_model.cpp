@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "outputs/binder.h"
+#include "outputs/nan_tests.h"
 #include "outputs/planner.h"
 #include "outputs/program.h"
 #include "outputs/signature.h"
@@ -16,6 +17,7 @@ struct KernelModel::Plan {
   std::vector<DeviceVariable> variables;
   uint32_t argument_bytes = 0;
   std::string gap;
+  bool tests_for_nan = false;
   std::unique_ptr<outputs::Binder> binder;  // null if there are no accesses
 };
 
@@ -74,7 +76,7 @@ uint32_t end_of(const Parameters& parameters) {
 
 // Throws Unanalysable or ptx::Error.
 AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
-                   std::vector<DeclaredParameter> declared, std::vector<DeviceVariable>& variables) {
+                   std::vector<DeclaredParameter> declared, std::vector<DeviceVariable>& variables, bool& tests_for_nan) {
   constexpr DeclaredType kRawPointer{.kind = DeclaredType::Kind::raw, .is_pointer = true};
   constexpr uint32_t kAddressBytes = sizeof(uint64_t);
   if (declared.size() != entry.parameters.size())
@@ -89,6 +91,7 @@ AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
   }
   offsets.push_back((end_of(declared) + kAddressBytes - 1) / kAddressBytes * kAddressBytes);
   const outputs::Program program = outputs::inline_calls(module, entry, offsets);
+  tests_for_nan = outputs::tests_for_nan(program);
   outputs::Trace trace = outputs::trace_program(program);
   // Beside real machine code, a fatbin may hold a stand-in for a target that the source was not meant for.
   if (trace.sites.empty() && trace.gap.empty() && std::ranges::any_of(declared, may_be_output)) {
@@ -135,7 +138,7 @@ KernelModel KernelModel::build(std::string_view mangled_name, const ptx::Module*
     const auto entry = module != nullptr ? module->parse_function(mangled_name) : std::nullopt;
     if (entry && entry->is_entry) {
       if (parameters.empty()) plan->parameters = layout_of(*entry);
-      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()), plan->variables);
+      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()), plan->variables, plan->tests_for_nan);
       plan->evidence = Evidence::ptx;
       plan->gap = accesses.gap;
     }
@@ -184,6 +187,10 @@ uint32_t KernelModel::argument_bytes() const {
 
 std::string_view KernelModel::gap() const {
   return plan_ ? std::string_view(plan_->gap) : "nothing is known of it";
+}
+
+bool KernelModel::tests_for_nan() const {
+  return plan_ && plan_->tests_for_nan;
 }
 
 void KernelModel::bind(std::span<const std::byte> packed_arguments, const LaunchShape& shape,

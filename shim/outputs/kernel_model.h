@@ -41,6 +41,9 @@ class KernelModel {
   // Why some writes cannot be followed ("no PTX and no typed pointers"). Empty if all can.
   std::string_view gap() const;
 
+  // Whether its PTX asks of some value if it is NaN or finite.
+  bool tests_for_nan() const;
+
   // Replaces `accesses`. Null pointers and accesses that this launch cannot make are left out. Accesses of
   // one pointer, direction and type are merged.
   // Thread-safe. Gives nothing if the arguments are shorter than argument_bytes().

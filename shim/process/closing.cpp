@@ -73,6 +73,14 @@ void close_at_exit() {
   on_exit(on_process_exit, nullptr);
 }
 
+void judge_before_python_ends() {
+  with_running_engine([](Engine& engine) {
+    if (is_stopping()) return;
+    engine.await_results(kExitPause);
+    if (engine.results().judge_ending()) insist_on_stop_status();
+  });
+}
+
 void close_before_immediate_exit(int status) {
   with_running_engine([&](Engine& engine) {
     // A worker that has only checked CPU tensors has nothing pending, and its counts are its parent's.

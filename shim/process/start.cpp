@@ -82,7 +82,7 @@ void listen_to_python() {
       if (error.is_ours) on_uncaught_finding(running, error.is_on_main_thread);
       running.failed_calls().report_python_error(error);
     });
-  });
+  }, judge_before_python_ends);
 }
 
 }  // namespace nanwatch

@@ -14,6 +14,7 @@
 #include "engine/results.h"
 #include "process/open_files.h"
 #include "process/running.h"
+#include "report/records.h"
 #include "report/summary.h"
 #include "stacks/python_calls.h"
 
@@ -54,8 +55,9 @@ bool has_been_stopped() {
 }
 
 Interruption interruption_for(Engine& engine) {
-  const std::string headline = engine.results().last_headline();
-  return {headline.empty() ? "nanwatch: stopped" : headline, is_stopping()};
+  Records& records = engine.results().records();
+  const std::string headline = records.headline_of_last_stop();
+  return {headline.empty() ? "nanwatch: stopped" : headline, is_stopping(), records.json_of_last_stop()};
 }
 
 bool main_thread_runs_python() {

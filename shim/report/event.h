@@ -65,6 +65,8 @@ struct SummaryEvent {
   uint64_t steps = 0;
   bool is_stopped = false;
   uint64_t findings = 0;
+  uint64_t warnings = 0;
+  std::vector<LoggedSite> sites;
   uint64_t peak_host_bytes = 0;
   uint64_t peak_device_bytes = 0;
   std::vector<std::string> unmatched;
@@ -86,7 +88,7 @@ struct UnknownEvent {
 
 struct Event {
   using Body = std::variant<UnknownEvent, BirthEvent, FindingEvent, FailureEvent, RecoveryEvent,
-                            FirstCauseEvent, SummaryEvent, LogFullEvent>;
+                            FirstCauseEvent, SummaryEvent, LogFullEvent, LoggedSite>;
 
   uint64_t schema = kEventSchema;
   double time = 0;  // in seconds since 1970

@@ -11,6 +11,7 @@ void visit_fields(auto& json, Frame& frame) {
   json.always("file", frame.file);
   json.always("line", frame.line);
   json.always("function", frame.function);
+  json.unless_empty("source", frame.source);
 }
 
 void visit_operation(auto& json, LoggedOperation& operation) {
@@ -49,22 +50,33 @@ void visit_fields(auto& json, Magnitude& magnitude) {
   json.always("largest", magnitude.largest, NAN);
 }
 
+void visit_fields(auto& json, BadSamples& samples) {
+  json.always("first", samples.first);
+  json.always("last", samples.last);
+  json.always("batch", samples.batch);
+  json.always("has_all_between", samples.has_all_between);
+}
+
 void visit_fields(auto& json, BirthEvent& birth) {
   json.always("op", birth.op);
   json.always("kernel", birth.kernel);
   json.always("cause", birth.cause);
   json.always("phase", birth.phase);
   json.always("step", birth.step);
+  json.unless_empty("launch", birth.launch);
   json.always("device", birth.device);
   visit_fields(json, birth.output);
   json.always("is_nan", birth.is_nan, birth.output.num_nan > 0);
   json.always("first_bad", birth.first_bad);
   json.unless_empty("first_bad_index", birth.first_bad_index);
+  json.unless_empty("samples", birth.samples);
   json.always("site", birth.site);
+  json.always("library_site", birth.library_site);
   json.null_if_empty("node", birth.node);
   json.null_if_empty("module", birth.module);
   json.null_if_empty("symbol", birth.symbol);
   json.null_if_empty("likely_cause", birth.likely_cause);
+  json.unless_empty("cure", birth.cure);
   const bool has_another_cause =
       !birth.likely_cause.empty() && birth.likely_cause.find("overflow") == std::string::npos;
   json.always("may_be_overflow", birth.may_be_overflow, birth.output.num_inf > 0 && !has_another_cause);
@@ -88,6 +100,8 @@ void visit_fields(auto& json, LoggedEscape& escape) {
   json.always("step", escape.step);
   visit_operation(json, escape);
   json.unless_empty("optimizer", escape.optimizer);
+  json.unless_empty("state", escape.state);
+  json.unless_empty("tensor", escape.tensor);
   json.always("into_statistics", escape.into_statistics);
   json.always("is_refused", escape.is_refused);
   json.unless_empty("scaler", escape.scaler);
@@ -112,6 +126,34 @@ void visit_fields(auto& json, FindingEvent& finding) {
   json.unless_empty("turned_nan", finding.turned_nan);
   json.unless_empty("also", finding.also);
   json.unless_empty("saved_inputs", finding.saved_inputs);
+}
+
+void visit_fields(auto& json, Tally& tally) {
+  json.always("count", tally.count);
+  json.always("first_step", tally.first_step);
+  json.always("last_step", tally.last_step);
+  json.always("steps", tally.steps);
+}
+
+void visit_fields(auto& json, LoggedSite& site) {
+  visit_operation(json, site);
+  json.always("library_site", site.library_site);
+  json.null_if_empty("module", site.module);
+  json.always("cause", site.cause);
+  json.always("is_nan", site.is_nan);
+  json.null_if_empty("likely_cause", site.likely_cause);
+  json.always("reported_as", site.reported_as);
+  visit_fields(json, site.tally);
+}
+
+void visit_fields(auto& json, FindingRecord& record) {
+  json.always("event", record.site.reported_as);
+  json.always("headline", record.headline);
+  json.always("report", record.report);
+  json.always("is_held", record.is_held);
+  json.always("revision", record.revision);
+  visit_fields(json, record.site);
+  visit_fields(json, record.finding);
 }
 
 // Failures
@@ -300,6 +342,8 @@ void visit_fields(auto& json, SummaryEvent& summary) {
   json.always("steps", summary.steps);
   json.always("stopped", summary.is_stopped);
   json.always("findings", summary.findings);
+  json.always("warnings", summary.warnings);
+  json.always("sites", summary.sites);
   json.always("peak_host_bytes", summary.peak_host_bytes);
   json.always("peak_device_bytes", summary.peak_device_bytes);
   json.always("unmatched", summary.unmatched);
@@ -348,6 +392,7 @@ struct Namer {
   std::string_view operator()(const RecoveryEvent&) const { return "alloc_recovered"; }
   std::string_view operator()(const FirstCauseEvent&) const { return "first_cause"; }
   std::string_view operator()(const SummaryEvent&) const { return "summary"; }
+  std::string_view operator()(const LoggedSite&) const { return "repeat"; }
   std::string_view operator()(const LogFullEvent&) const { return "log_full"; }
   std::string_view operator()(const UnknownEvent& event) const { return event.name; }
   std::string_view operator()(const UnknownFailure& failure) const { return failure.name; }
@@ -381,6 +426,10 @@ void choose_body(Event::Body& body, const std::string& name, const Reader& json)
   }
 }
 
+std::string line_of(const json_fields::Writer& json) {
+  return json.object().dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+}
+
 }  // namespace
 
 std::string_view name_of(const Event::Body& body) {
@@ -396,7 +445,13 @@ std::string json_line_of(Event event) {
   std::string name(name_of(event.body));
   visit_header(json, event, name);
   visit_body(json, event.body);
-  return json.object().dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
+  return line_of(json);
+}
+
+std::string json_line_of(FindingRecord record) {
+  json_fields::Writer json;
+  visit_fields(json, record);
+  return line_of(json);
 }
 
 std::optional<Event> parse_event(std::string_view line) {

@@ -12,7 +12,7 @@
 namespace nanwatch {
 
 struct LoggedTensor {
-  std::string name;   // of the argument, for an input
+  std::string name;   // of the argument, for an input; for an output that is lasting state, its own
   std::string dtype;  // as NumPy spells it
   uint64_t numel = 0;
   std::optional<std::vector<uint64_t>> shape;
@@ -28,11 +28,20 @@ struct LoggedTensor {
   uint64_t num_zero = 0;
 };
 
+// Counted from 0, along the output's first dimension.
+struct BadSamples {
+  uint64_t first = 0;
+  uint64_t last = 0;
+  uint64_t batch = 0;
+  std::optional<bool> has_all_between;  // false for none of them; nothing if that is not known
+};
+
 // Its operation is the one that wrote the value.
 struct BirthEvent : LoggedOperation {
   std::optional<Cause> cause;  // nothing if a later version logged one that is not known here
   Phase phase = Phase::forward;
   uint64_t step = 0;
+  uint64_t launch = 0;  // 0 if it made none
   int64_t device = 0;
   bool is_nan = false;  // or else an Inf; the output may also hold values from other births
 
@@ -40,7 +49,8 @@ struct BirthEvent : LoggedOperation {
   std::string symbol;    // its mangled name
   std::string outer_op;  // the operator that the user called, if `op` is buried inside it
   std::string module;
-  // These four are explained in location.h.
+  // These five are explained in location.h.
+  std::optional<Frame> library_site;
   bool is_forward_line = false;
   std::optional<Frame> forward_site;
   std::optional<Frame> compiled_call;
@@ -51,9 +61,11 @@ struct BirthEvent : LoggedOperation {
   LoggedTensor output;
   uint64_t first_bad = 0;                 // counted in the order of the scan
   std::vector<uint64_t> first_bad_index;  // the same element, as the user would index it
+  std::optional<BadSamples> samples;
   std::vector<LoggedTensor> inputs;
 
   std::string likely_cause;
+  std::string cure;
   std::optional<LoggedOperation> source;  // where an older value came from that led to this one
   std::vector<Magnitude> history;         // of the same output on earlier runs, oldest first
   bool may_be_overflow = false;           // so that its history is worth telling
@@ -69,7 +81,9 @@ struct LoggedEscape : LoggedOperation {
   std::optional<Rule> rule;  // nothing if a later version logged one that is not known here
   uint64_t step = 0;
   std::string optimizer;  // the name of the optimizer's step, if one was running
-  // These three are explained in lineage/events.h.
+  std::string tensor;     // the name of the one that it was written to or saved from
+  // These four are explained in lineage/events.h.
+  std::optional<Output::State> state;
   std::optional<bool> into_statistics;
   std::optional<bool> is_refused;
   std::string scaler;
@@ -93,6 +107,28 @@ struct FindingEvent {
   std::optional<LoggedEscape> escape;
   std::vector<OtherBirth> also;           // merged with it on the way, so they may be to blame instead
   std::vector<std::string> saved_inputs;  // the files that --save-inputs wrote
+};
+
+// A site that was reported, and how often. As an event of its own, `repeat`, it gives the count so far.
+struct LoggedSite : LoggedOperation {
+  std::optional<Frame> library_site;
+  std::string module;
+  std::optional<Cause> cause;
+  bool is_nan = false;
+  std::string likely_cause;
+  std::string reported_as;  // the gravest of `birth`, `warning` and `finding`
+  Tally tally;
+};
+
+// What a program is given when it asks for its findings.
+struct FindingRecord {
+  FindingEvent finding;
+  LoggedSite site;
+  std::string headline;
+  std::string report;  // as the terminal shows it
+  bool stops = false;
+  bool is_held = false;  // it would have stopped the program, but for a test runner
+  uint64_t revision = 0;  // it rises with each change to any record
 };
 
 }  // namespace nanwatch

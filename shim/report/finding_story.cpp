@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/log.h"
+#include "report/samples.h"
 #include "report/vocabulary.h"
 #include "report/words.h"
 
@@ -14,6 +16,7 @@ namespace {
 
 constexpr size_t kMagnitudesShown = 6;
 constexpr size_t kFusedLinesShown = 6;
+constexpr size_t kStepsShown = 8;
 
 std::string_view nan_or_inf(std::optional<bool> is_nan) {
   if (!is_nan) return "a NaN or an Inf";
@@ -30,7 +33,7 @@ std::string type_and_shape(const LoggedTensor& tensor) {
 // fp32[4, 6], 1 NaN, 2 Inf, first at [0, 2]
 std::string describe_output(const BirthEvent& birth) {
   const LoggedTensor& output = birth.output;
-  std::string text = type_and_shape(output);
+  std::string text = (output.name.empty() ? "" : output.name + ": ") + type_and_shape(output);
   if (output.num_nan > 0) text += fmt::format(", {} NaN", output.num_nan);
   if (output.num_inf > output.num_neg_inf)
     text += fmt::format(", {} Inf", output.num_inf - output.num_neg_inf);
@@ -83,6 +86,7 @@ std::string climb_of(const BirthEvent& birth) {
 void add_lines_of_code(Story& story, const BirthEvent& birth) {
   if (birth.site) story.code(*birth.site);
   if (birth.site && birth.site->line == 0) story.detail("note", "build with -g to get the source line");
+  if (birth.library_site) story.library_code(*birth.library_site);
   if (birth.compiled_call) story.detail("compiled", "in the call at " + file_and_line(*birth.compiled_call));
   story.frames("or", std::span(birth.fused_with).first(std::min(kFusedLinesShown, birth.fused_with.size())));
   if (birth.forward_site) story.detail("forward", file_and_line(*birth.forward_site));
@@ -91,6 +95,7 @@ void add_lines_of_code(Story& story, const BirthEvent& birth) {
 
 void add_tensors(Story& story, const BirthEvent& birth) {
   story.detail(has_arrived(birth) ? "tensor" : "output", describe_output(birth));
+  if (birth.samples) story.detail("samples", text_of(*birth.samples));
   std::string_view title = "inputs";
   for (const LoggedTensor& input : birth.inputs) {
     const std::string name = input.name.empty() ? "" : input.name + ": ";
@@ -135,15 +140,39 @@ std::string headline_of(const FindingEvent& finding) {
   return finding.escape ? birth + " " + what_it_did(*finding.escape) : "found " + birth;
 }
 
+std::string headline_of(const LoggedSite& site) {
+  const std::string_view how = site.cause == Cause::computed ? "born in"
+                               : site.cause == Cause::constant ? "written by" : "arrived by";
+  std::string text = fmt::format("{} {} {}", site.is_nan ? "NaN" : "Inf", how, op_and_line(site));
+  if (!site.module.empty()) text += " in " + site.module;
+  if (site.library_site) text += ", at " + installed_file_and_line(*site.library_site);
+  return printable(text);
+}
+
+std::string how_often(const Tally& tally) {
+  const std::string times = tally.count > 1 ? with_commas(tally.count) + " times" : "";
+  if (tally.last_step == 0) return times;
+  const std::string start = times.empty() ? "" : times + ", ";
+  if (tally.first_step == tally.last_step) return fmt::format("{}in step {}", start, tally.last_step);
+  if (tally.steps.size() < 2 || tally.steps.size() > kStepsShown)
+    return fmt::format("{}from step {} to step {}", start, tally.first_step, tally.last_step);
+  return fmt::format("{}in steps {} and {}", start, fmt::join(std::span(tally.steps).first(tally.steps.size() - 1), ", "),
+                     tally.last_step);
+}
+
 Story story_of(const BirthEvent& birth) {
   Story story;
   story.section(has_arrived(birth) ? "arrived" : "born", who_bore_it(birth));
   add_lines_of_code(story, birth);
   add_tensors(story, birth);
   story.detail("cause", birth.likely_cause);
+  story.detail("cure", birth.cure);
   if (birth.source) story.detail("source", "that value came from " + op_and_line(*birth.source));
   story.detail("climb", climb_of(birth));
   story.detail("kernel", birth.kernel);
+  // In a program that has no steps, this is all that tells when.
+  if (birth.launch > 0 && birth.step == 0 && (birth.phase == Phase::forward || birth.phase == Phase::input))
+    story.detail("launch", "number " + with_commas(birth.launch) + " of the process");
   add_doubts(story, birth);
   story.frames("from", birth.callers);
   story.frames("stack", birth.stack);
@@ -153,9 +182,11 @@ Story story_of(const BirthEvent& birth) {
 Story story_of(const FindingEvent& finding) {
   Story story = story_of(finding.origin);
   if (finding.is_path_known) add_path(story, finding);
-  if (const std::optional<LoggedEscape>& escape = finding.escape)
+  if (const std::optional<LoggedEscape>& escape = finding.escape) {
     story.section("escaped",
                   how_it_escaped(*escape) + (escape->site ? ", " + file_and_line(*escape->site) : ""));
+    if (escape->tensor != finding.origin.output.name) story.detail("tensor", escape->tensor);
+  }
   std::string_view title = "also";
   for (const FindingEvent::OtherBirth& other : finding.also) {
     story.section(std::exchange(title, ""), fmt::format("{} born in {} may have come the same way",

@@ -12,6 +12,11 @@ namespace nanwatch {
 std::string headline_of(const BirthEvent& birth);
 std::string headline_of(const FindingEvent& finding);
 
+// "NaN born in div (train.py:57) in layers.3, at lib/loss.py:9", made printable.
+std::string headline_of(const LoggedSite& site);
+// "3 times, in steps 3, 7 and 10". Empty for once in a program that has no steps.
+std::string how_often(const Tally& tally);
+
 Story story_of(const BirthEvent& birth);
 Story story_of(const FindingEvent& finding);
 

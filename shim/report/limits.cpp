@@ -45,6 +45,8 @@ LimitWording wording_of(Limit limit) {
               "their kernels alone"};
     case Limit::graph_nodes:
       return {"graph_nodes", "the table of graph nodes is full, so reports on new graphs may lack lines"};
+    case Limit::records:
+      return {"records", "the table of findings is full, so nanwatch.findings() leaves out the oldest"};
   }
   return {};
 }

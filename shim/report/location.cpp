@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "stacks/source_lines.h"
+
 namespace nanwatch {
 namespace {
 
@@ -58,6 +60,9 @@ Location locate(const WorkSite& site) {
     location.fused_with.assign(compiled.begin() + 1, compiled.end());
   }
   show_sources(site, location);
+  // Below compiled code lies only the compiler's own.
+  if (compiled.empty()) location.library_frame = location.stack.library_site();
+  if (location.frame) keep_source_of_cell(*location.frame);
   return location;
 }
 

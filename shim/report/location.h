@@ -14,6 +14,7 @@ struct Location {
   // The line to show. For a gradient it is that of the forward operator, unless the user's own code computes
   // the gradient. For a generated kernel it is the likeliest of the lines that were compiled into it.
   std::optional<Frame> frame;
+  std::optional<Frame> library_frame;  // the line inside an installed library that it led to
   Stack stack;                         // the one that it was chosen from
   bool is_forward_line = false;        // the work is the gradient of that line
   std::optional<Frame> forward_site;   // the forward operator's line, if `frame` is the user's backward code

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <bit>
+
 #include "base/log.h"
+#include "report/advice.h"
 #include "report/finding_story.h"
 #include "report/resolve.h"
 #include "report/saved_inputs.h"
-#include "report/vocabulary.h"
 #include "report/words.h"
+#include "stacks/source_lines.h"
 
 namespace nanwatch {
 namespace {
@@ -24,77 +27,82 @@ PaddleLine line_for(const Birth& birth) {
   return line_for(birth.site, birth.output_number, birth.output.view.dtype, *birth.output.stats);
 }
 
-std::string shell_word(const std::string& name) {
-  return name.find_first_of("<>()[]{} &*$#;|") == std::string::npos ? name : "'" + name + "'";
+// Prints only the first few of a kind.
+void print_capped(uint64_t& count, const std::string& report) {
+  if (++count <= kMaxReportsPrinted) print_report(report);
 }
 
-// What the process does now, and how to make it do otherwise. It is not part of the story.
-std::string next_step(const Finding& finding, const Config& config) {
-  if (finding.is_warning)
-    return "The run goes on, since a trainer may read a value in order to skip a step.\n";
-  if (config.mode != DebugMode::check_and_abort) return {};
-  const Birth& birth = *finding.taint.birth;
-  std::string text = config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus);
-  text += " To keep going: --mode CHECK_NAN_INF.";
-  if (birth.site.is_unsampled)
-    text += fmt::format(" To find its line: --steps {}- without --every",
-                        birth.site.step - std::min<uint64_t>(birth.site.step, 1));
-  if (birth.cause == Cause::computed) {
-    const char* const what = birth.site.op.empty() ? "kernel" : "operator";
-    text += fmt::format(" To ignore this {}: --skip {}", what, printable(shell_word(actor_of(birth.site))));
-  }
-  return text + "\n";
+uint64_t left_out_of(uint64_t count) {
+  return count - std::min(count, kMaxReportsPrinted);
 }
 
 }  // namespace
 
-void Reporter::publish(const LineageEvent& event) {
-  std::visit([this](const auto& told) { tell(told); }, event);
+void Reporter::publish(const Telling& telling) {
+  std::visit([this](const auto& told) { tell(told); }, telling);
 }
 
 void Reporter::close(Summary summary) {
   summary.findings = findings_;
+  summary.warnings = warnings_;
   summary.repeats_left_out = repeats_left_out_;
   if (!config_.output_dir.empty()) events_.write(resolve_summary(summary));
   std::string text = text_of(summary);
-  if (reports_ > kMaxReportsPrinted) {
+  if (const uint64_t left_out = left_out_of(birth_reports_) + left_out_of(escape_reports_)) {
     text += fmt::format("nanwatch: {} not printed; --output-dir logs them all\n",
-                        count_of(reports_ - kMaxReportsPrinted, "more report was", "more reports were"));
+                        count_of(left_out, "more report was", "more reports were"));
   }
   if (!text.empty()) print_report(text);
 }
 
 void Reporter::tell(const Born& born) {
   const Birth& birth = *born.birth;
-  // Resolving a stack can take seconds, and healthy programs are full of births.
-  if ((stops() && config_.output_dir.empty()) || !is_first("birth", birth)) return;
   const BirthEvent event = resolve_birth(birth, config_.stack_height);
   events_.write(event);
   if (stops()) return;
   const bool line_is_printed = config_.mode == DebugMode::check_all;
-  print(fmt::format("{}nanwatch: {}\n{}", line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n",
+  print_capped(birth_reports_,
+        fmt::format("{}nanwatch: {}\n{}", line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n",
                     with_rank(headline_of(event)), text_of(story_of(event), source_line)));
 }
 
-void Reporter::tell(const Finding& finding) {
-  const Birth& birth = *finding.taint.birth;
-  const bool is_stop = stops() && !finding.is_warning;
-  if (!is_first(finding.is_warning ? "warning" : "finding", birth) && !is_stop) return;
-  findings_ += !finding.is_warning;
-  FindingEvent event = resolve_finding(finding, config_.stack_height);
+void Reporter::tell(const Judgement& judgement) {
+  if (!judgement.is_told_in_full) return tell_repeat(judgement);
+  const Birth& birth = *judgement.finding.taint.birth;
+  FindingEvent event = resolve_finding(judgement, config_.stack_height);
+  ++(event.is_warning ? warnings_ : findings_);
   event.saved_inputs = save_inputs(birth, config_.save_inputs);
   events_.write(event);
-  // With no escape, the birth's own report has said it all.
-  if (!stops() && !finding.escape) return;
 
   const std::string headline = with_rank(headline_of(event));
-  const std::string report =
-      fmt::format("nanwatch: {}{}\n\n{}\n{}", finding.is_warning ? "warning: " : "", headline,
-                  text_of(story_of(event), source_line), next_step(finding, config_));
-  if (!is_stop) return print(report);
-  last_headline_ = fmt::format("nanwatch: {}: {}", headline, op_and_line(event.origin));
-  workers_.write(line_for(birth));
-  print_report(format_paddle_line(line_for(birth)) + "\n" + report);
+  std::string report =
+      fmt::format("nanwatch: {}{}\n\n{}\n{}", event.is_warning ? "warning: " : "", headline,
+                  text_of(story_of(event), source_line), next_step(judgement, config_, are_stops_held_));
+  for (const std::string& way : ways_to_excuse(event.origin)) report += way + "\n";
+  const LoggedSite& site = sites_[judgement.site.number] = resolve_site(judgement.site);
+  records_.add(judgement.site.number, {event, site, headline, report, judgement.stops, judgement.stops && are_stops_held_});
+  if (judgement.stops) {
+    workers_.write(line_for(birth));
+    print_report(format_paddle_line(line_for(birth)) + "\n" + report);
+  } else if (event.escape) {
+    // With no escape, the birth's own report has said it all.
+    print_capped(escape_reports_, report);
+  }
+}
+
+// A job may be killed before its summary, so the log gets the count now and then.
+void Reporter::tell_repeat(const Judgement& judgement) {
+  const auto known = sites_.find(judgement.site.number);
+  if (known == sites_.end()) return;
+  LoggedSite& site = known->second;
+  site.tally = judgement.site.tally;
+  records_.count(judgement.site.number, site);
+  const bool is_early = judgement.is_in_new_step && site.tally.steps.back() == site.tally.last_step;
+  if (!is_early && !(site.tally.count > Tally::kStepsKept && std::has_single_bit(site.tally.count))) return;
+  events_.write(site);
+  if (!judgement.is_in_new_step) return;
+  print_capped(repeat_lines_, with_rank(fmt::format("nanwatch: again in step {}, {} times so far: {}", site.tally.last_step,
+                                                    with_commas(site.tally.count), headline_of(site))) + "\n");
 }
 
 void Reporter::tell(const Measured& measured) {
@@ -108,20 +116,6 @@ void Reporter::tell(const Measured& measured) {
   const PaddleLine line = line_for(measured.site, measured.output_number, measured.dtype, measured.stats);
   workers_.write(line);
   if (measured.stats.finite() || config_.mode == DebugMode::check_all) print_report(format_paddle_line(line));
-}
-
-// The judge tells sites apart by their whole stacks. To the user, a site is a line.
-bool Reporter::is_first(std::string_view what, const Birth& birth) {
-  const std::string line = op_and_line(resolve_operation(birth.site));
-  // Each compiled program may let it escape in a way of its own.
-  const uint32_t program = what == "birth" ? 0 : birth.site.program;
-  return told_
-      .insert(fmt::format("{} {} {} {} {}", what, name_of(birth.cause), birth.kinds.nan, program, line))
-      .second;
-}
-
-void Reporter::print(const std::string& report) {
-  if (++reports_ <= kMaxReportsPrinted) print_report(report);
 }
 
 }  // namespace nanwatch

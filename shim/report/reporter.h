@@ -1,47 +1,52 @@
-// Sends each event where the mode wants it: the terminal, the event log and Paddle's files.
+// Sends each event where the mode wants it: the terminal, the event log, Paddle's files and the records.
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
 #include "config/config.h"
 #include "report/event_log.h"
+#include "report/judgement.h"
 #include "report/paddle_log.h"
+#include "report/records.h"
 #include "report/summary.h"
 
 namespace nanwatch {
 
-// publish(), close() and last_headline() need one caller at a time.
+// Not thread-safe, but for events().
 class Reporter {
  public:
-  explicit Reporter(const Config& config)
-      : config_(config), events_(config.output_dir), workers_(config.output_dir) {}
+  Reporter(const Config& config, Records& records)
+      : config_(config), records_(records), events_(config.output_dir), workers_(config.output_dir) {}
 
-  void publish(const LineageEvent& event);
+  void publish(const Telling& telling);
   void close(Summary summary);
-  // Of the last finding, with its place.
-  const std::string& last_headline() const { return last_headline_; }
+  // Whether a test runner takes the stops, so that they end no process.
+  void set_stops_held(bool are_held) { are_stops_held_ = are_held; }
 
   EventLog& events() { return events_; }
 
  private:
   void tell(const Born& born);
-  void tell(const Finding& finding);
+  void tell(const Judgement& judgement);
   void tell(const Measured& measured);
-  bool is_first(std::string_view what, const Birth& birth);
-  void print(const std::string& report);
+  void tell_repeat(const Judgement& judgement);
   bool stops() const { return config_.mode == DebugMode::check_and_abort; }
 
   const Config& config_;
+  Records& records_;
   EventLog events_;
   WorkerFiles workers_;
-  std::set<std::string> told_;  // see is_first()
-  std::string last_headline_;
-  uint64_t reports_ = 0;
+  std::map<size_t, LoggedSite> sites_;  // by number, so that a repeat resolves nothing
+  // Counted apart, so that a flood of one kind cannot keep another from being printed.
+  uint64_t birth_reports_ = 0;
+  uint64_t escape_reports_ = 0;
+  uint64_t repeat_lines_ = 0;
   uint64_t findings_ = 0;
+  uint64_t warnings_ = 0;
   std::map<const char*, uint64_t> bad_lines_;  // by operator
   uint64_t repeats_left_out_ = 0;
+  bool are_stops_held_ = false;
 };
 
 }  // namespace nanwatch

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "base/kernel_name.h"
+#include "report/causes.h"
 #include "report/location.h"
-#include "report/vocabulary.h"
+#include "report/samples.h"
 
 namespace nanwatch {
 namespace {
@@ -31,14 +32,6 @@ LoggedTensor resolve_tensor(const TensorFacts& facts) {
   return tensor;
 }
 
-std::vector<uint64_t> index_of_first_bad(const TensorFacts& tensor) {
-  const View& view = tensor.view;
-  const uint64_t offset = (view.address_of(tensor.stats->first_bad) - view.address) / info(view.dtype).bytes;
-  if (!tensor.shape.known) return {offset};
-  const std::vector<int64_t> index = tensor.shape.index_at(offset);
-  return {index.begin(), index.end()};
-}
-
 // The user's frames beyond the innermost, which is the site.
 std::vector<Frame> callers_in(std::span<const Frame> stack) {
   std::vector<Frame> users;
@@ -59,7 +52,8 @@ LoggedEscape resolve_escape(const Escape& escape) {
   logged.rule = escape.rule;
   logged.step = escape.site.step;
   logged.optimizer = escape.site.optimizer;
-  logged.into_statistics = escape.into_statistics;
+  if (escape.rule == Rule::state) logged.state = escape.state;
+  logged.into_statistics = escape.state == Output::State::running_statistics;
   logged.is_refused = escape.is_refused;
   logged.scaler = escape.scaler;
   return logged;
@@ -91,6 +85,7 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
   event.cause = birth.cause;
   event.phase = site.phase;
   event.step = site.step;
+  event.launch = site.launch;
   event.device = site.device;
   event.is_nan = birth.kinds.nan;
 
@@ -98,6 +93,7 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
   event.symbol = site.kernel;
   event.outer_op = outermost_operator(site);
   event.module = std::move(location.module);
+  event.library_site = std::move(location.library_frame);
   event.is_forward_line = location.is_forward_line;
   event.forward_site = std::move(location.forward_site);
   event.compiled_call = std::move(location.compiled_call);
@@ -112,10 +108,12 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
 
   event.output = resolve_tensor(birth.output);
   event.first_bad = birth.output.stats->first_bad;
-  event.first_bad_index = index_of_first_bad(birth.output);
+  event.first_bad_index = birth.output.index_of(event.first_bad);
+  event.samples = bad_samples_of(birth);
   for (const TensorFacts& input : birth.inputs) event.inputs.push_back(resolve_tensor(input));
 
   event.likely_cause = likely_cause(birth);
+  event.cure = known_cure(birth);
   if (birth.fed_by) event.source = resolve_operation(birth.fed_by->site);
   event.history = birth.history;
   event.may_be_overflow = may_be_overflow(birth);
@@ -125,9 +123,10 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
   return event;
 }
 
-FindingEvent resolve_finding(const Finding& finding, int stack_height) {
+FindingEvent resolve_finding(const Judgement& judgement, int stack_height) {
+  const Finding& finding = judgement.finding;
   const Taint& taint = finding.taint;
-  FindingEvent event{.is_warning = finding.is_warning,
+  FindingEvent event{.is_warning = finding.verdict() == Verdict::warn,
                      .origin = resolve_birth(*taint.birth, stack_height),
                      .hops = taint.hops};
   if (const Path* const path = taint.path.get()) {
@@ -135,10 +134,30 @@ FindingEvent resolve_finding(const Finding& finding, int stack_height) {
     for (const WorkSite& hop : path->first) event.path.push_back(resolve_operation(hop));
     if (path->turned_nan) event.turned_nan = {resolve_operation(*path->turned_nan), path->turned_nan_at};
   }
-  if (finding.escape) event.escape = resolve_escape(*finding.escape);
+  event.origin.output.name = judgement.origin_tensor;
+  // A weight has no samples.
+  if (!judgement.origin_tensor.empty()) event.origin.samples.reset();
+  if (finding.escape) {
+    event.escape = resolve_escape(*finding.escape);
+    event.escape->tensor = judgement.escape_tensor;
+  }
   for (const BirthRef& other : finding.others)
     event.also.push_back({resolve_operation(other->site), other->kinds.nan});
   return event;
+}
+
+LoggedSite resolve_site(const ToldSite& site) {
+  constexpr const char* kEventNames[] = {"birth", "warning", "finding"};  // by verdict
+  const Birth& birth = *site.first;
+  const Location location = locate(birth.site);
+  return {{actor_of(birth.site), std::string(birth.site.node), location.frame},
+          location.library_frame,
+          location.module,
+          birth.cause,
+          birth.kinds.nan,
+          likely_cause(birth),
+          kEventNames[static_cast<int>(site.verdict)],
+          site.tally};
 }
 
 }  // namespace nanwatch

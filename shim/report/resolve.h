@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "lineage/events.h"
 #include "report/finding_event.h"
+#include "report/judgement.h"
 
 namespace nanwatch {
 
@@ -19,6 +19,7 @@ LoggedOperation resolve_operation(const WorkSite& site);
 
 // `stack_height` is the setting of that name.
 BirthEvent resolve_birth(const Birth& birth, int stack_height);
-FindingEvent resolve_finding(const Finding& finding, int stack_height);
+FindingEvent resolve_finding(const Judgement& judgement, int stack_height);
+LoggedSite resolve_site(const ToldSite& site);
 
 }  // namespace nanwatch

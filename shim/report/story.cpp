@@ -21,7 +21,8 @@ std::string line_of(const Story::Row& row, std::string (*read_source)(const Fram
     case Story::Row::Kind::detail:
       return fmt::format("{:12}{:<9}{}", "", row.title, row.text);
     case Story::Row::Kind::code:
-      return fmt::format("{:14}{}      {}", "", row.text, read_source(row.frame));
+      return fmt::format("{:12}{:<{}}{}      {}", "", row.title, row.title.empty() ? 2 : 9, row.text,
+                         read_source(row.frame));
   }
   return {};
 }
@@ -38,6 +39,10 @@ void Story::detail(std::string_view title, std::string text) {
 
 void Story::code(const Frame& frame) {
   rows_.push_back({Row::Kind::code, {}, line_and_function(frame), frame});
+}
+
+void Story::library_code(const Frame& frame) {
+  rows_.push_back({Row::Kind::code, "library", installed_file_and_line(frame) + " in " + frame.function, frame});
 }
 
 void Story::frames(std::string_view title, std::span<const Frame> frames) {

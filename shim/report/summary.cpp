@@ -7,9 +7,9 @@
 
 #include "base/kernel_name.h"
 #include "base/log.h"
+#include "report/finding_story.h"
 #include "report/limits.h"
 #include "report/resolve.h"
-#include "report/vocabulary.h"
 #include "report/words.h"
 
 namespace nanwatch {
@@ -18,28 +18,40 @@ namespace {
 constexpr size_t kGapsShown = 5;
 constexpr size_t kGapsLogged = 20;
 constexpr size_t kSitesShown = 20;
+constexpr size_t kSitesLogged = 500;
 
-std::string lingering_births(const std::vector<Lingering>& sites) {
-  // Stacks that differ further out can share a line.
-  std::vector<std::pair<std::string, uint64_t>> lines;
-  for (const auto& [birth, count] : sites) {
-    std::string line = fmt::format("{} {} {}", birth->kinds.nan ? "NaN" : "Inf",
-                                   birth->cause == Cause::computed ? "born in" : "arrived by",
-                                   op_and_line(resolve_operation(birth->site)));
-    if (const std::string cause = likely_cause(*birth); !cause.empty()) line += ": " + cause;
-    auto same = std::ranges::find(lines, line, &std::pair<std::string, uint64_t>::first);
-    if (same == lines.end()) same = lines.emplace(same, std::move(line), 0);
-    same->second += count;
+std::string list_of(std::span<const ToldSite> sites) {
+  std::string text;
+  for (const ToldSite& told : sites.first(std::min(kSitesShown, sites.size()))) {
+    const LoggedSite site = resolve_site(told);
+    const std::string when = how_often(site.tally);
+    text += fmt::format("  {}{}{}{}\n", told.verdict == Verdict::ignore ? "" : site.reported_as + ": ", headline_of(site),
+                        site.likely_cause.empty() ? "" : ": " + site.likely_cause, when.empty() ? "" : " (" + when + ")");
   }
-  if (lines.empty()) return {};
+  if (sites.size() > kSitesShown) text += fmt::format("  and {} more\n", sites.size() - kSitesShown);
+  return text;
+}
 
-  std::string text = fmt::format("nanwatch: non-finite values appeared at {} and were not seen to do harm:\n",
-                                 count_of(lines.size(), "site"));
-  for (const auto& [line, count] : std::span(lines).first(std::min(kSitesShown, lines.size()))) {
-    text += fmt::format("  {}{}\n", line, count > 1 ? fmt::format(" ({} times)", count) : "");
-  }
-  if (lines.size() > kSitesShown) text += fmt::format("  and {} more\n", lines.size() - kSitesShown);
-  return text + "To stop where one is born: --stop-on birth\n";
+std::string lingering_births(const std::vector<ToldSite>& sites) {
+  if (sites.empty()) return {};
+  const bool is_any_computed =
+      std::ranges::any_of(sites, [](const ToldSite& site) { return site.first->cause == Cause::computed; });
+  return fmt::format("nanwatch: non-finite values appeared at {} and were not seen to do harm:\n{}{}",
+                     count_of(sites.size(), "site"), list_of(sites),
+                     is_any_computed ? "To stop where one is born: --stop-on birth\n" : "");
+}
+
+std::string findings_and_warnings(const Summary& summary) {
+  std::vector<std::string> counts;
+  if (summary.findings > 0) counts.push_back(count_of(summary.findings, "finding"));
+  if (summary.warnings > 0) counts.push_back(count_of(summary.warnings, "warning"));
+  if (counts.empty()) return {};
+  std::vector<ToldSite> escaped = summary.sites.told;
+  std::erase_if(escaped, [](const ToldSite& site) { return site.verdict == Verdict::ignore; });
+  std::ranges::stable_sort(escaped, std::greater{}, &ToldSite::verdict);
+  return with_rank(fmt::format("nanwatch: {} in {}", fmt::join(counts, " and "),
+                               count_of(summary.coverage.launches, "launch", "launches"))) +
+         "\n" + list_of(escaped);
 }
 
 std::string list_of_gaps(const Coverage& coverage) {
@@ -84,6 +96,7 @@ SummaryEvent resolve_summary(const Summary& summary) {
                      .steps = summary.steps,
                      .is_stopped = summary.is_stopped,
                      .findings = summary.findings,
+                     .warnings = summary.warnings,
                      .peak_host_bytes = summary.peak_host_bytes,
                      .peak_device_bytes = summary.peak_device_bytes,
                      .unmatched = summary.unmatched};
@@ -91,6 +104,11 @@ SummaryEvent resolve_summary(const Summary& summary) {
     event.commonest_unchecked.push_back(
         {std::string(gap.op), short_kernel_name(gap.kernel), std::string(gap.why), count});
   }
+  // The summary always has room in the log, so its size needs a bound of its own.
+  std::vector<ToldSite> sites = summary.sites.told;
+  std::ranges::stable_sort(sites, std::greater{}, &ToldSite::verdict);
+  for (const ToldSite& site : std::span(sites).first(std::min(kSitesLogged, sites.size())))
+    event.sites.push_back(resolve_site(site));
   for (const auto& [op, kernel, dtype, calls] : summary.operators)
     event.operators.push_back({actor_of({.op = op, .kernel = kernel}), info(dtype).name, calls});
   return event;
@@ -113,19 +131,17 @@ std::string gaps_before_stop(const Coverage& coverage) {
 
 std::string text_of(const Summary& summary) {
   if (summary.is_stopped) return gaps_before_stop(summary.coverage);
-  std::string text = lingering_births(summary.lingering) + unchecked_launches(summary.coverage) +
+  std::string text = lingering_births(summary.sites.lingering) + unchecked_launches(summary.coverage) +
                      unchecked_uses(summary.coverage);
   for (const std::string& sentence : summary.unmatched) text += "nanwatch: " + printable(sentence) + "\n";
   if (summary.repeats_left_out > 0)
     text += fmt::format("nanwatch: the worker files leave out {}\n",
                         count_of(summary.repeats_left_out, "repeated line"));
   text += summary.first_cause;
-  if (summary.coverage.launches == 0 || (!text.empty() && summary.findings == 0)) return text;
-  const std::string launches = count_of(summary.coverage.launches, "launch", "launches");
-  if (summary.findings > 0)
-    return with_rank(fmt::format("nanwatch: {} in {}", count_of(summary.findings, "finding"), launches)) +
-           "\n" + text;
-  return with_rank(fmt::format("nanwatch: nothing found in {}, all checked", launches)) + "\n";
+  text.insert(0, findings_and_warnings(summary));
+  if (summary.coverage.launches == 0 || !text.empty()) return text;
+  return with_rank(fmt::format("nanwatch: nothing found in {}, all checked",
+                               count_of(summary.coverage.launches, "launch", "launches"))) + "\n";
 }
 
 }  // namespace nanwatch

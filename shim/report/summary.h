@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "lineage/coverage.h"
-#include "lineage/events.h"
 #include "report/event.h"
+#include "report/judgement.h"
 
 namespace nanwatch {
 
 struct Summary {
   uint64_t steps = 0;
   uint64_t findings = 0;
+  uint64_t warnings = 0;
   uint64_t repeats_left_out = 0;  // of the worker files
   uint64_t scan_launches = 0;
   uint64_t scanned_bytes = 0;
@@ -23,7 +24,7 @@ struct Summary {
   std::string first_cause;  // the closing lines of a process in which something failed
   std::vector<std::string> unmatched;
   Coverage coverage;
-  std::vector<Lingering> lingering;
+  SiteLists sites;
   std::vector<OperatorCalls> operators;
 };
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 // Each table is a switch with no default, so a missing row is an error.
 #pragma GCC diagnostic error "-Wswitch"
 
@@ -12,38 +10,65 @@ namespace {
 
 // The phrases may hold {op}, the operator in which the value escaped, and {scaler}.
 struct RuleWording {
-  std::string_view name;
   std::string_view what_it_did;
   std::string_view how_it_escaped;
 };
 
+struct StateWording {
+  std::string_view name;
+  RuleWording phrases;
+};
+
+StateWording wording_of(Output::State state) {
+  switch (state) {
+    case Output::State::none:
+      return {"none", {"reached lasting state", "written there by {op}"}};
+    case Output::State::parameter:
+      return {"parameter", {"reached the model's weights", "written to a parameter by {op}"}};
+    case Output::State::running_statistics:
+      return {"running_statistics",
+              {"reached batch norm's running statistics", "written to running statistics by {op}"}};
+    case Output::State::buffer:
+      return {"buffer", {"reached a module's buffer", "written to a buffer by {op}"}};
+    case Output::State::optimizer:
+      return {"optimizer", {"reached the optimizer's state", "written to the optimizer's state by {op}"}};
+    case Output::State::gradient:
+      return {"gradient", {"was about to reach the model's weights", "in a gradient that {op} was to apply"}};
+  }
+  return {};
+}
+
 RuleWording wording_of(Rule rule, const LoggedEscape& escape) {
   switch (rule) {
     case Rule::loss:
-      return {"loss", "reached the loss",
-              escape.is_refused.value_or(false) ? "a NaN entered {op}, which asserts on one"
-                                                : "in the tensor that backward starts from"};
+      return {"reached the loss", escape.is_refused.value_or(false) ? "a NaN entered {op}, which asserts on one"
+                                                                    : "in the tensor that backward starts from"};
     case Rule::state:
-      if (escape.into_statistics.value_or(false))
-        return {"state", "reached batch norm's running statistics", "written to running statistics by {op}"};
-      return {"state", "reached the model's weights", "written to a parameter by {op}"};
+      return wording_of(escape.state.value_or(Output::State::none)).phrases;
     case Rule::host:
-      return {"host", "reached the host", "copied to the host by {op}"};
+      return {"reached the host", "copied to the host by {op}"};
     case Rule::decision:
-      return {"decision", "decided a result", "a NaN entered {op}"};
+      return {"decided a result", "a NaN entered {op}"};
     case Rule::divisor:
-      return {"divisor", "was divided by, which leaves a finite but wrong result", "in the divisor of {op}"};
+      return {"was divided by, which leaves a finite but wrong result", "in the divisor of {op}"};
     case Rule::scale:
-      return {"scale", "makes {scaler} skip steps even at a scale of 1",
-              "{scaler} skipped the step, and no smaller scale can help"};
+      return {"makes {scaler} skip steps even at a scale of 1", "{scaler} skipped the step, and no smaller scale can help"};
     case Rule::check:
-      return {"check", "was found by a check in the program", "in the buffer checked as {op}"};
+      return {"was found by a check in the program", "in the buffer checked as {op}"};
+    case Rule::cast:
+      return {"was cast to an integer, which leaves garbage", "cast to an integer type by {op}"};
+    case Rule::comparison:
+      return {"was compared, which hides it", "a NaN entered {op}, which gives only integers or booleans"};
+    case Rule::served:
+      return {"spoilt a result that went back there", "copied to the host by {op}"};
+    case Rule::checkpoint:
+      return {"went into a checkpoint", "copied to the host by {op}, to be saved"};
   }
   return {};
 }
 
 std::string phrase_for(const LoggedEscape& escape, std::string_view RuleWording::* phrase) {
-  constexpr RuleWording kUnknownRule{{}, "escaped", "in {op}"};
+  constexpr RuleWording kUnknownRule{"escaped", "in {op}"};
   const RuleWording wording = escape.rule ? wording_of(*escape.rule, escape) : kUnknownRule;
   return fmt::format(fmt::runtime(wording.*phrase),
                      fmt::arg("op", escape.optimizer.empty() ? escape.op : escape.optimizer),
@@ -76,8 +101,8 @@ CauseWording wording_of(Cause cause) {
 
 }  // namespace
 
-std::string_view name_of(Rule rule) {
-  return wording_of(rule, {}).name;
+std::string_view name_of(Output::State state) {
+  return wording_of(state).name;
 }
 
 std::string_view name_of(Cause cause) {
@@ -111,42 +136,6 @@ std::string what_it_did(const LoggedEscape& escape) {
 
 std::string how_it_escaped(const LoggedEscape& escape) {
   return phrase_for(escape, &RuleWording::how_it_escaped);
-}
-
-std::string likely_cause(const Birth& birth) {
-  const DTypeInfo& type = info(birth.output.view.dtype);
-  switch (birth.reason) {
-    case Reason::overflow:
-    case Reason::loss_scaling:
-      return fmt::format("{} overflow: it holds at most {:.5g}", type.short_name, type.largest);
-    case Reason::exp_overflow:
-      return fmt::format("{} overflow: exp of more than {:.3g} does not fit", type.short_name,
-                         std::log(type.largest));
-    case Reason::division_by_zero:
-      return "division by zero";
-    case Reason::zero_by_zero:
-      return "0/0";
-    case Reason::log_of_zero:
-      return "log of zero";
-    case Reason::log_of_negative:
-      return "log of a negative number";
-    case Reason::root_of_negative:
-      return "square root of a negative number";
-    case Reason::negative_base:
-      return "a negative number raised to a fractional power";
-    case Reason::outside_domain:
-      return "an argument at or beyond the edge of the function's domain";
-    case Reason::fully_masked:
-      return "softmax over a row that is masked throughout";
-    case Reason::too_few_elements:
-      return "a mean of no elements, or another statistic of too few";
-    case Reason::mask_arithmetic:
-      return birth.kinds.nan ? "arithmetic on a mask's Inf, such as 0 * Inf or Inf - Inf"
-                             : "a masked element was picked or summed";
-    case Reason::unknown:
-      break;
-  }
-  return {};
 }
 
 }  // namespace nanwatch

@@ -1,4 +1,4 @@
-// What each of the judge's rules, causes, reasons and phases is called, in the event log and in a report.
+// What each of the judge's rules, causes and phases is called, in the event log and in a report.
 // vocabulary.cpp has one table for each enum, and does not compile while a table lacks an enumerator.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace nanwatch {
 
 // As the event log spells them. Empty for a number that is no enumerator.
-std::string_view name_of(Rule rule);
+std::string_view name_of(Output::State state);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Phase phase);
 
@@ -33,8 +33,5 @@ std::string what_it_did(const LoggedEscape& escape);
 
 // For the `escaped` row: "copied to the host by cudaMemcpy".
 std::string how_it_escaped(const LoggedEscape& escape);
-
-// For the `cause` row: "division by zero". Empty if there is nothing to say.
-std::string likely_cause(const Birth& birth);
 
 }  // namespace nanwatch

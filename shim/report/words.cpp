@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "report/rank.h"
+#include "stacks/ownership.h"
 
 namespace nanwatch {
 
@@ -46,6 +47,11 @@ std::string file_and_line(const Frame& frame) {
       here.size() > 1 && frame.file.starts_with(here) ? frame.file.substr(here.size()) : frame.file;
   if (frame.line > 0) text += ":" + std::to_string(frame.line);
   return text;
+}
+
+std::string installed_file_and_line(Frame frame) {
+  if (const std::string_view path = stacks::installed_path(frame.file); !path.empty()) frame.file = std::string(path);
+  return file_and_line(frame);
 }
 
 std::string op_and_line(const LoggedOperation& operation) {

@@ -23,6 +23,8 @@ std::string count_of(uint64_t count, std::string_view singular, std::string_view
 
 // train.py:57, relative to the working directory if it lies below it.
 std::string file_and_line(const Frame& frame);
+// The same, but an installed file goes by its path from site-packages.
+std::string installed_file_and_line(Frame frame);
 // div (SqrtBackward0, train.py:57), made printable.
 std::string op_and_line(const LoggedOperation& operation);
 

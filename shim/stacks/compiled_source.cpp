@@ -13,6 +13,7 @@
 
 #include "base/keep_errno.h"
 #include "stacks/ownership.h"
+#include "stacks/source_lines.h"
 #include "stacks/stacks.h"
 #include "stacks/text.h"
 

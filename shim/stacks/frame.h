@@ -10,6 +10,7 @@ struct Frame {
   int line = 0;      // 0 if unknown
   std::string function;
   bool is_user = false;  // not part of Python, an installed package, CUDA, the C++ runtime or nanwatch
+  std::string source;    // the line's text, only if no file holds it
 };
 
 }  // namespace nanwatch

@@ -5,6 +5,7 @@
 #include "base/interner.h"
 #include "base/keep_errno.h"
 #include "stacks/python_frame.h"
+#include "stacks/state_holders.h"
 #include "stacks/submodules.h"
 
 namespace nanwatch {
@@ -111,18 +112,52 @@ bool is_module_call(const stacks::PythonFrame& frame) {
                                      frame.file().ends_with("mindspore/nn/cell.py"));
 }
 
+bool is_module(Address object) {
+  constexpr int kTypeMro = 344;
+  static constinit Cache<bool, 256, 2> by_type;
+  const Address type = stacks::load(object + stacks::kObjectType);
+  if (const std::optional<bool> known = by_type.find(key_of_address(type))) return *known;
+  const bool is_one =
+      std::ranges::any_of(stacks::PythonHeap::items_of(stacks::load(type + kTypeMro)), [](Address base) {
+        const std::string_view name = stacks::load<const char*>(base + stacks::kTypeName);
+        return name == "Module" || name == "Layer" || name == "Cell";
+      });
+  by_type.store(key_of_address(type), is_one);
+  return is_one;
+}
+
+// Among the first arguments of a frame and its callers, the outermost module that holds `part`, if one is
+// given. 0 if there is none.
+Address outermost_holder(std::optional<stacks::PythonFrame> frame, Address part) {
+  Address holder = 0;
+  for (; frame; frame = frame->caller()) {
+    const Address self = frame->first_argument();
+    if (!self || self == part || self == holder || !is_module(self)) continue;
+    if (!part || path_between(frame->layout(), self, part) != 0) holder = self;
+  }
+  return holder;
+}
+
 }  // namespace
 
 ModuleId current_module() {
   const auto innermost = stacks::PythonFrame::innermost();
-  std::array<RunningModule, kMaxNesting> running;
+  std::array<RunningModule, kMaxNesting + 1> running;
+  auto outside_modules = innermost;
   size_t count = 0;
   for (auto frame = innermost; frame && count < kMaxNesting; frame = frame->caller()) {
     if (!is_module_call(*frame)) continue;
     if (const Address self = frame->first_argument()) running[count++] = {self, 0, false};
+    outside_modules = frame->caller();
   }
-  if (count == 0) return 0;
   const KeepErrno keep_errno;
+  const Address holder = outermost_holder(outside_modules, count > 0 ? running[count - 1].object : 0);
+  if (count == 0) {
+    if (holder) note_state_holder(holder, stacks::StateHolder::Kind::model);
+    return 0;
+  }
+  if (holder) running[count++] = {holder, 0, false};
+  note_state_holder(running[count - 1].object, stacks::StateHolder::Kind::model);
   for (size_t named = 1; named <= count; ++named) {
     name_innermost(innermost->layout(), std::span(running).subspan(count - named, named));
   }

@@ -10,11 +10,12 @@ namespace nanwatch {
 using ModuleId = uint32_t;
 
 // The innermost running module of the calling thread. Takes no GIL and runs no Python code; once warm it
-// allocates nothing and makes no system call.
+// allocates nothing and makes no system call. The model that it belongs to is noted as a holder of state.
 ModuleId current_module();
 
-// The path from the outermost running module, such as "layers.17.attn". A module that has no such path,
-// like the outermost itself, goes by its class name. Works on any thread, and after Python has shut down.
+// The path from the model, such as "layers.17.attn". The model is the outermost running module, or one that
+// holds it and has a method running, such as `generate`. A module that has no such path, like the model
+// itself, goes by its class name. Works on any thread, and after Python has shut down.
 std::string module_path(ModuleId id);
 
 // So that a forked child never inherits the table of modules locked. Call it once.

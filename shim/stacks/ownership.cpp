@@ -24,19 +24,14 @@ bool exists(std::string_view folder, std::string_view name) {
 
 // The top-level package that an installed file belongs to; empty if it is not installed.
 std::string_view package_of(std::string_view path) {
-  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
-    const size_t at = path.rfind(folder);
-    if (at != std::string_view::npos) return before(path.substr(at + folder.size()), "/");
-  }
-  return {};
+  return before(installed_path(path), "/");
 }
 
-// Also recognises PyTorch in a source checkout.
-bool is_framework(std::string_view path) {
-  const std::string_view package = package_of(path);
-  if (!package.empty()) return std::ranges::find(kFrameworks, package) != std::end(kFrameworks);
-  return contains_any(path, {"/torch/nn/modules/", "/torch/nn/functional.py", "/torch/autograd/",
-                             "/torch/optim/", "/torch/amp/", "/torch/_", "/torch/utils/_"});
+// The part of a framework that dispatches operators, as against its optimizers or distributions.
+bool only_hands_calls_on(std::string_view path) {
+  return starts_with_any(installed_path(path), {"torch/", "triton/", "jax/", "jaxlib/", "tensorflow/", "paddle/",
+                                                "mindspore/", "numba", "numpy/", "cupy/", "wrapt/", "decorator"}) &&
+         !contains_any(path, {"/optim", "/distributions/", "/nn/utils/"});
 }
 
 bool is_standard_library(std::string_view path) {
@@ -103,6 +98,32 @@ bool is_vendor_library(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view installed_path(std::string_view path) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    const size_t at = path.rfind(folder);
+    if (at != std::string_view::npos) return path.substr(at + folder.size());
+  }
+  return {};
+}
+
+// Also recognises PyTorch in a source checkout.
+bool is_framework(std::string_view path) {
+  const std::string_view package = package_of(path);
+  if (!package.empty()) return std::ranges::find(kFrameworks, package) != std::end(kFrameworks);
+  return contains_any(path, {"/torch/nn/modules/", "/torch/nn/functional.py", "/torch/autograd/",
+                             "/torch/optim/", "/torch/amp/", "/torch/_", "/torch/utils/_"});
+}
+
+std::optional<Frame> library_site(std::span<const Frame> frames) {
+  std::optional<Frame> innermost;
+  for (const Frame& frame : frames) {
+    if (package_of(frame.file).empty()) continue;
+    if (!only_hands_calls_on(frame.file)) return frame;
+    if (!innermost) innermost = frame;
+  }
+  return innermost;
+}
 
 void mark_user_python_frames(std::span<Frame> frames) {
   for (size_t i = 0; i < frames.size(); ++i) frames[i].is_user = is_user_python(frames, i);

@@ -15,6 +15,16 @@ void mark_user_python_frames(std::span<Frame> frames);
 // The innermost user frame, or else the innermost one of an installed package that is not a framework.
 std::optional<Frame> python_site(std::span<const Frame> frames);
 
+// The innermost frame of an installed package. One that only hands the call on, as torch.nn.functional does,
+// is passed over if there is another.
+std::optional<Frame> library_site(std::span<const Frame> frames);
+
+// Whether a file belongs to a framework or its like, which every part of a program runs through.
+bool is_framework(std::string_view path);
+
+// What follows site-packages/ in an installed file's path. Empty for any other file.
+std::string_view installed_path(std::string_view path);
+
 // A file that torch.compile wrote.
 bool is_inductor_output(std::string_view path);
 

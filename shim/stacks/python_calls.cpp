@@ -27,6 +27,7 @@ constexpr int kStatus = 65;
 
 const pid_t first_process = getpid();
 PythonCallbacks callbacks;
+constinit Object loaded_script = nullptr;  // see script()
 std::atomic<pid_t> waiting_for_main = 0;  // the process in which a request is pending
 
 struct Request {
@@ -57,7 +58,6 @@ Object is_forked(Object /*self*/, Object /*argument*/) {
 
 // The globals of python_stop.py, which is run on first use.
 Object script() {
-  static constinit Object loaded_script = nullptr;
   if (loaded_script) return loaded_script;
   static Method methods[] = {{"before_exit", before_exit, kOneArgument},
                              {"is_another_thread_saving", is_another_thread_saving, kNoArguments},
@@ -85,14 +85,13 @@ Object call_script(const char* name, const char* format = nullptr, Arguments... 
   return result;
 }
 
-Owned text_of(const Interruption& interruption) {
-  const std::string& message = interruption.message;
-  return Owned(
-      python("PyUnicode_DecodeUTF8", message.data(), static_cast<ssize_t>(message.size()), "replace"));
+Owned string_of(const std::string& text) {
+  return Owned(python("PyUnicode_DecodeUTF8", text.data(), static_cast<ssize_t>(text.size()), "replace"));
 }
 
 Owned call_script_with(const char* name, const Interruption& interruption) {
-  return Owned(call_script(name, "Oi", text_of(interruption).get(), int{interruption.is_final}));
+  return Owned(call_script(name, "OiO", string_of(interruption.message).get(), int{interruption.is_final},
+                           string_of(interruption.record).get()));
 }
 
 int raise_as_pending_call(void* pointer) {
@@ -113,10 +112,11 @@ void raise_in_requesting_thread(void* pointer) {
   const bool is_final = request->interruption.is_final;
   Object base =
       *static_cast<Object*>(global_symbol(is_final ? "PyExc_SystemExit" : "PyExc_FloatingPointError"));
-  const Owned text = text_of(request->interruption);
+  const Owned text = string_of(request->interruption.message);
+  Object finding = loaded_script ? python("PyDict_GetItemString", loaded_script, "finding_property") : none();
   auto* const build = global_function<Object(const char*, ...)>("Py_BuildValue");
-  const Owned members(build("{s:O,s:(O),s:i,s:i}", "__str__", text["__str__"].get(), "args", text.get(),
-                            "code", kStatus, "_from_nanwatch", 1));
+  const Owned members(build("{s:O,s:(O),s:i,s:i,s:O,s:O}", "__str__", text["__str__"].get(), "args", text.get(),
+                            "code", kStatus, "_from_nanwatch", 1, "_record", string_of(request->interruption.record).get(), "finding", finding));
   const char* const name = is_final ? "nanwatch.Stop" : "builtins.FloatingPointError";
   const Owned type(members ? python("PyErr_NewException", name, base, members.get()) : nullptr);
   python<int>("PyThreadState_SetAsyncExc", request->thread, type ? type.get() : base);

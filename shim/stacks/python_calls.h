@@ -32,6 +32,7 @@ void prepare_python(const PythonCallbacks& callbacks);
 struct Interruption {
   std::string message;
   bool is_final = false;  // true for a SystemExit with status 65, false for a FloatingPointError
+  std::string record;     // the finding, as JSON; empty if there is none
 };
 
 bool is_main_thread();

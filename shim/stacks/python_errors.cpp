@@ -8,6 +8,7 @@
 #include "stacks/gil.h"
 #include "stacks/ownership.h"
 #include "stacks/python_object.h"
+#include "stacks/source_lines.h"
 
 namespace nanwatch {
 namespace {
@@ -17,6 +18,7 @@ using namespace stacks;
 constexpr size_t kMaxFrames = 256;
 
 std::atomic<void (*)(const PythonError&)> listening = nullptr;
+std::atomic<void (*)()> awaiting_shutdown = nullptr;
 
 void notify_listener(const Owned& exception, bool is_on_main_thread) noexcept try {
   const std::string type = exception["__class__"]["__name__"].text();
@@ -47,11 +49,13 @@ Object on_thread_error(Object earlier_hook, Object about) {
 
 Object on_shutdown(Object /*self*/, Object /*argument*/) {
   notify_listener(borrowed(python("PySys_GetObject", "last_value")), true);
+  awaiting_shutdown.load()();
   python<void>("Py_IncRef", none());
   return none();
 }
 
 void install() {
+  find_line_cache();
   static Method thread_error{"excepthook", on_thread_error, kOneArgument};
   static Method shutdown{"nanwatch_shutdown", on_shutdown, kNoArguments};
   const Owned threading =
@@ -71,9 +75,10 @@ void install() {
 
 }  // namespace
 
-void watch_python_errors(void (*listener)(const PythonError&)) {
+void watch_python_errors(void (*listener)(const PythonError&), void (*before_shutdown)()) {
   const stacks::PythonRuntime* runtime = stacks::search_for_python();
   if (!runtime || !runtime->layout || !stacks::python_is_running() || listening.exchange(listener)) return;
+  awaiting_shutdown = before_shutdown;
   run_soon_in_python(install);
 }
 

@@ -18,6 +18,7 @@ struct PythonError {
 
 // Asks Python's main thread to have `listener` called for each thread that dies of an exception, and for
 // the main thread's own as shutdown begins. Works on any thread, once, and does nothing without Python.
-void watch_python_errors(void (*listener)(const PythonError&));
+// `before_shutdown` is called as the main thread ends, while the program's objects are still there.
+void watch_python_errors(void (*listener)(const PythonError&), void (*before_shutdown)());
 
 }  // namespace nanwatch

@@ -58,6 +58,7 @@ std::string PythonText::utf8() const {
 }
 
 Address PythonFrame::first_argument() const {
+  if (load<int>(code_ + layout().code_argument_count) == 0) return 0;
   const Address locals = frame_ + layout().frame_locals;
   Address value = load(locals) & ~kReferenceTagBits;
   if (!value && layout().minor_version <= 10) value = cell_of_first_argument(code_, locals);

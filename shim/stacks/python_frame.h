@@ -73,7 +73,7 @@ class PythonFrame {
   // Negative if the current instruction has no line. Slow.
   int line() const { return runtime_->line_of_offset(code_, offset()); }
 
-  // 0 if it cannot be found.
+  // 0 if it has none, or that cannot be found.
   Address first_argument() const;
 
   static constexpr Address kReferenceTagBits = 3;

@@ -18,6 +18,7 @@ struct Method {
   int flags;
   const char* doc = nullptr;
 };
+inline constexpr int kTupleOfArguments = 1;
 inline constexpr int kNoArguments = 4;
 inline constexpr int kOneArgument = 8;
 

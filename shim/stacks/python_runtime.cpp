@@ -17,14 +17,14 @@ constexpr int kNo = PythonLayout::kAbsent;
 
 // clang-format off
 constexpr std::array<PythonLayout, 6> kLayouts = {{
-  //     thread    frame                        code                             str
-  //   cframe frame prev code instr owner locals file name line table version bytecode ascii other
-  { 9,   kNo, 24,   24,  32,  104,  kNo,  360,   104, 112, 40,  120,  kNo,    kNo,     48,   72},
-  {10,   kNo, 24,   24,  32,  96,   kNo,  352,   104, 112, 40,  120,  kNo,    kNo,     48,   72},
-  {11,   56,  8,    48,  32,  56,   kNo,  72,    112, 120, 72,  136,  kNo,    184,     48,   72},
-  {12,   56,  0,    8,   0,   56,   70,   72,    112, 120, 68,  136,  92,     192,     40,   56},
-  {13,   kNo, 72,   8,   0,   56,   70,   72,    112, 120, 68,  136,  92,     200,     40,   56},
-  {14,   kNo, 72,   8,   0,   56,   74,   80,    112, 120, 68,  136,  92,     208,     40,   56},
+  //     thread    frame                        code                                  str
+  //   cframe frame prev code instr owner locals args file name line table version bytecode ascii other
+  { 9,   kNo, 24,   24,  32,  104,  kNo,  360,   16,  104, 112, 40,  120,  kNo,    kNo,     48,   72},
+  {10,   kNo, 24,   24,  32,  96,   kNo,  352,   16,  104, 112, 40,  120,  kNo,    kNo,     48,   72},
+  {11,   56,  8,    48,  32,  56,   kNo,  72,    56,  112, 120, 72,  136,  kNo,    184,     48,   72},
+  {12,   56,  0,    8,   0,   56,   70,   72,    52,  112, 120, 68,  136,  92,     192,     40,   56},
+  {13,   kNo, 72,   8,   0,   56,   70,   72,    52,  112, 120, 68,  136,  92,     200,     40,   56},
+  {14,   kNo, 72,   8,   0,   56,   74,   80,    52,  112, 120, 68,  136,  92,     208,     40,   56},
 }};
 // clang-format on
 
@@ -63,6 +63,7 @@ bool types_agree(const PythonLayout& layout, Address code_type) {
                                ? load<ptrdiff_t>(frame_type + kTypeBasicSize) == layout.frame_locals + 8
                                : load<ptrdiff_t>(code_type + kTypeBasicSize) == layout.code_bytecode;
   return size_agrees && member_offset(code_type, "co_filename") == layout.code_file &&
+         member_offset(code_type, "co_argcount") == layout.code_argument_count &&
          member_offset(code_type, "co_name") == layout.code_name &&
          member_offset(code_type, "co_firstlineno") == layout.code_first_line;
 }

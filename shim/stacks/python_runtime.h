@@ -35,6 +35,7 @@ struct PythonLayout {
   int frame_instruction;
   int frame_owner;
   int frame_locals;
+  int code_argument_count;
   int code_file;
   int code_name;
   int code_first_line;

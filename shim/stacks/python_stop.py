@@ -76,7 +76,18 @@ def await_other_threads_files() -> None:
         time.sleep(0.01)
 
 
-def error_to_raise(message: str, is_final: bool) -> BaseException | None:
+def finding_in(record: str) -> Any:
+    """What nanwatch.findings() would give for it."""
+    import json
+
+    return json.loads(record) if record else None
+
+
+# For the exception that another thread than the main one gets, which is made with no Python code.
+finding_property = property(lambda error: finding_in(error._record))
+
+
+def error_to_raise(message: str, is_final: bool, record: str) -> BaseException | None:
     """The exception for the code that this call interrupts, or None if that code should be left to run."""
     frame = sys._getframe().f_back
     while frame is not None and frame.f_globals is globals():
@@ -91,7 +102,7 @@ def error_to_raise(message: str, is_final: bool) -> BaseException | None:
         if stops_by_place[place] > MOST_STOPS_AT_ONE_PLACE:
             leave()
     error = Stop(message) if is_final else FloatingPointError(message)
-    error.__dict__["_from_nanwatch"] = True
+    error.__dict__.update(_from_nanwatch=True, finding=finding_in(record))
     watch_destructors()
     return error
 
@@ -107,9 +118,9 @@ def raise_in(frame: FrameType, error: BaseException) -> None:
     sys.settrace(lambda *_: None)
 
 
-def replace_coming_error(message: str, is_final: bool) -> bool:
+def replace_coming_error(message: str, is_final: bool, record: str) -> bool:
     """For a native call that is being made to fail: the program gets the stop, and not that failure."""
-    error = error_to_raise(message, is_final)
+    error = error_to_raise(message, is_final, record)
     if error is not None:
         raise_in(sys._getframe(1), error)
     return error is not None

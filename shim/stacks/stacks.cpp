@@ -2,9 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <filesystem>
-#include <fstream>
-
 #include "base/cache.h"
 #include "base/interner.h"
 #include "base/keep_errno.h"
@@ -14,8 +11,8 @@
 #include "stacks/ownership.h"
 #include "stacks/python_frame.h"
 #include "stacks/python_stack.h"
+#include "stacks/state_holders.h"
 #include "stacks/symbolizer.h"
-#include "stacks/text.h"
 
 namespace nanwatch {
 namespace {
@@ -73,6 +70,16 @@ std::optional<Frame> Stack::site() const {
   return frame == native.end() ? std::nullopt : std::optional(*frame);
 }
 
+std::span<const Frame> Stack::inside_site() const {
+  const std::optional<Frame> outer = site();
+  const auto is_site = [&](const Frame& frame) { return frame.line == outer->line && frame.file == outer->file; };
+  return {python.begin(), outer ? std::ranges::find_if(python, is_site) : python.end()};
+}
+
+std::optional<Frame> Stack::library_site() const {
+  return stacks::library_site(inside_site());
+}
+
 [[gnu::noinline]] StackId capture_stack() {
   const KeepErrno keep_errno;
   return capture_both_halves(__builtin_return_address(0));
@@ -114,19 +121,6 @@ bool passes_through(StackId id, std::string_view binary) {
   });
 }
 
-std::string source_line(const Frame& frame) {
-  const KeepErrno keep_errno;
-  std::error_code error;
-  // A script can be a pipe, and reading that would block or take the program's input.
-  if (frame.line <= 0 || !std::filesystem::is_regular_file(frame.file, error)) return {};
-  std::ifstream file(frame.file);
-  std::string text;
-  for (int line = 0; line < frame.line; ++line) {
-    if (!std::getline(file, text)) return {};
-  }
-  return std::string(stacks::trimmed(text));
-}
-
 std::string python_stack_problem() {
   const stacks::PythonRuntime* runtime = stacks::search_for_python();
   return runtime ? runtime->problem : std::string();
@@ -135,6 +129,7 @@ std::string python_stack_problem() {
 void hold_stacks_across_forks() {
   Interner::hold_across_forks();
   hold_modules_across_forks();
+  stacks::hold_state_holders_across_forks();
   stacks::hold_symbolizer_across_forks();
 }
 

@@ -26,6 +26,10 @@ struct Stack {
   // The innermost frame of the user's own code: the Python line, or the C++ line of the call or <<<>>>.
   // If the Python program is itself an installed package, its innermost frame outside the frameworks.
   std::optional<Frame> site() const;
+  // The Python frames that the site has called.
+  std::span<const Frame> inside_site() const;
+  // The one of those that tells the most: see stacks::library_site().
+  std::optional<Frame> library_site() const;
 };
 
 // The calling thread's stack. Takes no GIL, and once warm allocates nothing and makes no system call.
@@ -50,9 +54,6 @@ bool passes_through(StackId id, std::string_view binary);
 // Where each Python thread is at this moment, the main thread first. They are not stopped, so a stack that
 // is changing may be cut short. Works on any thread, and takes no GIL.
 std::vector<Stack> python_threads();
-
-// The text of a source line without its indentation, or nothing if the file cannot be read.
-std::string source_line(const Frame& frame);
 
 // Why this process's Python frames cannot be read. Empty if they can, or if there is no Python.
 std::string python_stack_problem();

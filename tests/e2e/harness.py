@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -134,6 +135,15 @@ def python_of(framework):
     if not os.environ.get(variable):
         pytest.skip(f"no {framework}: {variable} is not set; scripts/test --frameworks sets it")
     return os.environ[variable]
+
+
+def two_ranks():
+    """The start of a command that runs a PyTorch script on two ranks of this machine."""
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        port = listener.getsockname()[1]
+    options = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    return [PYTHON, "-m", "torch.distributed.run", *options]
 
 
 def origin_of(program):

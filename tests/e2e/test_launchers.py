@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import BUILD, NANWATCH, PYTHON, SIMULATED, TESTS, needs_gpu, needs_pytorch, run, tagged
+from harness import BUILD, NANWATCH, PYTHON, SIMULATED, TESTS, needs_gpu, needs_pytorch, run, tagged, two_ranks
 
 EXAMPLE = BUILD / "examples" / "pow_gradient"
 
@@ -27,12 +26,6 @@ def assert_ranks_are_apart(logs, count):
     assert f"ranks 0-{count - 1} bore it" in report(logs)
 
 
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
-
-
 @needs_pytorch
 @pytest.mark.parametrize("backend", ["gloo", pytest.param("nccl", marks=needs_gpu)])
 def test_under_torchrun_the_rank_that_bore_the_nan_is_told_from_the_one_that_received_it(watch, backend):
@@ -40,8 +33,7 @@ def test_under_torchrun_the_rank_that_bore_the_nan_is_told_from_the_one_that_rec
         count = subprocess.check_output([PYTHON, "-c", "import torch; print(torch.cuda.device_count())"])
         if int(count) < 2:
             pytest.skip("NCCL needs a GPU for each of the two ranks")
-    torchrun = [PYTHON, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    command = [*torchrun, f"--master-port={free_port()}", TESTS / "programs" / "torch_ranks.py", backend, 1]
+    command = [*two_ranks(), TESTS / "programs" / "torch_ranks.py", backend, 1]
     job = watch(command, env={"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"})
     assert job.status != 0
     first_cause = report(job.logs).split("\n\n")[:2]

@@ -9,6 +9,7 @@
 #include "adapters/call.h"
 #include "engine/memory.h"
 #include "engine/results.h"
+#include "report/records.h"
 #include "engine/sites.h"
 #include "engine/waits.h"
 #include "tests/engine/fake_scanner.h"
@@ -136,7 +137,7 @@ class EngineTest : public testing::Test {
   }
   void synchronise() { engine->waits().wait_for(stream()); }
   Coverage coverage() { return engine->results().coverage(); }
-  std::string headline() { return engine->results().last_headline(); }
+  std::string headline() { return engine->results().records().headline_of_last_stop(); }
 
   std::array<std::array<float, 4>, kBuffers> memory{};
   FakeDevice device;

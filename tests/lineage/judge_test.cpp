@@ -31,7 +31,7 @@ TEST(Judge, AnAddressThatIsReusedForgetsItsNan) {
   program.compute("ones", {}, 0, kClean);
   program.observe(Work::Kind::download, 0);
   EXPECT_EQ(program.blamed(), "");
-  EXPECT_EQ(program.judge.lingering().size(), 1);
+  EXPECT_EQ(program.sites().lingering.size(), 1);
 }
 
 TEST(Judge, ACopyCarriesItsVersionAlong) {
@@ -65,7 +65,7 @@ TEST(Judge, OnceTrainingHasBegunTheHostIsOnlyWarned) {
   program.compute("log", {}, 0, kNan);
   program.observe(Work::Kind::download, 0).site.after_backward = true;
   EXPECT_EQ(program.blamed(), "");
-  EXPECT_FALSE(program.judge.wants_stop());
+  EXPECT_EQ(program.warnings, std::vector{Doubt::trainer_may_skip});
 }
 
 TEST(Judge, OnlyANanSpoilsADecision) {

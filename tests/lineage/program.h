@@ -5,6 +5,7 @@
 
 #include "lineage/judge.h"
 #include "lineage/ledger.h"
+#include "verdicts/verdicts.h"
 
 namespace nanwatch {
 
@@ -67,15 +68,27 @@ struct Program {
       judge.deliver(work, 0, stats);
       judge.run();
     }
-    for (const LineageEvent& event : judge.take_events()) {
-      const auto* finding = std::get_if<Finding>(&event);
-      if (!finding || finding->is_warning) continue;
-      escape = finding->escape;
-      return finding->taint.birth->site.op;
+    results.clear();
+    if (!verdicts) verdicts.emplace(config);
+    for (const Telling& telling : verdicts->hear(judge.take_events())) {
+      const auto* judgement = std::get_if<Judgement>(&telling);
+      if (!judgement) continue;
+      const Finding& finding = judgement->finding;
+      if (finding.verdict() == Verdict::warn) {
+        warnings.push_back(finding.doubt);
+        continue;
+      }
+      escape = finding.escape;
+      return finding.taint.birth->site.op;
     }
     return {};
   }
 
+  // After blamed().
+  SiteLists sites() { return verdicts->close(judge.births()); }
+
+  std::optional<Verdicts> verdicts;  // made late, so that a test can change the settings first
+  std::vector<Doubt> warnings;
   std::vector<WorkRef> observers;
   std::optional<Escape> escape;  // of what blamed() found
 };

@@ -35,7 +35,7 @@ TEST(Rules, RunningStatisticsNeverMay) {
   EXPECT_EQ(program.blamed(), "exp");
   ASSERT_TRUE(program.escape);
   EXPECT_EQ(program.escape->rule, Rule::state);
-  EXPECT_TRUE(program.escape->into_statistics);
+  EXPECT_EQ(program.escape->state, State::running_statistics);
 }
 
 TEST(Rules, AParameterMayHoldAMaskUnlessAnOptimizerWroteIt) {
@@ -72,7 +72,7 @@ TEST(Rules, AGradientThatTheScalerWillDiscardMayBeRankedAndIsNotListed) {
   overflow_under_a_scaler(program, kNan);
   program.observe(Work::Kind::decision, 0);
   EXPECT_EQ(program.blamed(), "");
-  EXPECT_TRUE(program.judge.lingering().empty());
+  EXPECT_TRUE(program.sites().lingering.empty());
 }
 
 TEST(Rules, ASkippedStepIsAFindingOnlyOnceTheScaleCanFallNoFurther) {
@@ -96,7 +96,7 @@ TEST(Rules, ANanThatAGradientFormulaMasksAgainIsNotListed) {
     program.compute("div", {}, 0, kNan).site.node_run = 1;
     program.compute("where", {0}, 1, kClean).site.node_run = masking_run;
     EXPECT_EQ(program.blamed(), "");
-    EXPECT_EQ(program.judge.lingering().size(), listed);
+    EXPECT_EQ(program.sites().lingering.size(), listed);
   }
 }
 

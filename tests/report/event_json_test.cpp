@@ -52,6 +52,10 @@ BirthEvent birth_with_everything() {
   birth.symbol = "_Z6dividev";
   birth.outer_op = "norm";
   birth.module = "layers.0";
+  birth.library_site = {"/env/site-packages/models/loss.py", 40, "reduce"};
+  birth.launch = 77;
+  birth.samples = {0, 1, 2, true};
+  birth.cure = "clamp it";
   birth.is_forward_line = true;
   birth.forward_site = line(2);
   birth.compiled_call = line(3);
@@ -80,7 +84,7 @@ FindingEvent finding_with_everything() {
           .is_path_known = true,
           .hops = 5,
           .turned_nan = {{{"sub", "", line(10)}, 3}},
-          .escape = {{{"add", "", line(11)}, Rule::state, 9, "Optimizer.step", false, false, "Scaler"}},
+          .escape = {{{"add", "", line(11)}, Rule::state, 9, "Optimizer.step", "head.weight", Output::State::parameter, false, false, "Scaler"}},
           .also = {{{"log", "", line(12)}, true}},
           .saved_inputs = {"saved/0.npy", "saved/1.npy"}};
 }
@@ -89,17 +93,20 @@ TEST(EventJson, AFindingKeepsEveryRow) {
   EXPECT_EQ(expect_to_survive(finding_with_everything()), R"(an Inf born in step 9 reached the model's weights
   born      div, in norm, in SqrtBackward0: the gradient of
               /job/train.py:1 in step      SOURCE
+            library  models/loss.py:40 in reduce      SOURCE
             compiled in the call at /job/train.py:3
             or       /job/train.py:4 in step
                      /job/train.py:5 in step
             forward  /job/train.py:2
             module   layers.0
             output   fp16[2, 3], 1 NaN, 2 Inf, 1 -Inf, first at [1, 2]
+            samples  0 and 1 of the 2 along the first dimension
             inputs   self: fp32[] = 0.1
                      other: fp32[1] in 0..2, 2 zeros, 1 NaN
                      spoilt: fp32[2] all NaN
                      bf16[4] not checked
             cause    division by zero
+            cure     clamp it
             source   that value came from copy (/job/train.py:8)
             climb    largest magnitude on its last runs, from step 7: 10, 6e+04
             kernel   divide
@@ -111,6 +118,7 @@ TEST(EventJson, AFindingKeepsEveryRow) {
             later NaN in sub (/job/train.py:10)
             and 3 more operators
   escaped   written to a parameter by Optimizer.step, /job/train.py:11
+            tensor   head.weight
   also      a NaN born in log (/job/train.py:12) may have come the same way
   saved     saved/0.npy
             saved/1.npy

@@ -6,6 +6,7 @@
 
 #include "stacks/modules.h"
 #include "stacks/python_calls.h"
+#include "stacks/source_lines.h"
 #include "stacks/stacks.h"
 
 namespace nanwatch {

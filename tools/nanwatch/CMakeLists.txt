@@ -5,12 +5,12 @@ nanwatch_library(
           compare/alignment.cpp compare/compare.cpp compare/comparison.cpp compare/difference.cpp compare/run_log.cpp
           logs/files.cpp logs/line_reader.cpp logs/older_logs.cpp logs/precision.cpp logs/progress.cpp
           report/account.cpp report/figures.cpp report/first_cause.cpp report/html.cpp report/incidents.cpp
-          report/job.cpp report/outline.cpp report/ranks.cpp report/report.cpp report/source.cpp report/text.cpp
+          report/job.cpp report/outline.cpp report/ranks.cpp report/report.cpp report/site_counts.cpp report/source.cpp report/text.cpp
   LINK nanwatch_config nanwatch_report)
 
 add_executable(nanwatch attachment.cpp command_line.cpp environment.cpp main.cpp run.cpp doctor/child.cpp
                         doctor/doctor.cpp doctor/examination.cpp doctor/frameworks.cpp doctor/probe.cpp)
-embed_python(nanwatch doctor/plant.py)
+embed_text(nanwatch doctor/plant.py)
 target_link_libraries(nanwatch PRIVATE nanwatch_logs cuda_headers CLI11::CLI11 ${CMAKE_DL_LIBS})
 target_compile_definitions(nanwatch PRIVATE NANWATCH_VERSION="${PROJECT_VERSION}")
 target_link_options(nanwatch PRIVATE ${NANWATCH_SELF_CONTAINED})
@@ -23,6 +23,8 @@ if(NOT NANWATCH_SANITIZE)
 endif()
 
 # `nanwatch run` puts lib/python on PYTHONPATH.
-foreach(file __init__.py _arrays.py _library.py py.typed)
-  configure_file(${PROJECT_SOURCE_DIR}/python/nanwatch/${file} ${PROJECT_BINARY_DIR}/lib/python/nanwatch/${file} COPYONLY)
+file(GLOB python_files RELATIVE ${PROJECT_SOURCE_DIR}/python CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/*/*)
+list(FILTER python_files EXCLUDE REGEX __pycache__)
+foreach(file ${python_files})
+  configure_file(${PROJECT_SOURCE_DIR}/python/${file} ${PROJECT_BINARY_DIR}/lib/python/${file} COPYONLY)
 endforeach()

@@ -53,12 +53,20 @@ Config checked_config() {
 }
 
 // The command, or a child of it, may change its folder before the library reads the variable.
-void anchor_folder(const std::string& variable, std::string_view folder) {
-  if (folder.empty()) return;
+std::string anchored(std::string_view path) {
   const char* home = std::getenv("HOME");
   // A shell leaves the tilde alone in --output-dir=~/logs.
-  const fs::path path = home != nullptr && remove_prefix(folder, "~/") ? fs::path(home) / folder : folder;
-  set_variable(variable, fs::absolute(path));
+  return fs::absolute(home != nullptr && remove_prefix(path, "~/") ? fs::path(home) / path : path);
+}
+
+void anchor_folder(const std::string& variable, std::string_view folder) {
+  if (!folder.empty()) set_variable(variable, anchored(folder));
+}
+
+void anchor_files(const std::string& variable, const std::vector<std::string>& files) {
+  std::string list;
+  for (const std::string& file : files) list += (list.empty() ? "" : ",") + anchored(file);
+  if (!list.empty()) set_variable(variable, list);
 }
 
 void preload_library(const fs::path& library) {
@@ -85,6 +93,7 @@ fs::path library_path() {
 
 void attach(const Attachment& attachment) {
   for (const auto& [name, value] : attachment.variables) set_variable(name, value);
+  anchor_files("NANWATCH_SUPPRESSIONS", load_config(environ).config.suppression_files);
   const Config config = checked_config();
   anchor_folder("NANWATCH_OUTPUT_DIR", config.output_dir);
   anchor_folder("NANWATCH_SAVE_INPUTS", config.save_inputs);

@@ -1,2 +1,2 @@
 nanwatch_adapter(compilers SOURCES adapter.cpp compiler.cpp links.cpp nvrtc.cpp)
-embed_python(nanwatch_compilers cuda_core.py)
+embed_text(nanwatch_compilers cuda_core.py)

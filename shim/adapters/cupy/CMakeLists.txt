@@ -1,2 +1,2 @@
 nanwatch_adapter(cupy SOURCES adapter.cpp arguments.cpp concatenate.cpp cub.cpp declaration.cpp launch.cpp loop_body.cpp)
-embed_python(nanwatch_cupy cupy_compiler.py)
+embed_text(nanwatch_cupy cupy_compiler.py)

@@ -148,6 +148,10 @@ void name_operator(DeclaredKernel& kernel) {
   const auto* const usual = std::ranges::find(kUsualNames, name, [](const auto& pair) { return pair.first; });
   kernel.arithmetic = arithmetic_of(usual == std::end(kUsualNames) ? name : usual->second);
   kernel.arithmetic.traits.is_fully_described = true;
+  // The symbol ends in the type of the result.
+  const std::string_view result = std::string_view(kernel.symbol).substr(kernel.symbol.rfind('_') + 1);
+  if (name == "copy" && (result.starts_with("int") || result.starts_with("uint")))
+    kernel.arithmetic.traits.use = Traits::Use::casts_to_integer;
   kernel.decides = is_one_of(name, {"argmax", "argmin"});
 }
 

@@ -50,7 +50,7 @@ class Description {
     if (!kernel_.op.empty())
       constants_ = constants_ | Kinds{std::isnan(number), number == INFINITY, number == -INFINITY};
     Family& family = arithmetic_.traits.family;
-    if (family == Family::multiply || (family == Family::divide && position == 1))
+    if (family == Family::multiply || std::cmp_equal(position, arithmetic_.divisor))
       work_.constant_factor = number;
     if (std::cmp_equal(position, arithmetic_.divisor)) work_.divides_by_constant_zero = number == 0;
     if (family != Family::power) return;

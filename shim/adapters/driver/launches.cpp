@@ -88,6 +88,16 @@ bool is_trial_kernel(const Engine& engine, std::string_view name) {
                              [&](Adapter* adapter) { return adapter->is_trial_kernel(name); });
 }
 
+// A kernel that reads floats and stores only integers leaves no trace of a NaN.
+void note_use_of_integer_kernel(Work& work, const KernelModel& model, std::span<const Access> accesses) {
+  if (!work.site.op.empty() || !work.outputs.empty()) return;
+  const auto writes_others = [](const Access& access) {
+    return access.is_write && access.content != Access::Content::integers;
+  };
+  if (std::ranges::none_of(accesses, &Access::is_write) || std::ranges::any_of(accesses, writes_others)) return;
+  work.traits.use = model.tests_for_nan() ? Traits::Use::tests : Traits::Use::compares;
+}
+
 // A kernel that no operator answers for is a piece of work by itself.
 void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch, Kernels::Kernel& kernel) {
   Engine& engine = call.engine();
@@ -123,6 +133,7 @@ void check_bare_kernel(Call& call, const StreamRef& stream, const Launch& launch
     scope.describe_kernel(accesses, model.evidence());
     if (!model.gap().empty()) scope.note_gap(intern(model.gap()));
   }
+  note_use_of_integer_kernel(scope.work(), model, accesses);
   if (scope.has_gap()) scope.note_pointers(words_of(arguments));
   scope.start();
   if (!call.forward_in(scope, stream)) return;

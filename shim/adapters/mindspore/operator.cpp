@@ -57,6 +57,9 @@ void Operator::describe_inputs(Engine& engine, WorkScope& scope) {
   Work& work = scope.work();
   work.kind = facts.kind;
   work.traits = facts.arithmetic.traits;
+  const std::vector<Tensor>& results = operation_.tensors.outputs;
+  if (facts.name == "Cast" && !results.empty() && results.front().holds_whole_numbers)
+    work.traits.use = Traits::Use::casts_to_integer;
   // MindSpore captures no CUDA graphs.
   scope.omit_placeholders();
   int position = 0;
@@ -74,6 +77,7 @@ void Operator::describe_inputs(Engine& engine, WorkScope& scope) {
     engine.observe(scope.stream(), {.kind = Work::Kind::decision,
                                     .site = work.site,
                                     .inputs = {work.inputs.front()},
+                                    .traits = work.traits,
                                     .omits_placeholders = true});
   }
 }

@@ -32,10 +32,16 @@ struct KernelTensorEnd {
   std::shared_ptr<const StorageInfo> storage;
 };
 
-Tensor tensor_at(const void* data, size_t bytes, std::optional<DType> dtype, std::span<const int64_t> sizes,
+// TypeIds
+constexpr int kInt8 = 32;
+constexpr int kUInt64 = 40;
+
+Tensor tensor_at(const void* data, size_t bytes, int type_id, std::span<const int64_t> sizes,
                  const StorageInfo* storage = nullptr) {
   const auto address = reinterpret_cast<uintptr_t>(data);
   Tensor tensor{{address, data ? address + bytes : address}};
+  tensor.holds_whole_numbers = kInt8 <= type_id && type_id <= kUInt64;
+  const std::optional<DType> dtype = dtype_of(type_id);
   if (!dtype || tensor.bytes.empty() || std::ranges::count(sizes, 0) > 0) return tensor;
   tensor.floats =
       storage ? TensorView::strided(static_cast<const char*>(data) + storage->offset * info(*dtype).bytes,
@@ -54,7 +60,7 @@ Tensor tensor_in(const void* kernel_tensor) {
   // A number that is an operator's argument is read on the host, and its memory may never have been written.
   const int kind = members.host_info ? api()->object_type(kernel_tensor) : kTensorType;
   if (!memory || (kind != kTensorType && kind != kParameterType)) return {};
-  return tensor_at(api()->data_at(memory.get()), api()->bytes_at(memory.get()), dtype_of(members.type_id),
+  return tensor_at(api()->data_at(memory.get()), api()->bytes_at(memory.get()), members.type_id,
                    members.sizes, members.storage.get());
 }
 
@@ -84,8 +90,8 @@ Layouts::Layouts(const Shared& node, const Buffers& buffers) {
       Layout& layout = layouts[position];
       layout.bytes = size_of(list[position]);
       if (position < std::min(count, types.size()) && layout.bytes > 0)
-        layout.dtype = dtype_of(types[position]);
-      if (layout.dtype) layout.sizes = shape_of(node, position);
+        layout.type_id = types[position];
+      if (dtype_of(layout.type_id)) layout.sizes = shape_of(node, position);
     }
     return layouts;
   };
@@ -105,7 +111,7 @@ Tensors Layouts::tensors_in(const Buffers& buffers) const {
     for (size_t position = 0; position < list.size(); ++position) {
       const Layout& layout = layouts[position];
       if (list[position])
-        tensors[position] = tensor_at(list[position]->data, layout.bytes, layout.dtype, layout.sizes);
+        tensors[position] = tensor_at(list[position]->data, layout.bytes, layout.type_id, layout.sizes);
     }
     return tensors;
   };

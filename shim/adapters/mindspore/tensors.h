@@ -14,6 +14,7 @@ struct Tensor {
   Range bytes;                       // empty if it has no memory, or is no tensor
   std::optional<TensorView> floats;  // nothing if it holds none that can be scanned
   bool is_unreadable = false;        // it holds floats, and still has no view
+  bool holds_whole_numbers = false;  // booleans do not count
 };
 
 struct Tensors {
@@ -47,7 +48,7 @@ class Layouts {
  private:
   struct Layout {
     size_t bytes = 0;
-    std::optional<DType> dtype;
+    int type_id = 0;
     std::vector<int64_t> sizes;
   };
 

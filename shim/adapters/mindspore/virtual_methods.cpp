@@ -58,9 +58,4 @@ void* original_method(const void* object, int slot) {
   return reinterpret_cast<const VtableCopy*>(slots - offsetof(VtableCopy, slots))->original[slot];
 }
 
-std::string_view class_of(const void* object) {
-  const auto* const type_info = static_cast<const char* const*>(vtable_of(object)[-1]);
-  return type_info[1];
-}
-
 }  // namespace nanwatch::mindspore

@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "adapters/class_names.h"
+
 namespace nanwatch::mindspore {
 
 struct Replacement {
@@ -17,8 +19,5 @@ void replace_methods(void* object, std::initializer_list<Replacement> replacemen
 
 // For an object whose methods have been replaced.
 void* original_method(const void* object, int slot);
-
-// The mangled name of a polymorphic object's class.
-std::string_view class_of(const void* object);
 
 }  // namespace nanwatch::mindspore

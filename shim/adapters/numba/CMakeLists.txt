@@ -1,2 +1,2 @@
 nanwatch_adapter(numba SOURCES adapter.cpp arrays.cpp)
-embed_python(nanwatch_numba numba_cache.py)
+embed_text(nanwatch_numba numba_cache.py)

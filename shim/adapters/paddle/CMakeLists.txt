@@ -5,4 +5,4 @@ nanwatch_adapter(
           operators.cpp optimizer_steps.cpp recorded_stacks.cpp replayed_lines.cpp side_work.cpp tensors.cpp
           thread.cpp
   EXPORTS "_ZN3egr*" "_ZN3phi*" "_ZNK3phi*" "_ZN3pir*" "_ZNK3pir*" "_ZN6paddle*" "_ZNK6paddle*" set_eval_frame_py)
-embed_python(nanwatch_paddle replayed_lines.py)
+embed_text(nanwatch_paddle replayed_lines.py)

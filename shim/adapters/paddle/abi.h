@@ -14,6 +14,8 @@
 #include "base/cache.h"
 #include "stacks/python_object.h"
 
+#include "adapters/class_names.h"
+
 namespace nanwatch::paddle {
 
 struct TensorBase;   // phi::TensorBase, most often a phi::DenseTensor
@@ -31,11 +33,6 @@ const Field& field_at(const void* object, size_t offset) {
 
 inline uint64_t key_of_object(const void* object) {
   return key_of_address(reinterpret_cast<uintptr_t>(object));
-}
-
-// The mangled name of the class of an object with virtual functions.
-inline std::string_view class_of(const void* object) {
-  return field_at<const char*>(field_at<const void* const*>(object, 0)[-1], sizeof(void*));
 }
 
 // The start of a paddle::small_vector, whose own room for elements follows.
@@ -56,6 +53,7 @@ struct Dimensions {
 
 enum class DataType : int {
   undefined,
+  boolean,
   int32 = 7,
   int64 = 9,
   float32,

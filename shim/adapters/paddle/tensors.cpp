@@ -50,6 +50,7 @@ Tensor inspect_dense(const DenseTensor& dense) {
                 place == Place::Kind::cpu,
                 {dense.holder->address, dense.holder->address + dense.holder->bytes}};
   const std::optional<DType> dtype = float_type_of(dense.dtype);
+  tensor.holds_whole_numbers = dense.dtype > DataType::boolean && dense.dtype <= DataType::int64;
   if (!dtype) return tensor;
   const auto* const data = reinterpret_cast<const void*>(tensor.block.begin + dense.offset);
   const bool has_strides = dense.strides.rank == dims.rank;

@@ -21,6 +21,7 @@ struct Tensor {
   bool is_on_cpu = false;
   Range block;        // all of the memory that it has a share of
   TensorView floats;  // only for that kind
+  bool holds_whole_numbers = false;  // booleans do not count
 
   bool has_floats_on(bool cpu) const { return kind == Kind::floats && is_on_cpu == cpu; }
   Input as_input() const { return {.view = floats.view, .shape = floats.shape}; }

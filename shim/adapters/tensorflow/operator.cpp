@@ -113,6 +113,8 @@ void Operator::describe_outputs(Engine&, WorkScope& scope) {
   if (whole_ || arguments_.has_failed() || kernel_.facts.only_allocates) return;
   for (int index = 0; index < std::min<int>(arguments_.output_count(), kernel_.facts.results); ++index)
     add_output(scope, index);
+  const RawTensor* const cast = kernel_.type == "Cast" ? arguments_.output(0) : nullptr;
+  if (cast && holds_whole_numbers(cast)) scope.work().traits.use = Traits::Use::casts_to_integer;
   if (arguments_.is_on_cpu()) look_at_variables();
   scope.work().outputs.insert(scope.work().outputs.end(), variables_.begin(), variables_.end());
   if (kernel_.facts.writes_variables() && !variable_in(arguments_.input(0))) scope.note_gap(kWritesInside);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "adapters/class_names.h"
 #include "base/safe_read.h"
 
 namespace nanwatch::tensorflow {
@@ -24,6 +25,7 @@ enum Type : uint8_t {
   kFloat = 1,
   kDouble = 2,
   kComplex64 = 8,
+  kBool = 10,
   kBfloat16 = 14,
   kComplex128 = 18,
   kFloat16 = 19,
@@ -62,19 +64,6 @@ const void* scalar_in(const RawTensor* tensor, Type type) {
   return tensor && type_of(tensor) == type && abi().rank(tensor) == 0 ? abi().data(tensor) : nullptr;
 }
 
-// The offset of a member that points to an object of the class with that mangled name. The address of a
-// vtable would not do, since TensorFlow's libraries each have a copy of some.
-std::optional<size_t> find_member(const void* object, size_t bytes, std::string_view wanted) {
-  const auto follow = [](uintptr_t address) { return safe_read<uintptr_t>(address).value_or(0); };
-  std::string name(wanted.size(), '\0');
-  for (size_t offset = 0; offset < bytes; offset += kWord) {
-    const uintptr_t vtable = follow(follow(reinterpret_cast<uintptr_t>(object) + offset));
-    if (safe_read(follow(follow(vtable - kWord) + kWord), name.data(), name.size()) && name == wanted)
-      return offset;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 Holds holds(const RawTensor* tensor) {
@@ -83,6 +72,10 @@ Holds holds(const RawTensor* tensor) {
   if (type == kResource) return Holds::resource;
   if (type == kVariant) return Holds::variant;
   return type == kE4m3b11fnuz || type == kE2m1fn ? Holds::unscannable_floats : Holds::other;
+}
+
+bool holds_whole_numbers(const RawTensor* tensor) {
+  return holds(tensor) == Holds::other && type_of(tensor) != kBool;
 }
 
 std::optional<TensorView> floats_in(const RawTensor* tensor) {

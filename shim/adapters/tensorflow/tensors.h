@@ -15,6 +15,7 @@ struct Variable;  // tensorflow::Var
 enum class Holds : uint8_t { floats, unscannable_floats, resource, variant, other };
 
 Holds holds(const RawTensor* tensor);
+bool holds_whole_numbers(const RawTensor* tensor);  // booleans do not count
 // Nothing if it is null or empty, or holds no floats that can be scanned.
 std::optional<TensorView> floats_in(const RawTensor* tensor);
 

@@ -1,5 +1,6 @@
 nanwatch_adapter(
   torch
   SOURCES abi.cpp adapter.cpp allocator.cpp arguments.cpp attach.cpp calibration.cpp operators.cpp schema.cpp
-          schemas.cpp thread.cpp
+          schemas.cpp state_census.cpp step_guard.cpp thread.cpp
   EXPORTS "_ZN3c10*")
+embed_text(nanwatch_torch step_guard.py)

@@ -8,7 +8,10 @@
 #include <mutex>
 #include <sstream>
 
+#include "adapters/arithmetic.h"
+#include "adapters/class_names.h"
 #include "base/guarded.h"
+#include "base/safe_read.h"
 
 namespace nanwatch::torch {
 namespace {
@@ -24,6 +27,8 @@ Field field_at(const void* object, size_t offset) {
 std::span<const IValue> vector_at(const void* object, size_t offset) {
   return {field_at<const IValue*>(object, offset), field_at<const IValue*>(object, offset + sizeof(void*))};
 }
+
+constexpr int32_t kBoolCode = 11;
 
 // By c10::ScalarType, whose numbers are part of PyTorch's file formats. Booleans, quantised values and raw
 // bits count too. A type that is newer than these is taken for a float.
@@ -127,6 +132,7 @@ std::span<const IValue> Abi::tensors_in(const IValue& value) const {
 }
 
 Tensor Abi::inspect(TensorImpl* tensor) const {
+  tensor = unwrapped(tensor);
   int32_t code = 0;
   calls_.get_dtype(&tensor, &code);
   const auto* const known = std::ranges::find(dtype_codes_, code);
@@ -160,6 +166,7 @@ bool Abi::holds_scannable_floats(TensorImpl* tensor) const {
 }
 
 Tensor Abi::inspect_bytes(TensorImpl* tensor) const {
+  tensor = unwrapped(tensor);
   int32_t code = 0;
   calls_.get_dtype(&tensor, &code);
   const bool is_plain = field_at<const void*>(tensor, 0) == plain_vtable_ && storage_of(tensor) != 0;
@@ -178,6 +185,25 @@ HeldTensor Abi::hold(TensorImpl* tensor) const {
   Handle held = nullptr;
   if (calls_.new_handle(&tensor, &held) != 0) throw std::bad_alloc();
   return {held, calls_.delete_handle};
+}
+
+TensorImpl* Abi::unwrapped(TensorImpl* tensor) const {
+  // It is the first member of each wrapper, so it lies just past the plain part.
+  static std::atomic<size_t> value_offset = 0;
+  while (field_at<const void*>(tensor, 0) != plain_vtable_ && offsets_.extent != 0 &&
+         is_one_of(class_of(tensor), {"N2at9functorch13TensorWrapperE", "N2at9functorch17BatchedTensorImplE",
+                                      "N2at23FunctionalTensorWrapperE", "N2at17BatchedTensorImplE"})) {
+    if (value_offset == 0) {
+      constexpr size_t kRestOfPlainPart = 64;
+      const void* const rest = reinterpret_cast<const std::byte*>(tensor) + offsets_.extent;
+      std::optional<size_t> found = find_member(rest, kRestOfPlainPart, "N3c1010TensorImplE");
+      if (!found) found = find_member(rest, kRestOfPlainPart, "N2at");
+      if (!found) break;
+      value_offset = offsets_.extent + *found;
+    }
+    tensor = field_at<TensorImpl*>(tensor, value_offset);
+  }
+  return tensor;
 }
 
 uint64_t Abi::storage_of(TensorImpl* tensor) const {
@@ -207,6 +233,34 @@ bool Abi::has_cpu_kernel(std::string_view name, std::string_view overload) const
   std::array<const void*, 8> handle{};
   calls_.find_operator(static_cast<void*>(handle.data()), calls_.dispatcher(), operator_name);
   return handle.front() && calls_.has_kernel(handle.front(), calls_.parse_key("CPU"));
+}
+
+bool Abi::holds_whole_numbers(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  return is_integer(code) && code != kBoolCode;
+}
+
+uint64_t Abi::tensor_behind(uint64_t python_object) const {
+  // It follows the object's head: at once, or before PyTorch 2.10 after a flag.
+  constexpr uint64_t kObjectHead = 16;
+  for (const uint64_t member : safe_read<std::array<uint64_t, 2>>(python_object + kObjectHead).value_or(std::array<uint64_t, 2>{})) {
+    if (member != 0 && safe_read<const void*>(member) == plain_vtable_) return member;
+  }
+  return 0;
+}
+
+Tensor Abi::inspect_from_afar(uint64_t tensor) const {
+  const std::optional<Extent> extent = safe_read<Extent>(tensor + offsets_.extent);
+  if (offsets_.extent == 0 || !extent || extent->numel <= 0) return {};
+  const auto* const known = std::ranges::find(dtype_codes_, extent->dtype);
+  if (known == dtype_codes_.end() || (extent->device != kCpuDevice && extent->device != kCudaDevice)) return {};
+  const uint64_t storage = safe_read<uint64_t>(tensor + offsets_.storage).value_or(0);
+  const uint64_t data = safe_read<uint64_t>(storage + offsets_.data).value_or(0);
+  if (data == 0) return {};
+  const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
+  return {extent->device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats,
+          View::dense(data + extent->storage_offset * info(dtype).bytes, dtype, extent->numel)};
 }
 
 bool Abi::is_trainable_leaf(TensorImpl* tensor) const {

@@ -69,6 +69,7 @@ class Abi {
   // Throws UnknownTorch, which says what did not fit.
   static const Abi& calibrate(void* library);
   static const Abi& get() { return *calibrated_; }
+  static bool is_calibrated() { return calibrated_ != nullptr; }
   // So that a child never inherits the table of overloads locked. Call it once.
   static void hold_across_forks();
 
@@ -99,8 +100,17 @@ class Abi {
   HeldTensor hold(TensorImpl* tensor) const;
   // False for an operator that only calls others, and if this PyTorch will not tell.
   bool has_cpu_kernel(std::string_view name, std::string_view overload) const;
+  bool holds_whole_numbers(TensorImpl* tensor) const;  // booleans do not count
+  bool requires_grad(TensorImpl* tensor) const { return calls_.requires_grad(tensor); }
   bool is_trainable_leaf(TensorImpl* tensor) const;
   bool is_view(TensorImpl* tensor) const { return calls_.is_view(&tensor); }
+
+  // These two are for objects that may have been freed. They read through the kernel, and call nothing.
+
+  // The address of the plain tensor that a Python object stands for, or 0.
+  uint64_t tensor_behind(uint64_t python_object) const;
+  // Its floats, taken as dense. Of no concern if it has none, or no memory of its own.
+  Tensor inspect_from_afar(uint64_t tensor) const;
 
  private:
   friend class Calibration;
@@ -146,6 +156,15 @@ class Abi {
     size_t storage = 0;
     size_t data = 0;
     size_t list = 0;
+    size_t extent = 0;  // 0 if it was not found
+  };
+
+  // Neighbouring members of a TensorImpl.
+  struct Extent {
+    int64_t storage_offset = 0;
+    int64_t numel = 0;
+    uint16_t dtype = 0;
+    int8_t device = 0;
   };
 
   struct Layout {
@@ -157,6 +176,8 @@ class Abi {
   };
 
   static Callback callback_for(StartCallback start, EndCallback end);
+  // What the wrappers of torch.func hold. Any other tensor is itself.
+  TensorImpl* unwrapped(TensorImpl* tensor) const;
   uint64_t storage_of(TensorImpl* tensor) const;
   std::optional<Layout> layout_of(TensorImpl* tensor) const;
 

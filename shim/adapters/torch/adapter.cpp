@@ -3,6 +3,8 @@
 
 #include "adapters/late_attachment.h"
 #include "adapters/torch/attach.h"
+#include "adapters/torch/state_census.h"
+#include "adapters/torch/step_guard.h"
 #include "adapters/torch/thread.h"
 #include "base/safe_read.h"
 
@@ -17,7 +19,9 @@ class TorchAdapter final : public Adapter {
  public:
   void on_python_import(const char* entry_point) noexcept override {
     // Other packages have a module of that name too.
-    if (std::strcmp(entry_point, kModuleEntry) == 0 && has_library_loaded()) attachment_.on_import();
+    if (std::strcmp(entry_point, kModuleEntry) != 0 || !has_library_loaded()) return;
+    attachment_.on_import();
+    guard_optimizer_steps();
   }
 
   void on_cuda_start(Engine&) override { attachment_.on_cuda_start(); }
@@ -40,6 +44,12 @@ class TorchAdapter final : public Adapter {
   std::optional<CopySource> source_of_copy(Range bytes) override {
     return Thread::if_active() ? Thread::current().source_of_copy(bytes) : std::nullopt;
   }
+
+  void annotate_download(Range /*bytes*/, WorkSite& site) override {
+    if (Thread::if_active() && note_checkpoint_being_saved()) site.checkpoint = Checkpoint::saving;
+  }
+
+  void list_state(std::vector<StateTensor>& tensors) override { torch::list_state(tensors); }
 
   bool retries_allocation(StackId stack) override { return passes_through(stack, "libc10_cuda"); }
 

@@ -13,6 +13,7 @@ namespace {
 using Family = Traits::Family;
 using Type = Argument::Type;
 
+constexpr double kRoundsToZeroInHalf = 0x1p-25;
 constexpr std::string_view kUnreadable =
     "it writes a sparse or nested tensor, or one with too many dimensions";
 
@@ -96,11 +97,17 @@ void Arguments::bind(const Schema& schema, std::span<const IValue> values) {
   }
 }
 
-void Arguments::describe_inputs(Engine& engine, WorkScope& scope, bool is_in_statistic) {
+void Arguments::describe_inputs(Engine& engine, WorkScope& scope, const Surroundings& surroundings) {
   const OperatorFacts& facts = schema_->facts;
   const bool is_on_cpu = scope.stream().is_cpu();
   Work& work = scope.work();
   work.traits = facts.traits;
+  work.traits.use = use_in(surroundings);
+  work.traits.passes_over_nan = surroundings.passes_over_nan;
+  if (facts.ignores_first && innermost_python_function_is("_lazy_init_scale_growth_tracker"))
+    work.traits.scaler_part = Traits::ScalerPart::sets_up;
+  work.samples = surroundings.samples;
+  updates_a_shard_ = surroundings.updates_a_shard;
   work.inputs.reserve(bound_.size());
   divisor_ = facts.divisor;
   addends_ = facts.addends;
@@ -114,7 +121,7 @@ void Arguments::describe_inputs(Engine& engine, WorkScope& scope, bool is_in_sta
     if (bound.argument->type == Type::number) note_number(work, bound, number_in(bound.bits));
   }
   // A NaN that a statistic fills in is its way of saying that there were too few elements, and no mask.
-  if (constants_.nan && is_in_statistic) {
+  if (constants_.nan && surroundings.is_in_statistic) {
     constants_.nan = false;
     work.traits.family = Family::undefined;
   }
@@ -167,11 +174,20 @@ bool Arguments::has_floats_on_gpu() const {
 }
 
 bool Arguments::has_lasting_state(bool is_in_optimizer) const {
-  return std::ranges::any_of(bound_, [&](const Bound& bound) {
-    if (!bound.tensor) return false;
-    return is_running_statistic(bound) ||
-           (is_in_optimizer && bound.argument->is_written && Abi::get().is_trainable_leaf(bound.tensor));
+  return (is_in_optimizer && writes_trainable_leaf()) ||
+         std::ranges::any_of(bound_, [&](const Bound& bound) { return bound.tensor && is_running_statistic(bound); });
+}
+
+bool Arguments::writes_trainable_leaf() const {
+  return std::ranges::any_of(bound_, [](const Bound& bound) {
+    return bound.tensor && bound.argument->is_written && Abi::get().is_trainable_leaf(bound.tensor);
   });
+}
+
+uint64_t Arguments::leading_size() const {
+  if (bound_.empty() || !bound_.front().tensor) return 0;
+  const Shape shape = Abi::get().inspect(bound_.front().tensor).shape;
+  return shape.rank > 2 ? shape.sizes[0] : 0;
 }
 
 std::optional<Input> Arguments::first_input(bool is_on_cpu) const {
@@ -182,8 +198,10 @@ std::optional<Input> Arguments::first_input(bool is_on_cpu) const {
 std::optional<Input> Arguments::input_at(Range range) const {
   for (const Bound& bound : bound_) {
     if (!bound.tensor) continue;
-    const std::optional<Input> input = as_input(Abi::get().inspect(bound.tensor));
-    if (input && input->view.span() == range) return input;
+    std::optional<Input> input = as_input(Abi::get().inspect(bound.tensor));
+    if (!input || input->view.span() != range) continue;
+    if (Abi::get().requires_grad(bound.tensor)) input->role = InputRole::differentiable;
+    return input;
   }
   return std::nullopt;
 }
@@ -228,6 +246,7 @@ void Arguments::add_tensor(Engine& engine, Work& work, const Bound& bound, const
   if (!is_written) return;
   written_.emplace_back(bound.tensor, output_for(engine, work, bound.tensor, seen, bound.lane));
   if (is_statistic) written_.back().second.state = Output::State::running_statistics;
+  if (updates_a_shard_ && bound.position == 0) written_.back().second.state = Output::State::parameter;
   const bool stays_in_place =
       schema_->is_aten && bound.argument->is_read && seen.kind == Tensor::Kind::floats;
   if (!stays_in_place &&
@@ -248,6 +267,8 @@ bool Arguments::add_results(Engine& engine, Work& work, Tensor::Kind wanted,
       work.outputs.push_back(output_for(engine, work, tensor, seen, lane));
       if (result_address_ == 0) result_address_ = seen.view.address;
       // An out= argument may have been resized since, so the result has the better view of it.
+      const auto same = std::ranges::find(written_, tensor, &std::pair<TensorImpl*, Output>::first);
+      if (same != written_.end() && updates_a_shard_) work.outputs.back().state = same->second.state;
       std::erase_if(written_, [&](const auto& entry) { return entry.first == tensor; });
     });
   }
@@ -269,16 +290,32 @@ void Arguments::inspect_held_again(Tensor::Kind wanted) {
 
 void Arguments::note_number(Work& work, const Bound& bound, double number) {
   constants_ = constants_ | Kinds{std::isnan(number), number == INFINITY, number == -INFINITY};
+  if (std::isfinite(number)) work.largest_constant = std::max(work.largest_constant, std::abs(number));
+  work.has_negative_constant |= number < 0;
+  const bool is_added_or_a_bound = work.traits.is_pointwise && work.traits.family == Family::other;
+  if (is_added_or_a_bound && number > 0 && number <= kRoundsToZeroInHalf) work.epsilon = static_cast<float>(number);
   // A negative alpha or beta turns an addend's sign.
   if (number < 0 && bound.position > 1 && bound.argument->name != "value") addends_ = 0;
   if (bound.position != 1) return;
   const Family family = work.traits.family;
-  if (family == Family::multiply || family == Family::divide) work.constant_factor = number;
+  if (family == Family::multiply || family == Family::divide || family == Family::remainder) work.constant_factor = number;
   if (divisor_ == 1) work.divides_by_constant_zero = number == 0;
   if (family == Family::power && number < 0) divisor_ = 0;
 }
 
+Traits::Use Arguments::use_in(const Surroundings& surroundings) const {
+  using Use = Traits::Use;
+  const OperatorFacts& facts = schema_->facts;
+  const bool has_two_tensors = bound_.size() > 1 && bound_[0].tensor && bound_[1].tensor;
+  if (surroundings.is_in_test || (facts.is_equality && has_two_tensors && bound_[0].tensor == bound_[1].tensor))
+    return Use::tests;
+  if (facts.is_copy && has_two_tensors && Abi::get().holds_whole_numbers(bound_[0].tensor)) return Use::casts_to_integer;
+  return facts.traits.use == Use::compares && !surroundings.is_users_comparison ? Use::computes : facts.traits.use;
+}
+
 Input::Role Arguments::role_of(const Work& work, const Bound& bound) const {
+  if (schema_->facts.is_item && Abi::get().requires_grad(bound.tensor)) return Input::Role::differentiable;
+  if (bound.argument->name == "running_var") return Input::Role::variance;
   if (bound.position == divisor_) return Input::Role::divisor;
   if (bound.position < addends_) return Input::Role::addend;
   if (bound.argument->is_attention_mask && schema_->is_aten) return Input::Role::attention_mask;

@@ -9,14 +9,23 @@
 
 namespace nanwatch::torch {
 
+// What the operators around one say of it.
+struct Surroundings {
+  bool is_in_statistic = false;  // it, or one that called it, has no answer for too few elements
+  bool is_in_test = false;       // such as isnan or nanmean
+  bool passes_over_nan = false;
+  bool is_users_comparison = false;  // other operators compare for reasons of their own
+  bool updates_a_shard = false;      // its first argument is the memory of a parameter that wraps it
+  uint64_t samples = 0;              // as in Work
+};
+
 class Arguments {
  public:
   // Keeps only pointers and numbers: most operators launch nothing, and are never looked at again.
   void bind(const Schema& schema, std::span<const IValue> values);
 
-  // Before the scope starts. Only tensors on its device count. `is_in_statistic` if this operator, or one
-  // that called it, has no answer for too few elements.
-  void describe_inputs(Engine& engine, WorkScope& scope, bool is_in_statistic);
+  // Before the scope starts. Only tensors on its device count.
+  void describe_inputs(Engine& engine, WorkScope& scope, const Surroundings& surroundings);
   // Before it ends. There are no results if the operator threw.
   void describe_outputs(Engine& engine, WorkScope& scope, std::span<const IValue> results);
   // Lets go of the tensors that were kept alive. Their scans must have been enqueued.
@@ -30,6 +39,9 @@ class Arguments {
   bool has_floats_on_gpu() const;
   // Whether the operator updates running statistics or, inside an optimizer, a parameter.
   bool has_lasting_state(bool is_in_optimizer) const;
+  bool writes_trainable_leaf() const;
+  // The first dimension of the first one, if it has more than two. Otherwise 0.
+  uint64_t leading_size() const;
   // The first one, if it holds floats on that side.
   std::optional<Input> first_input(bool is_on_cpu) const;
   // The one that lies at exactly these addresses on a GPU.
@@ -53,6 +65,7 @@ class Arguments {
   bool add_results(Engine& engine, Work& work, Tensor::Kind wanted, std::span<const IValue> results);
   void inspect_held_again(Tensor::Kind wanted);
   void note_number(Work& work, const Bound& bound, double number);
+  Traits::Use use_in(const Surroundings& surroundings) const;
   Input::Role role_of(const Work& work, const Bound& bound) const;
   bool is_running_statistic(const Bound& bound) const;
 
@@ -61,6 +74,7 @@ class Arguments {
   // As in OperatorFacts, but for this call: a number among the arguments can change them.
   int divisor_ = -1;
   int addends_ = 0;
+  bool updates_a_shard_ = false;
   // Written arguments, as they were at the first launch: they may be gone when the operator ends.
   std::vector<std::pair<TensorImpl*, Output>> written_;
   // Those that it could reallocate are kept alive instead, and are inspected again.

@@ -1,4 +1,4 @@
-// Finds the offsets in torch_abi.h by watching one index_put on small CPU tensors, whose addresses are
+// Finds the offsets in abi.h by watching one index_put on small CPU tensors, whose addresses are
 // known. Every pointer that is a guess is read through the kernel, so a wrong guess cannot fault.
 #include <dlfcn.h>
 
@@ -114,6 +114,7 @@ class Calibration {
     source_ = *source;
     index_ = *index;
     find_data(target.get());
+    find_extent(float32);
 
     while (abi_->calls_.next_sequence_number() + 1 < kSequenceNumber) continue;
     const uint64_t callback = abi_->calls_.add_thread_local_callback(Abi::callback_for(on_start, on_end));
@@ -167,6 +168,18 @@ class Calibration {
                                             }
                                             return false;
                                           });
+  }
+
+  // Only the names of lasting state depend on it, so it may fail.
+  void find_extent(int32_t dtype) {
+    for (size_t offset = 0; offset < 2 * kObjectBytes; offset += sizeof(uint64_t)) {
+      const auto extent = safe_read<Abi::Extent>(address_of(target_) + offset);
+      if (extent && extent->storage_offset == 0 && extent->numel == 4 && extent->dtype == dtype &&
+          extent->device == kCpuDevice) {
+        abi_->offsets_.extent = offset;
+        return;
+      }
+    }
   }
 
   // The one byte that holds each scope's number in a record of that scope.

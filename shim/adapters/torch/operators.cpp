@@ -47,6 +47,11 @@ OperatorFacts facts_of(std::string_view name, std::string_view overload) {
   if (traits.family == Family::power && overload.starts_with("Scalar") && !facts.has_lanes) {
     traits.family = Family::exponential;
   }
+  if (is_one_of(name, {"nll_loss_forward", "nll_loss2d_forward"})) traits.family = Family::mean_over_targets;
+  if (is_one_of(name, {"_ctc_loss", "_cudnn_ctc_loss"})) traits.family = Family::alignment;
+  if (is_one_of(name, {"_linalg_slogdet", "logdet"})) traits.family = Family::determinant;
+  if (name == "_index_put_impl") traits.use = Traits::Use::selects;
+  if (name.starts_with("quantize_per_")) traits.use = Traits::Use::casts_to_integer;
   if (name == kUnscale) traits.scaler_part = Traits::ScalerPart::checks_gradients;
   if (name == "_amp_update_scale") traits.scaler_part = Traits::ScalerPart::updates_scale;
   if (traits.scaler_part != Traits::ScalerPart::none) traits.scaler = "GradScaler";
@@ -70,6 +75,8 @@ OperatorFacts facts_of(std::string_view name, std::string_view overload) {
   facts.is_statistic = is_one_of(name, {"mean", "std", "var", "std_mean", "var_mean", "median"}) ||
                        name.find("_loss") != std::string_view::npos;
   facts.is_copy = name == "copy";
+  facts.is_equality = name == "eq" || name == "ne";
+  facts.flattens_batch = is_one_of(name, {"linear", "matmul", "scaled_dot_product_attention"});
   facts.is_item = name == "_local_scalar_dense";
   facts.only_allocates = name.starts_with("empty") || name.starts_with("new_empty") ||
                          is_one_of(name, {"resize", "resize_as", "_resize_output"});

@@ -20,6 +20,8 @@ struct OperatorFacts {
   bool updates_statistics = false;  // of batch norm, without saying so in its schema
   bool is_statistic = false;        // it has no answer for too few elements
   bool is_copy = false;
+  bool is_equality = false;
+  bool flattens_batch = false;  // the operator that it calls has the batch and more in its first dimension
   bool is_item = false;  // it hands a tensor's one element to Python
   bool only_allocates = false;
 };

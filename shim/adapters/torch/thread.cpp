@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "adapters/torch/forward_operators.h"
+#include "adapters/torch/state_census.h"
 #include "base/limits.h"
 #include "engine/sites.h"
 
@@ -67,6 +68,8 @@ void Thread::annotate(Selection& selection, WorkSite& site) {
     const Schema& named =
         *(working && working->schema->facts.is_atomic ? working : events().back().get())->schema;
     site.op = named.describes_outputs ? named.name : std::string_view{};
+    if (named.facts.is_copy && innermost_python_function_is("_load_from_state_dict"))
+      site.checkpoint = Checkpoint::loading;
   } else {
     site.stack = capture_python_stack();
     site.module = current_module();
@@ -103,7 +106,7 @@ WorkScope& Thread::scope_of_operator(Engine& engine, const StreamRef& stream) {
 bool Thread::is_at_escape_point() {
   const OpenEvent& event = *owner();
   return event.schema->facts.traits.scaler_part != Traits::ScalerPart::none || is_at_a_loss_or_decision() ||
-         event.arguments.has_lasting_state(is_in_optimizer());
+         event.arguments.has_lasting_state(is_in_optimizer()) || updates_a_shard(event);
 }
 
 // torch.load fills a storage by a copy of bytes, and resize_ moves the old elements by one.
@@ -115,7 +118,10 @@ bool Thread::copies_untyped_bytes() {
 
 std::optional<Adapter::CopySource> Thread::source_of_copy(Range bytes) const {
   if (depth_ == 0 || !events().back()->schema->is_aten) return std::nullopt;
-  return Adapter::CopySource{events().back()->arguments.input_at(bytes)};
+  const std::optional<Input> floats = events().back()->arguments.input_at(bytes);
+  // torch.save copies a storage as bytes, whose type only the ledger knows.
+  if (!floats && note_checkpoint_being_saved()) return std::nullopt;
+  return Adapter::CopySource{floats};
 }
 
 AllocSite Thread::alloc_site() {
@@ -155,6 +161,9 @@ void Thread::enter_function(Engine& engine, OpenEvent& event) {
   }
   if (schema.is_operator) event.arguments.bind(schema, abi.inputs(event.record));
   OpenEvent* const outermost = outermost_operator();
+  for (OpenRange& open : ranges_) {
+    if (!open.optimizer.empty() && !open.is_optimizer_noted) open.is_optimizer_noted = note_running_optimizer();
+  }
   // This is how autograd makes the first gradient of a scalar loss.
   event.is_loss =
       outermost == &event && schema.name == "aten::ones_like" && innermost_python_function_is("_make_grads");
@@ -237,9 +246,7 @@ void Thread::begin_work(Engine& engine, OpenEvent& event, const StreamRef& strea
   // No scan runs after a fault, and those that do run clear the launches before them of suspicion. And an
   // operator may overwrite what those that it called have written, as addmm does its bias.
   if (event.schema->facts.may_assert || event.has_inner_work) scope.follow_earlier_scans();
-  const bool is_in_statistic =
-      std::ranges::any_of(events(), [](const auto& open) { return open->schema->facts.is_statistic; });
-  event.arguments.describe_inputs(engine, scope, is_in_statistic);
+  event.arguments.describe_inputs(engine, scope, surroundings_of(event));
   scope.start();
 }
 
@@ -298,6 +305,28 @@ const Thread::Node* Thread::node() const {
   const auto event = std::find_if(events().rbegin(), events().rend(),
                                   [](const auto& open) { return open->node.has_value(); });
   return event == events().rend() ? nullptr : &*(*event)->node;
+}
+
+Surroundings Thread::surroundings_of(const OpenEvent& event) {
+  Surroundings around{.updates_a_shard = updates_a_shard(event)};
+  for (const auto& open : events()) {
+    const OperatorFacts& facts = open->schema->facts;
+    around.is_in_statistic |= facts.is_statistic;
+    around.is_in_test |= facts.traits.use == Traits::Use::tests;
+    around.passes_over_nan |= facts.traits.passes_over_nan;
+  }
+  if (const OpenEvent* const called = outermost_operator()) {
+    around.is_users_comparison = called->schema->facts.traits.use == Traits::Use::compares;
+    if (called != &event && called->schema->facts.flattens_batch) around.samples = called->arguments.leading_size();
+  }
+  return around;
+}
+
+// A subclass such as DTensor hands its operator on, with its own plain tensors in its place.
+bool Thread::updates_a_shard(const OpenEvent& event) const {
+  return is_in_optimizer() && std::ranges::any_of(events(), [&](const auto& outer) {
+           return outer.get() != &event && outer->schema == event.schema && outer->arguments.writes_trainable_leaf();
+         });
 }
 
 bool Thread::is_at_a_loss_or_decision() {

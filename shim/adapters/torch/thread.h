@@ -75,6 +75,7 @@ class Thread {
     const RecordFunction* record = nullptr;
     NamedRange range;
     std::string_view optimizer;  // its name, if it is an optimizer's step
+    bool is_optimizer_noted = false;
   };
 
   void enter_range(Engine& engine, const RecordFunction* record);
@@ -93,6 +94,8 @@ class Thread {
   // The operator that answers for device work now.
   OpenEvent* owner();
   const Node* node() const;
+  Surroundings surroundings_of(const OpenEvent& event);
+  bool updates_a_shard(const OpenEvent& event) const;
   bool is_at_a_loss_or_decision();
   bool is_in_optimizer() const;
   void locate(OpenEvent& event) const;

@@ -5,4 +5,4 @@ nanwatch_adapter(
           pjrt_api.cpp program.cpp ranges.cpp source_locations.cpp thunk.cpp thunk_launches.cpp
   EXPORTS getenv
   LOOKUPS GetPjrtApi)
-embed_python(nanwatch_xla eager_backward.py)
+embed_text(nanwatch_xla eager_backward.py)

@@ -59,6 +59,28 @@ void note_scaler(Thunk& thunk, const Listed& listed, Origins& origins) {
   }
 }
 
+// Only a fusion that gives no floats is sure to have lost a NaN that it read.
+Traits::Use use_of(const Listed& listed) {
+  const auto has = [&](std::string_view opcode) { return std::ranges::count(listed.body, opcode, &Instruction::opcode) > 0; };
+  const auto tests_for_nan = [](const Instruction& member) {
+    return member.opcode == "is-finite" ||
+           (member.opcode == "compare" && member.operands.size() == 2 && member.operands[0] == member.operands[1]);
+  };
+  const auto only_moves = [](const Instruction& member) {
+    return is_one_of(member.opcode, {"parameter", "constant", "bitcast", "reshape", "transpose", "broadcast", "copy", "slice",
+                                     "dynamic-slice", "dynamic-update-slice", "concatenate", "pad", "gather", "convert", "tuple"}) ||
+           std::ranges::none_of(member.results, &Array::holds_floats);
+  };
+  if (std::ranges::any_of(listed.body, tests_for_nan)) return Traits::Use::tests;
+  const std::vector<Array>& results = listed.instruction->results;
+  if (std::ranges::any_of(results, &Array::holds_floats))
+    return std::ranges::all_of(listed.body, only_moves) ? Traits::Use::moves : Traits::Use::computes;
+  if (has("compare")) return Traits::Use::compares;
+  const bool is_cast = has("convert") && !has("select") && !has("bitcast-convert") &&
+                       std::ranges::none_of(results, &Array::holds_predicates);
+  return is_cast ? Traits::Use::casts_to_integer : Traits::Use::computes;
+}
+
 void describe_fusion(Thunk& thunk, const Listed& listed, Body body, Origins& origins) {
   const Instruction& instruction = *listed.instruction;
   thunk.fusion = std::make_unique<Fusion>(std::move(body), instruction.results);
@@ -77,7 +99,11 @@ void describe_fusion(Thunk& thunk, const Listed& listed, Body body, Origins& ori
     thunk.results[number].constants = constants[number];
   assign_lanes(thunk);
   note_scaler(thunk, listed, origins);
-  if (fusion.body().decision) note_decision(thunk, *fusion.body().decision);
+  if (fusion.body().decision) {
+ note_decision(thunk, *fusion.body().decision);
+ } else {
+ thunk.traits.use = use_of(listed);
+ }
 
   std::vector<Origin> ranked = fusion.likeliest_first();
   ranked.push_back(thunk.origin);

@@ -44,7 +44,8 @@ void note_decided(Run& run, const WorkScope& scope, std::span<const Buffer> buff
       WorkSite site = scope.work().site;
       decider.apply_to(site);
       site.sources = site.sources == 0 ? 0 : sources_of({&decider, 1});
-      run.decision.emplace(scope.stream(), Observation{Work::Kind::decision, site});
+      const Traits traits{.use = run.thunk()->sorts ? Traits::Use::sorts : Traits::Use::computes};
+      run.decision.emplace(scope.stream(), Observation{Work::Kind::decision, site, {}, traits});
     }
     run.decision->second.inputs.push_back({tensor->view, tensor->shape});
   }

@@ -6,7 +6,7 @@ namespace nanwatch {
 namespace {
 
 void forget_if_clean(Ledger& ledger, const View& view, const Version& version) {
-  if (version.taints.empty() && version.older.empty()) ledger.forget(view.span());
+  if (version.taints.empty() && version.older.empty() && !version.zeros.are_explained()) ledger.forget(view.span());
 }
 
 }  // namespace
@@ -36,6 +36,7 @@ void scan_host_outputs(Tracker& tracker, const WorkRef& work) {
 
   const auto tables = tracker.lock();
   tables->coverage.launches += work->launches;
+  work->site.launch = tracker.launches(*tables);
   Tables::write_outputs(tables->host_ledger, *work);
   tables->judge.submit(work);
   for (size_t number = 0; number < stats.size(); ++number)

@@ -8,11 +8,13 @@ namespace {
 // Visits the entries of a recording.
 struct Replayer {
   Tables& tables;
+  uint64_t launch = 0;  // the number of the last one so far
   GraphTickets expected;
 
   void operator()(const Recording::LedgerChange& change) { change(tables.ledger); }
 
   void operator()(const Recording::Unchecked& unchecked) {
+    launch += unchecked.launches;
     tables.coverage.add_gap(unchecked.site, unchecked.why, unchecked.launches);
   }
 
@@ -23,6 +25,8 @@ struct Replayer {
   void operator()(const Recording::Scanned& scanned) {
     const auto work = std::make_shared<Work>(scanned.work);
     const WorkSite now = tables.steps.new_site(0);
+    launch += work->launches;
+    work->site.launch = work->launches > 0 ? launch : 0;
     work->site.step = now.step;
     work->site.after_backward = now.after_backward;
     work->site.python_thread = now.python_thread;
@@ -50,7 +54,7 @@ GraphTickets replay(Tables& tables, const GraphContents& contents, const WorkSit
   // A graph of which nothing is known counts as one launch.
   uint64_t unscanned = std::max<uint64_t>(contents.unscanned_kernels, contents.recordings.empty());
   uint64_t launches = unscanned;
-  Replayer replayer{tables};
+  Replayer replayer{tables, tables.coverage.launches};
   for (const auto& recording : contents.recordings) {
     launches += recording->launches;
     if (is_checking && !contents.is_edited) {

@@ -21,6 +21,7 @@ class Steps {
   // Between the samples of --every, only escape points are checked.
   bool is_between_samples() const { return is_between_samples_; }
   bool is_checking_all() const { return is_checking() && !is_between_samples_; }
+  bool has_trained() const { return after_backward_; }
   // A site with all that does not depend on the work.
   WorkSite new_site(int device) const;
 

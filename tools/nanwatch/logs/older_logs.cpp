@@ -7,11 +7,15 @@
 namespace nanwatch::logs {
 namespace {
 
+using State = nanwatch::Output::State;
+
 // The releases that lack these fields knew only PyTorch, and set them for just these operators.
 void fill_in(LoggedEscape& escape) {
   if (escape.rule == Rule::scale && escape.scaler.empty()) escape.scaler = "GradScaler";
   if (!escape.into_statistics.has_value())
     escape.into_statistics = escape.op.find("batch_norm") != std::string::npos;
+  if (escape.rule == Rule::state && !escape.state)
+    escape.state = *escape.into_statistics ? State::running_statistics : State::parameter;
   if (!escape.is_refused.has_value()) escape.is_refused = escape.op == "aten::binary_cross_entropy";
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "report/story.h"
 #include "tools/nanwatch/report/incidents.h"
+#include "tools/nanwatch/report/site_counts.h"
 
 namespace nanwatch::logs {
 
@@ -13,10 +15,10 @@ struct Account {
   std::string headline;
   std::string where;  // the operator and its line, for a list
   Story story;
-  std::string advice;
+  std::vector<std::string> advice;  // a line each
 };
 
 // `names_ranks` is false for a job of one process.
-Account account_of(const Incident& incident, bool names_ranks);
+Account account_of(const Incident& incident, const SiteCounts& counts, bool names_ranks);
 
 }  // namespace nanwatch::logs

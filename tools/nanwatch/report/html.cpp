@@ -93,8 +93,9 @@ std::string cells_of(const Story::Row& row) {
     case Story::Row::Kind::detail:
       return fmt::format("<th></th><th>{}</th><td>{}</td>", escaped(row.title), escaped(row.text));
     case Story::Row::Kind::code:
-      return fmt::format(R"(<th></th><td colspan="2"><div class="site">{}</div>{}</td>)", escaped(row.text),
-                         source_block(row.frame));
+      return fmt::format(R"(<th></th>{}<div class="site">{}</div>{}</td>)",
+                         row.title.empty() ? R"(<td colspan="2">)" : "<th>" + escaped(row.title) + "</th><td>",
+                         escaped(row.text), source_block(row.frame));
   }
   return {};
 }
@@ -103,7 +104,7 @@ std::string html_of(const Account& account) {
   std::string html = R"(<table class="story"><colgroup><col><col></colgroup>)";
   for (const Story::Row& row : account.story.rows()) html += "<tr>" + cells_of(row) + "</tr>\n";
   html += "</table>\n";
-  if (!account.advice.empty()) html += R"(<p class="advice">)" + escaped(account.advice) + "</p>\n";
+  for (const std::string& line : account.advice) html += R"(<p class="advice">)" + escaped(line) + "</p>\n";
   if (const BirthEvent* const birth = account.incident->birth()) {
     html += magnitude_figure(*birth);
   } else if (const auto* const alloc = std::get_if<AllocFailure>(&account.incident->failure()->details)) {
@@ -142,6 +143,7 @@ std::string html_of(const Outline& outline) {
                   kHead, escaped(outline.headline), outline.first_cause ? "First cause" : "nanwatch");
   if (outline.first_cause) html += html_of(*outline.first_cause);
   for (const Chapter& chapter : outline.chapters) html += html_of(chapter);
+  if (outline.sites) html += html_of(*outline.sites);
   html += "<h2>Coverage</h2><p>";
   if (outline.checked_share) html += fmt::format(R"(<meter value="{:.4f}"></meter>)", *outline.checked_share);
   html += escaped(outline.coverage) + "</p><ul>";

@@ -6,6 +6,7 @@
 
 #include "report/event_json.h"
 #include "report/vocabulary.h"
+#include "tools/nanwatch/report/site_counts.h"
 
 namespace nanwatch::logs {
 namespace {
@@ -55,11 +56,7 @@ std::string key_of(const std::string& op, const std::optional<Frame>& site) {
 // Events with the same key are one incident.
 std::string key_of(const Event& event) {
   if (const BirthEvent* const birth = birth_in(event)) {
-    return key_of(birth->op, birth->site)
-        .append(birth->cause ? name_of(*birth->cause) : "")
-        .append("\n")
-        .append(name_of(birth->phase))
-        .append(birth->is_nan ? "\nNaN" : "");
+    return site_key_of(*birth).append(name_of(birth->phase));
   }
   const auto& failure = std::get<FailureEvent>(event.body);
   const Subject subject = subject_of(failure);

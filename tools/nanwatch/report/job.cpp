@@ -30,6 +30,10 @@ auto& row_of(Table& table, const typename Table::key_type& key, const typename T
 
 void add_summary(Job& job, int rank, const SummaryEvent& summary) {
   if (summary.launches > 0) (job.finished.contains(rank) ? job.repeated : job.finished).add(rank);
+  if (summary.launches > 0 && !summary.is_stopped) {
+    ++job.working_processes;
+    for (const std::string& sentence : summary.unmatched) ++row_of(job.unmatched, sentence, "");
+  }
   job.launches += summary.launches;
   job.checked += std::min(summary.launches, summary.checked);
   job.unchecked_uses += summary.unchecked_uses;
@@ -59,6 +63,9 @@ class Processes {
     if (const auto* summary = std::get_if<SummaryEvent>(&event.body)) {
       process.launches = summary->launches;
       add_summary(job_, event.rank, *summary);
+      for (const LoggedSite& site : summary->sites) process.sites.set(site);
+    } else if (const auto* repeat = std::get_if<LoggedSite>(&event.body)) {
+      process.sites.set(*repeat);
     } else if (const auto* first_cause = std::get_if<FirstCauseEvent>(&event.body)) {
       process.ending = {first_cause->id, first_cause->status != 0};
     } else if (const auto* recovery = std::get_if<RecoveryEvent>(&event.body)) {
@@ -69,6 +76,7 @@ class Processes {
     } else if (std::holds_alternative<LogFullEvent>(event.body)) {
       job_.overflowed.add(event.rank);
     } else if (const auto* finding = std::get_if<FindingEvent>(&event.body)) {
+      process.sites.note_first(*finding);
       Incidents& incidents = finding->is_warning ? job_.warnings : job_.findings;
       incidents.add(std::move(event));
     } else if (std::holds_alternative<BirthEvent>(event.body)) {
@@ -87,6 +95,7 @@ class Processes {
   void close() {
     for (auto& [key, process] : open_) {
       if (!process.launches) job_.unfinished.add(std::get<int>(key));
+      job_.sites.add(process.sites, std::get<int>(key));
       for (Event& event : process.failures) {
         Incidents& incidents = table_for(process, event);
         incidents.add(std::move(event));
@@ -103,6 +112,7 @@ class Processes {
   };
   struct Process {
     std::vector<Event> failures;
+    ProcessSites sites;
     std::optional<Ending> ending;
     std::optional<uint64_t> launches;  // from the summary
   };

@@ -12,6 +12,7 @@
 
 #include "tools/nanwatch/logs/progress.h"
 #include "tools/nanwatch/report/incidents.h"
+#include "tools/nanwatch/report/site_counts.h"
 
 namespace nanwatch::logs {
 
@@ -29,6 +30,7 @@ struct Job {
   Incidents fatal_failures;
   Incidents waits;  // stalls, and a launcher's word that a rank failed: both follow from something else
   Incidents survived_failures;
+  SiteCounts sites;
 
   Ranks ranks;
   Ranks finished;    // a process launched work and wrote its summary
@@ -42,6 +44,8 @@ struct Job {
   uint64_t checked = 0;
   uint64_t unchecked_uses = 0;
   std::set<std::string_view> limits_reached;                          // what each means
+  std::map<std::string, uint64_t> unmatched;  // in how many processes that launched work
+  uint64_t working_processes = 0;
   std::map<std::pair<std::string, std::string>, uint64_t> unchecked;  // by name and reason
   std::map<std::string, CallCounts> calls;
 };

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/log.h"
+#include "report/finding_story.h"
 #include "report/summary.h"
 #include "report/words.h"
 #include "tools/nanwatch/report/first_cause.h"
@@ -44,7 +46,7 @@ Story rows_on_ranks(const Job& job, const FirstCause& cause) {
 
 bool is_same_birth(const Incident& a, const Incident& b) {
   const BirthEvent &x = *a.birth(), &y = *b.birth();
-  return x.cause == y.cause && x.op == y.op && x.site.has_value() == y.site.has_value() &&
+  return x.cause == y.cause && x.op == y.op && x.module == y.module && x.site.has_value() == y.site.has_value() &&
          (!x.site || (x.site->file == y.site->file && x.site->line == y.site->line));
 }
 
@@ -73,7 +75,7 @@ std::vector<Chapter> chapters_of(const Job& job, const FirstCause& cause) {
   for (const auto& [title, incidents] : groups) {
     Chapter chapter{title};
     for (const Incident* incident : incidents) {
-      if (incident != cause.incident) chapter.accounts.push_back(account_of(*incident, names_ranks(job)));
+      if (incident != cause.incident) chapter.accounts.push_back(account_of(*incident, job.sites, names_ranks(job)));
     }
     if (!chapter.accounts.empty()) chapters.push_back(std::move(chapter));
   }
@@ -95,6 +97,9 @@ std::vector<std::string> caveats_of(const Job& job) {
                       ": if the folder holds several runs, they are mixed here");
   }
   if (!job.overflowed.empty()) caveats.push_back("the log was full on " + job.overflowed.text());
+  for (const auto& [sentence, processes] : job.unmatched) {
+    if (processes >= job.working_processes && !sentence.empty()) caveats.push_back(printable(sentence));
+  }
   if (job.damaged_lines > 0)
     caveats.push_back(count_of(job.damaged_lines, "line was", "lines were") +
                       " cut short or damaged, and left out");
@@ -115,6 +120,20 @@ auto by_weight(const Map& map, Weight weight) {
     return std::pair(weight(b->second), a->first) < std::pair(weight(a->second), b->first);
   });
   return rows;
+}
+
+std::optional<Table> sites_table(const Job& job) {
+  const std::vector<const SiteCount*> counts = job.sites.in_order();
+  const auto has_repeated = [](const SiteCount* count) { return count->site.tally.count > count->ranks.size(); };
+  if (std::ranges::none_of(counts, has_repeated)) return std::nullopt;
+  Table table{"How often each site was reported", {{"as", "site", "count", "first step", "last step"}}, 2};
+  for (const SiteCount* count : counts) {
+    const auto& [site, ranks] = *count;
+    table.rows.push_back({site.reported_as, headline_of(site) + (names_ranks(job) ? " (" + ranks.text() + ")" : ""),
+                          with_commas(site.tally.count), with_commas(site.tally.first_step),
+                          with_commas(site.tally.last_step)});
+  }
+  return table;
 }
 
 Table unchecked_table(const Job& job) {
@@ -139,9 +158,9 @@ Table calls_table(const Job& job) {
 
 Outline outline_of(const Job& job) {
   const FirstCause cause = first_cause_of(job);
-  Outline outline{.chapters = chapters_of(job, cause), .caveats = caveats_of(job)};
+  Outline outline{.chapters = chapters_of(job, cause), .sites = sites_table(job), .caveats = caveats_of(job)};
   if (cause.incident) {
-    Account& account = outline.first_cause.emplace(account_of(*cause.incident, names_ranks(job)));
+    Account& account = outline.first_cause.emplace(account_of(*cause.incident, job.sites, names_ranks(job)));
     if (names_ranks(job)) {
       Story story = rows_on_ranks(job, cause);
       story.append(account.story);
@@ -152,6 +171,8 @@ Outline outline_of(const Job& job) {
     const bool is_whole = job.unfinished.empty() && job.ranks.gaps().empty() && job.damaged_lines == 0;
     outline.headline = is_whole ? "no finding, and no failure that ended a process"
                                 : "no finding in what was logged, but the logs are not complete";
+    if (const size_t warnings = job.warnings.in_order().size())
+      outline.headline += "; " + count_of(warnings, "warning");
   }
 
   outline.coverage = fmt::format("{} of {} launches were checked, on {}", with_commas(job.checked),

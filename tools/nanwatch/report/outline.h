@@ -27,6 +27,7 @@ struct Outline {
   std::string headline;
   std::optional<Account> first_cause;
   std::vector<Chapter> chapters;  // none is empty
+  std::optional<Table> sites;     // if some have repeated
   std::string coverage;
   std::optional<double> checked_share;
   std::vector<std::string> caveats;

@@ -52,16 +52,17 @@ void write_page(const std::string& path, const std::string& html) {
 int perform(const ReportRequest& request) {
   const logs::Job job = read_job(request.paths);
   const logs::Outline outline = logs::outline_of(job);
+  const int status = request.fails_if_found && outline.first_cause ? 1 : 0;
   if (request.html_file == "-") {
     std::cout << logs::html_of(outline);
-    return 0;
+    return status;
   }
   std::cout << logs::text_of(outline, request.is_complete);
   if (!request.html_file.empty()) {
     write_page(request.html_file, logs::html_of(outline));
     std::cout << "\nThe page is in " << printable(request.html_file) << "\n";
   }
-  return 0;
+  return status;
 }
 
 }  // namespace nanwatch

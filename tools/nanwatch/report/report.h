@@ -10,6 +10,7 @@ struct ReportRequest {
   std::vector<std::string> paths;
   std::string html_file;  // empty for none, and - for stdout
   bool is_complete = false;
+  bool fails_if_found = false;
 };
 
 // Returns the exit status. Throws Failure.

@@ -1,5 +1,4 @@
 #include "tools/nanwatch/report/source.h"
-#include "stacks/text.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -26,6 +25,7 @@ bool is_source_file(const std::filesystem::path& path) {
 }  // namespace
 
 std::vector<SourceLine> source_around(const Frame& site, int context) {
+  if (!site.source.empty()) return {{site.line, site.source}};
   if (site.line <= 0 || !is_source_file(site.file)) return {};
   std::ifstream file(site.file, std::ios::binary);
   LineReader reader(file);

@@ -13,8 +13,9 @@ constexpr size_t kAccountsListed = 5;
 constexpr size_t kRowsListed = 10;
 
 std::string text_of(const Account& account) {
-  return text_of(account.story, source_at) +
-         (account.advice.empty() ? "" : "\n" + printable(account.advice) + "\n");
+  std::string text = text_of(account.story, source_at) + (account.advice.empty() ? "" : "\n");
+  for (const std::string& line : account.advice) text += printable(line) + "\n";
+  return text;
 }
 
 std::string more(size_t left_out) {
@@ -48,6 +49,7 @@ std::string text_of(const Outline& outline, bool is_complete) {
   text += printable(outline.headline) + "\n";
   if (outline.first_cause) text += "\n" + text_of(*outline.first_cause);
   for (const Chapter& chapter : outline.chapters) text += text_of(chapter, is_complete);
+  if (outline.sites) text += text_of(*outline.sites, is_complete);
   text += "\nCoverage: " + outline.coverage + "\n";
   for (const std::string& caveat : outline.caveats) text += "  " + caveat + "\n";
   for (const Table& table : outline.tables) text += text_of(table, is_complete);

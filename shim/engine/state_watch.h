@@ -1,0 +1,43 @@
+// Looks for NaN and Inf that stand in the program's models and optimizers, and names the tensors there.
+//
+// Listing those tensors takes many system calls, so it is done only while a suspect value is about, and for
+// no more than a small share of the run's time. Damage to state lasts, so a later look still finds it.
+// Thread-safe.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <vector>
+
+#include "engine/adapter.h"
+#include "report/judgement.h"
+
+namespace nanwatch {
+
+class Tracker;
+struct Tables;
+
+class StateWatch {
+ public:
+  StateWatch(Tracker& tracker, Adapters adapters) : tracker_(tracker), adapters_(adapters) {}
+
+  bool is_due(const Tables& tables) const;
+  // Hands what it finds to the judge. The last look, as the program ends, is taken whatever it costs.
+  void look(bool is_last);
+
+  // Fills in the names of the tensors that the finding concerns.
+  void name_tensors(Judgement& judgement);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::vector<StateTensor> list_tensors() const;
+
+  Tracker& tracker_;
+  Adapters adapters_;
+  const Clock::time_point start_ = Clock::now();
+  std::atomic<Clock::rep> time_spent_ = 0;
+  std::atomic<uint64_t> looked_at_ = 0;  // how much work had been enqueued at the last look
+};
+
+}  // namespace nanwatch

@@ -1,0 +1,14 @@
+// Where a tensor's zeros came from, which tells much about the Inf that a logarithm or a division then makes.
+#pragma once
+
+#include "lineage/work.h"
+
+namespace nanwatch {
+
+// For an output that has been scanned, and whose work's inputs are settled.
+Zeros zeros_in(const Work& work, const Output& output);
+
+// Whether some elements are the type's most negative number, or next to it, as `finfo.min` masks are.
+bool holds_finite_mask(const Stats& stats, DType dtype);
+
+}  // namespace nanwatch

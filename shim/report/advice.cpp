@@ -1,0 +1,90 @@
+#include "report/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "report/words.h"
+#include "stacks/ownership.h"
+
+#pragma GCC diagnostic error "-Wswitch"
+
+namespace nanwatch {
+namespace {
+
+std::string_view why_it_goes_on(Doubt doubt) {
+  switch (doubt) {
+    case Doubt::none:
+    case Doubt::by_rule:
+      return "since the program may expect this";
+    case Doubt::by_option:
+      return "as --rule asks";
+    case Doubt::trainer_may_skip:
+      return "since a trainer may read a value in order to skip a step";
+    case Doubt::unused_loss:
+      return "since this may be a loss that is skipped. If no backward pass follows, it is a finding at the end";
+    case Doubt::host_tests_it:
+      return "since the code that reads the value tests for NaN or Inf";
+    case Doubt::was_tested:
+      return "since the program has tested for this value, or put it there";
+    case Doubt::may_be_literal:
+      return "since the same Inf is also stored on purpose";
+    case Doubt::may_be_mask:
+      return "since the Inf may be a mask, or the end of a table";
+    case Doubt::only_inf:
+      return "since the program may clamp the result";
+    case Doubt::not_yet_used:
+      return "since nothing has been computed from it yet";
+  }
+  return {};
+}
+
+std::string skip_option(std::string what) {
+  // A comma would end the entry, and a glob's `?` stands for it.
+  if (what.find_first_of("<(") == std::string::npos) std::ranges::replace(what, ',', '?');
+  std::ranges::replace(what, '\'', '?');
+  const bool is_plain = what.find_first_of("<>()[]{} &*?$#;|\"\\`!~") == std::string::npos;
+  return printable(is_plain ? "--skip " + what : "--skip '" + what + "'");
+}
+
+}  // namespace
+
+std::string next_step(const Judgement& judgement, const Config& config, bool is_held) {
+  const Finding& finding = judgement.finding;
+  if (finding.doubt != Doubt::none) {
+    std::string text = fmt::format("The run goes on, {}.", why_it_goes_on(finding.doubt));
+    if (finding.doubt != Doubt::by_option && config.mode == DebugMode::check_and_abort)
+      text += fmt::format(" To stop here: --rule {}=stop", name_of(finding.escape->rule));
+    return text + "\n";
+  }
+  if (!judgement.stops) return {};
+  std::string text = is_held ? "The test fails."
+                             : (config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus)) +
+                                   " To keep going: --mode CHECK_NAN_INF.";
+  const WorkSite& site = finding.taint.birth->site;
+  if (site.is_unsampled)
+    text += fmt::format(" To find its line: --steps {}- without --every", site.step - std::min<uint64_t>(site.step, 1));
+  return text + "\n";
+}
+
+std::vector<std::string> ways_to_excuse(const BirthEvent& birth) {
+  // Its line is only the likeliest, or that of a reader.
+  if (birth.cause == Cause::unknown) return {};
+  std::vector<std::string> ways;
+  // A library's line that only copies is the same for everything that arrives.
+  if (birth.cause == Cause::computed && birth.library_site && !stacks::is_framework(birth.library_site->file)) {
+    ways.push_back("To excuse the library's line: " + skip_option(installed_file_and_line(*birth.library_site)));
+  } else if (birth.site && birth.site->line > 0) {
+    ways.push_back("To excuse this line, give it the comment `nanwatch: ok`, or add " +
+                   skip_option(installed_file_and_line(*birth.site)));
+  } else if (birth.cause == Cause::computed) {
+    ways.push_back(fmt::format("To ignore this {}: {}", birth.op == birth.kernel ? "kernel" : "operator", skip_option(birth.op)));
+  }
+  // The model itself goes by its class's name, and is too much to excuse.
+  if (!birth.module.empty() && !std::isupper(static_cast<unsigned char>(birth.module.front())))
+    ways.push_back("To excuse this module: " + skip_option(birth.module));
+  return ways;
+}
+
+}  // namespace nanwatch

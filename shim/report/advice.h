@@ -1,0 +1,19 @@
+// The lines below a finding's story: what the process does now, and how to make it do otherwise.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+#include "report/finding_event.h"
+#include "report/judgement.h"
+
+namespace nanwatch {
+
+// Empty if the run goes on as it was asked to. `is_held` if a test runner takes the stop.
+std::string next_step(const Judgement& judgement, const Config& config, bool is_held);
+
+// The narrowest ways to excuse a birth, ready to paste.
+std::vector<std::string> ways_to_excuse(const BirthEvent& birth);
+
+}  // namespace nanwatch
