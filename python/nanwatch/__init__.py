@@ -8,7 +8,18 @@ from collections.abc import Callable, Iterator
 from . import _arrays, _library
 from ._findings import Record, Subscription
 
-__all__ = ["Record", "Subscription", "active", "check", "findings", "on_finding", "pause", "paused", "resume", "step"]
+__all__ = [
+    "Record",
+    "Subscription",
+    "active",
+    "check",
+    "findings",
+    "on_finding",
+    "pause",
+    "paused",
+    "resume",
+    "step",
+]
 
 _COULD_NOT_LOOK = -1
 _LIBRARY = _library.find()

@@ -6,11 +6,15 @@ import atexit
 import ctypes
 import threading
 import traceback
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 from . import _library
 
-Record = dict[str, Any]
+# pytest imports this package in whatever Python it runs on, and 3.8 cannot subscript `dict`.
+if TYPE_CHECKING:
+    Record = dict[str, Any]
+else:
+    Record = dict
 
 _POLL_SECONDS = 0.1
 

@@ -9,9 +9,10 @@ import ctypes
 from collections.abc import Generator
 from typing import Any
 
+import pluggy
 import pytest
 
-from . import _LIBRARY, _library, active
+from . import _LIBRARY, Record, _library, active
 
 STOP_STATUS = 65
 # A report is all that comes back from a worker of pytest-xdist.
@@ -32,23 +33,16 @@ class FindingsFailTests:
         self.library.nanwatch_v1_hold_stops(False)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_call(self) -> Generator[None, Any, None]:
-        yield from self.judge_afterwards()
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self.judge(item, "setup", (yield))
 
-    pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self.judge(item, "call", (yield))
 
-    # Innermost, so that xfail sees the failure.
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
-        report = (yield).get_result()
-        finding = self.take_finding()
-        if finding is None or item.get_closest_marker("nanwatch_ok"):
-            return
-        report.user_properties.append((PROPERTY, finding["headline"]))
-        if report.failed:
-            report.sections.append(("nanwatch", finding["report"]))
-        else:
-            report.outcome, report.longrepr = "failed", finding["report"]
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self.judge(item, "teardown", (yield))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.has_failed_a_test |= report.failed and PROPERTY in dict(report.user_properties)
@@ -57,18 +51,23 @@ class FindingsFailTests:
         if self.has_failed_a_test and session.exitstatus == pytest.ExitCode.TESTS_FAILED:
             session.exitstatus = STOP_STATUS
 
-    def judge_afterwards(self) -> Generator[None, Any, None]:
-        outcome = yield
+    def judge(self, item: pytest.Item, phase: str, outcome: Any) -> None:
         try:
-            self.library.nanwatch_v1_wait(True)
-            self.let_python_raise()
+            finding = self.await_finding()
         except FloatingPointError as error:
-            outcome.force_exception(error)
+            # Under --raise, a test that never waited for its work.
+            finding = getattr(error, "finding", None)
+        if finding is None or item.get_closest_marker("nanwatch_ok"):
+            return
+        if finding["is_held"]:
+            item.user_properties.append((PROPERTY, finding["headline"]))
+        if outcome.excinfo and not isinstance(outcome.excinfo[1], pytest.skip.Exception):
+            item.add_report_section(phase, "nanwatch", finding["report"])
+        else:
+            outcome.force_exception(pytest.fail.Exception(finding["report"], pytrace=False))
 
-    def let_python_raise(self) -> None:
-        """The error of --raise comes at the next call of a Python function."""
-
-    def take_finding(self) -> dict[str, Any] | None:
+    def await_finding(self) -> Record | None:
+        self.library.nanwatch_v1_wait(True)
         records = _library.records_since(self.library, self.revision)
         self.revision = records[-1]["revision"] if records else self.revision
         # The next phase may have a finding of its own.
@@ -78,5 +77,7 @@ class FindingsFailTests:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "nanwatch_ok: the test makes a NaN or an Inf on purpose")
-    if _LIBRARY is not None and active():
+    # With pluggy before 1.3, or an older library, a finding stops the run.
+    can_hold_stops = hasattr(pluggy, "Result") and hasattr(_LIBRARY, "nanwatch_v1_hold_stops")
+    if _LIBRARY is not None and can_hold_stops and active():
         config.pluginmanager.register(FindingsFailTests(_LIBRARY))

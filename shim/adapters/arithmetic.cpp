@@ -54,14 +54,16 @@ Use use_of(std::string_view name) {
   if (is_one_of(name, {"isnan", "isfinite", "isinf", "isclose", "allclose", "nan_to_num", "nansum", "nanmean",
                        "nanmedian", "nanquantile", "nanmax", "nanmin", "fmax", "fmin"}))
     return Use::tests;
-  if (is_one_of(name, {"gt", "ge", "lt", "le", "greater", "greater_than", "greater_equal", "greaterequal", "less",
-                       "less_than", "less_equal", "lessequal", "bucketize", "searchsorted", "histc"}))
+  if (is_one_of(name, {"gt", "ge", "lt", "le", "greater", "greater_than", "greater_equal", "greaterequal",
+                       "less", "less_than", "less_equal", "lessequal", "bucketize", "searchsorted", "histc"}))
     return Use::compares;
   if (is_one_of(name, {"where", "masked_fill", "index_put"})) return Use::selects;
   if (is_one_of(name, {"sort", "argsort", "msort"})) return Use::sorts;
-  return is_one_of(name, {"copy", "clone", "cat", "concat", "concatenate", "stack", "split", "slice", "transpose",
-                          "index", "index_select", "index_copy", "index_fill", "gather", "scatter", "take", "masked_select",
-                          "masked_scatter", "flip", "roll", "repeat", "tile", "pad", "constant_pad_nd", "tril", "triu", "topk"})
+  return is_one_of(name, {"copy",       "clone",  "cat",       "concat", "concatenate",   "stack",
+                          "split",      "slice",  "transpose", "index",  "index_select",  "index_copy",
+                          "index_fill", "gather", "scatter",   "take",   "masked_select", "masked_scatter",
+                          "flip",       "roll",   "repeat",    "tile",   "pad",           "constant_pad_nd",
+                          "tril",       "triu",   "topk"})
              ? Use::moves
              : Use::computes;
 }
@@ -71,10 +73,13 @@ Use use_of(std::string_view name) {
 Arithmetic arithmetic_of(std::string_view name) {
   const Family family = family_of(name);
   const int addends = addends_of(name);
-  return {
-      .traits = {.family = family, .use = use_of(name), .is_pointwise = is_pointwise(name, family), .has_addends = addends > 0, .passes_over_nan = name.starts_with("nan") && use_of(name) == Use::tests},
-      .divisor = divisor_of(name, family),
-      .addends = addends};
+  return {.traits = {.family = family,
+                     .use = use_of(name),
+                     .is_pointwise = is_pointwise(name, family),
+                     .has_addends = addends > 0,
+                     .passes_over_nan = name.starts_with("nan") && use_of(name) == Use::tests},
+          .divisor = divisor_of(name, family),
+          .addends = addends};
 }
 
 }  // namespace nanwatch

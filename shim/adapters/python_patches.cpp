@@ -72,7 +72,8 @@ void PythonPatches::install_if_due() noexcept {
     if (!stacks::search_for_python() || !stacks::this_thread_holds_gil()) return;
     if (!python("PyDict_GetItemString", python("PyImport_GetModuleDict"), package_)) return;
     const Config config = load_config(environ).config;
-    if (!is_installed_.exchange(true) && config.enable && (config.devices.gpu || is_for_any_device_)) install();
+    if (!is_installed_.exchange(true) && config.enable && (config.devices.gpu || is_for_any_device_))
+      install();
   } catch (const std::exception& error) {
     switch_off(error.what());
   }

@@ -17,7 +17,11 @@ class PythonPatches {
   // `functions` become globals of the script's, beside those that python_patches.py lists.
   constexpr PythonPatches(const char* framework, const char* package, const char* script,
                           std::span<stacks::Method> functions = {}, bool is_for_any_device = false)
-      : framework_(framework), package_(package), script_(script), functions_(functions), is_for_any_device_(is_for_any_device) {}
+      : framework_(framework),
+        package_(package),
+        script_(script),
+        functions_(functions),
+        is_for_any_device_(is_for_any_device) {}
 
   // Call it from Adapter::on_python_import(). It runs the script once the package is being imported.
   void install_if_due() noexcept;

@@ -1,3 +1,3 @@
-nanwatch_library(config SOURCES load.cpp name_pattern.cpp op_filter.cpp operator_names.cpp rules.cpp settings.cpp
+nanwatch_library(config SOURCES load.cpp name_pattern.cpp op_filter.cpp operator_names.cpp settings.cpp
                                 spelling.cpp suppressions.cpp values.cpp)
 embed_text(nanwatch_config default.supp)

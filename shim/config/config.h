@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "config/suppressions.h"
+#include "config/rules.h"
 
 namespace nanwatch {
 
@@ -29,6 +29,13 @@ struct StepWindow {
 struct Devices {
   bool gpu = true;
   bool cpu = false;
+};
+
+// An entry that excuses what is born at a place.
+struct Suppression {
+  std::string pattern;      // a place in the source, a module's path, or an operator's or a kernel's name
+  std::vector<Rule> rules;  // those that it is excused from; empty for all
+  std::string origin;       // FILE:LINE of the entry; empty for --skip
 };
 
 // The table in settings.cpp says what each field means.

@@ -4,6 +4,7 @@
 
 #include "config/settings.h"
 #include "config/spelling.h"
+#include "config/suppressions.h"
 #include "config/values.h"
 
 namespace nanwatch {

@@ -8,11 +8,24 @@
 
 namespace nanwatch {
 
-enum class Rule : uint8_t { loss, state, host, decision, divisor, scale, check, cast, comparison, served, checkpoint };
+enum class Rule : uint8_t {
+  loss,
+  state,
+  host,
+  decision,
+  divisor,
+  scale,
+  check,
+  cast,
+  comparison,
+  served,
+  checkpoint
+};
 
 // In the same order, as options and the event log spell them.
-inline constexpr std::array<std::string_view, 11> kRuleNames{
-    "loss", "state", "host", "decision", "divisor", "scale", "check", "cast", "comparison", "served", "checkpoint"};
+inline constexpr std::array<std::string_view, 11> kRuleNames{"loss",       "state",  "host",      "decision",
+                                                             "divisor",    "scale",  "check",     "cast",
+                                                             "comparison", "served", "checkpoint"};
 
 // The mildest comes first.
 enum class Verdict : uint8_t { ignore, warn, stop };
@@ -21,9 +34,8 @@ enum class Verdict : uint8_t { ignore, warn, stop };
 using RuleVerdicts = std::array<std::optional<Verdict>, kRuleNames.size()>;
 
 // Empty for a number that is no enumerator.
-std::string_view name_of(Rule rule);
-std::optional<Rule> parse_rule(std::string_view text);
-// `host=warn,cast=ignore`. Of two for one rule, the later counts.
-std::optional<RuleVerdicts> parse_rule_verdicts(std::string_view text);
+constexpr std::string_view name_of(Rule rule) {
+  return static_cast<size_t>(rule) < kRuleNames.size() ? kRuleNames[static_cast<size_t>(rule)] : "";
+}
 
 }  // namespace nanwatch

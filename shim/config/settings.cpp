@@ -14,9 +14,10 @@ constexpr ValueForm kFolder = {Kind::folder, "DIR", "the path of a folder"};
 constexpr ValueForm kNames = {Kind::list, "NAMES", "names or globs, separated by commas"};
 constexpr ValueForm kSkips = {Kind::list, "WHAT", "lines, modules, names or globs, separated by commas"};
 constexpr ValueForm kFiles = {Kind::list, "FILE", "paths of files, separated by commas"};
-constexpr ValueForm kRules = {Kind::list, "NAME=VERDICT",
-                              "NAME=stop, NAME=warn or NAME=ignore, where NAME is loss, state, host, decision, "
-                              "divisor, scale, check, cast, comparison, served or checkpoint"};
+constexpr ValueForm kRules = {
+    Kind::list, "NAME=VERDICT",
+    "NAME=stop, NAME=warn or NAME=ignore, where NAME is loss, state, host, decision, "
+    "divisor, scale, check, cast, comparison, served or checkpoint"};
 constexpr ValueForm kName = {Kind::other, "NAME", "one name or glob"};
 constexpr ValueForm kMode = {
     Kind::other, "MODE",
@@ -103,7 +104,8 @@ constexpr Setting kSettings[] = {
      "What counts as a finding: an `escape`, a computed `birth`, or `any` non-finite output (Paddle's rule).",
      store<&Config::stop_on, parse_stop_on>},
     {"NANWATCH_RULES", "--rule", kRules, "none",
-     "Makes a rule `stop`, `warn` or `ignore`, as in `host=warn`.", store<&Config::rules, parse_rule_verdicts>},
+     "Makes a rule `stop`, `warn` or `ignore`, as in `host=warn`.",
+     store<&Config::rules, parse_rule_verdicts>},
     {"NANWATCH_SUPPRESSIONS", "--suppressions", kFiles, "none",
      "A file with an entry of `--skip` on each line.", store<&Config::suppression_files, parse_names>},
     {"NANWATCH_DEFAULT_SUPPRESSIONS", "--default-suppressions", kOnOff, "1",

@@ -29,12 +29,14 @@ struct SourcePlace {
     remove_prefix(file, "./");
     if (!has_part) return;
     part = unquote(pattern.substr(colon + 1));
-    if (!part->empty() && part->back() != '-' && part->find_first_not_of("0123456789-") == std::string_view::npos)
+    if (!part->empty() && part->back() != '-' &&
+        part->find_first_not_of("0123456789-") == std::string_view::npos)
       lines = parse_steps(*part);
   }
 
   bool is_well_formed() const {
-    return !part || (lines ? lines->first > 0 : !part->empty() && !std::isdigit(static_cast<uint8_t>(part->front())));
+    return !part ||
+           (lines ? lines->first > 0 : !part->empty() && !std::isdigit(static_cast<uint8_t>(part->front())));
   }
 
   std::string_view file;
@@ -72,22 +74,22 @@ std::string read_entry(std::string_view text, Suppression& entry) {
 
 }  // namespace
 
-bool Suppression::names_a_line() const {
+bool names_a_line(std::string_view pattern) {
   const SourcePlace place(pattern);
   return place.lines || place.file.ends_with(".py");
 }
 
-bool Suppression::matches_line(std::string_view file, int line, std::string_view function) const {
+bool matches_line(std::string_view pattern, std::string_view file, int line, std::string_view function) {
   const SourcePlace place(pattern);
   // A bare glob, such as conv*, is about names.
-  if (!place.part && !names_a_line() && place.file.find('/') == std::string_view::npos) return false;
+  if (!place.part && !names_a_line(pattern) && place.file.find('/') == std::string_view::npos) return false;
   const std::string ending = "/" + std::string(place.file);
   if (!file.ends_with(ending) && !is_or_matches(place.file, file) && !is_or_matches("*" + ending, file))
     return false;
   return place.lines ? place.lines->contains(line) : !place.part || is_or_matches(*place.part, function);
 }
 
-bool Suppression::matches_module(std::string_view path) const {
+bool matches_module(const std::string& pattern, std::string_view path) {
   return !path.empty() && (is_or_matches(pattern, path) || is_or_matches(pattern + ".*", path));
 }
 
@@ -113,7 +115,8 @@ SuppressionList parse_suppressions(std::string_view text, std::string_view name)
 
 SuppressionList read_suppressions(const std::string& path) {
   const auto refusal = [&](std::string_view why) {
-    return SuppressionList{.problems = {"cannot read the suppressions file " + path + ": " + std::string(why)}};
+    return SuppressionList{
+        .problems = {"cannot read the suppressions file " + path + ": " + std::string(why)}};
   };
   // Every process of a job reads it, several times over.
   if (std::error_code error; !std::filesystem::is_regular_file(path, error))

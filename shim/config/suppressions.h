@@ -6,21 +6,15 @@
 #include <string_view>
 #include <vector>
 
-#include "config/rules.h"
+#include "config/config.h"
 
 namespace nanwatch {
 
-struct Suppression {
-  std::string pattern;      // a place in the source, a module's path, or an operator's or a kernel's name
-  std::vector<Rule> rules;  // those that it is excused from; empty for all
-  std::string origin;       // FILE:LINE of the entry; empty for --skip
-
-  // Whether the pattern has the form of a place, and so can be nothing else.
-  bool names_a_line() const;
-  bool matches_line(std::string_view file, int line, std::string_view function) const;
-  // A module stands for all that it holds.
-  bool matches_module(std::string_view path) const;
-};
+// Whether the pattern has the form of a place, and so can be nothing else.
+bool names_a_line(std::string_view pattern);
+bool matches_line(std::string_view pattern, std::string_view file, int line, std::string_view function);
+// A module stands for all that it holds.
+bool matches_module(const std::string& pattern, std::string_view path);
 
 struct SuppressionList {
   std::vector<Suppression> entries;

@@ -28,5 +28,8 @@ std::optional<DebugMode> parse_mode(std::string_view text);
 std::optional<StopOn> parse_stop_on(std::string_view text);
 std::optional<OnOom> parse_on_oom(std::string_view text);
 std::optional<CuptiUse> parse_cupti(std::string_view text);
+std::optional<Rule> parse_rule(std::string_view text);
+// `host=warn,cast=ignore`. Of two for one rule, the later counts.
+std::optional<RuleVerdicts> parse_rule_verdicts(std::string_view text);
 
 }  // namespace nanwatch

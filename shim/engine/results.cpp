@@ -25,7 +25,9 @@ struct Results::Outputs {
   };
 
   Outputs(Tracker& tracker, Adapters adapters)
-      : teller(tracker.config(), records), state(tracker, adapters), failure_log(tracker.config(), teller.lock()->reporter.events()) {}
+      : teller(tracker.config(), records),
+        state(tracker, adapters),
+        failure_log(tracker.config(), teller.lock()->reporter.events()) {}
 
   Records records;
   // Held while events are written, so that they keep their order and a stop cannot cut a report short. It is
@@ -87,7 +89,7 @@ bool Results::judge_last_work() {
 bool Results::has_open_work() {
   const auto tables = tracker_.lock();
   return tables->awaits_results() || !tables->batch.is_empty() || tables->judge.has_events() ||
- outputs_->is_publishing || outputs_->wants_stop || outputs_->state.is_due(*tables);
+         outputs_->is_publishing || outputs_->wants_stop || outputs_->state.is_due(*tables);
 }
 
 bool Results::collect() {

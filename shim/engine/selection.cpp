@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "config/suppressions.h"
+
 namespace nanwatch {
 namespace {
 
@@ -10,16 +12,12 @@ std::vector<std::string> marker_list(const std::string& marker) {
   return {marker};
 }
 
-// Lines are matched only once something is born, and so cost a healthy run nothing.
-bool is_a_line(const std::string& skipped) {
-  return Suppression{skipped}.names_a_line();
-}
-
 }  // namespace
 
+// Lines are matched only once something is born, and so cost a healthy run nothing.
 Selection::Selection(const Config& config)
     : is_empty_(config.checked_ops.empty() && config.step_marker.empty() &&
-                std::ranges::all_of(config.skipped_ops, is_a_line)),
+                std::ranges::all_of(config.skipped_ops, names_a_line)),
       lists_(NameList(config.checked_ops), NameList(config.skipped_ops),
              NameList(marker_list(config.step_marker))) {}
 
@@ -59,7 +57,7 @@ std::vector<std::string> Selection::unmatched(std::span<const std::string> match
     for (const std::string& name : list.unmatched()) {
       if (&list == &lists->skipped && std::ranges::count(matched_skips, name) > 0) continue;
       sentences.push_back("'" + name + "' in " + option + " never matched " +
-                          (is_a_line(name) ? "a NaN or an Inf" : "an operator or a kernel"));
+                          (names_a_line(name) ? "a NaN or an Inf" : "an operator or a kernel"));
     }
   };
   add(lists->checked, "--check (NANWATCH_CHECKED_OP_LIST)");

@@ -45,6 +45,12 @@ std::vector<Taint> taints_in(const Tables& tables, const StateTensor& tensor, ui
   return found;
 }
 
+// Work that went unchecked may have filled it, as a loader does during a pause.
+bool may_have_changed(const Tables& tables, const StateTensor& tensor) {
+  const auto is_doubtful = [&](const Piece& piece) { return tables.ledger.is_doubtful(*piece.version); };
+  return !tensor.is_on_host && std::ranges::any_of(tables.ledger.pieces(tensor.view.span()), is_doubtful);
+}
+
 }  // namespace
 
 bool StateWatch::is_due(const Tables& tables) const {
@@ -68,8 +74,11 @@ void StateWatch::look(bool is_last) {
   for (const StateTensor& tensor : tensors) {
     if (tensor.state == Output::State::none) continue;
     // On the CPU there is a look after each operator, and not only where the program waits.
-    const uint64_t written_by = tensor.is_on_host && !is_last ? now - std::min(now, kWorkToSettle) : now;
-    tables->judge.judge_state(tensor, taints_in(*tables, tensor, written_by), is_last);
+    const uint64_t settled =
+        std::clamp(tables->judge.last_download(), now - std::min(now, kWorkToSettle), now);
+    const uint64_t written_by = tensor.is_on_host && !is_last ? settled : now;
+    tables->judge.judge_state(tensor, taints_in(*tables, tensor, written_by),
+                              is_last && !may_have_changed(*tables, tensor));
   }
   time_spent_ += (Clock::now() - start).count();
 }

@@ -16,7 +16,8 @@ namespace {
 // Work that only stands for a use of a value has no name of its own for --check and --skip to match.
 bool is_selectable(const Work& work) {
   return work.kind != Work::Kind::loss && work.kind != Work::Kind::decision &&
-         work.kind != Work::Kind::state && work.kind != Work::Kind::gradient && work.kind != Work::Kind::inspection;
+         work.kind != Work::Kind::state && work.kind != Work::Kind::gradient &&
+         work.kind != Work::Kind::inspection;
 }
 
 // A collective waits for its peers, whose part this thread may have yet to enqueue.

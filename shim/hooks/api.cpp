@@ -82,14 +82,16 @@ void nanwatch_v1_wait(int is_ending) {
 // Returns how many bytes that takes.
 size_t nanwatch_v1_findings(uint64_t revision, char* buffer, size_t capacity) {
   std::string lines;
-  with_engine(start_engine(), [&](Engine& engine) { lines = engine.results().records().json_lines_since(revision); });
+  with_engine(start_engine(),
+              [&](Engine& engine) { lines = engine.results().records().json_lines_since(revision); });
   if (lines.size() <= capacity) std::ranges::copy(lines, buffer);
   return lines.size();
 }
 
 // For a test runner: while stops are held, a finding is only recorded. --raise has its own way, and wins.
 void nanwatch_v1_hold_stops(int are_held) {
-  with_engine(start_engine(), [&](Engine& engine) { engine.results().hold_stops(are_held && !engine.config().raise); });
+  with_engine(start_engine(),
+              [&](Engine& engine) { engine.results().hold_stops(are_held && !engine.config().raise); });
 }
 
 }  // extern "C"

@@ -102,12 +102,15 @@ struct Magnitude {
 
 // What has become of a birth's values so far. Only the judge reads and changes it, but for `is_counted`.
 struct Fate {
-  bool was_tested = false;       // as by isnan
+  uint64_t first_test = 0;  // the sequence number of the first work that tested for them, as isnan does
   bool was_given_to_scaler = false;  // among the gradients that it checks
-  bool has_escaped = false;      // by any rule
-  uint64_t last_arithmetic = 0;  // the sequence number of the last work that computed with them and spread them
+  bool has_escaped = false;          // by any rule
+  uint64_t last_arithmetic =
+      0;  // the sequence number of the last work that computed with them and spread them
   Verdict verdict_in_state = Verdict::ignore;  // the gravest that the state rule has given
   bool is_counted = false;                     // among its site's escapes
+
+  bool was_tested() const { return first_test != 0; }
 };
 
 // The work in whose output a NaN or an Inf first appeared.

@@ -36,14 +36,17 @@ bool may_be_computed(const Taint& taint, const Input& input) {
 // A NaN from outside that has spoilt other values, in a program that shows no sign of expecting one.
 bool is_unexpected_input(const Taint& taint) {
   const Birth& birth = *taint.birth;
-  return (birth.cause == Cause::input || birth.cause == Cause::peer) && taint.kinds.nan &&
-         taint.has_passed_arithmetic && !birth.fate.was_tested;
+  // A lone number is how some frameworks upload a literal.
+  const bool is_literal = birth.output.shape.known && birth.output.shape.rank == 0;
+  return ((birth.cause == Cause::input && !is_literal) || birth.cause == Cause::peer) && taint.kinds.nan &&
+         taint.has_passed_arithmetic && !birth.fate.was_tested();
 }
 
 // The mask is not at fault, but the operator that picked or summed a masked element is.
 void blame_the_reduction(Taint& taint) {
   const Birth& mask = *taint.birth;
-  if (!mask.is_mask() || mask.is_from_unchecked_launch() || mask.kinds.nan || !taint.path || !taint.path->reduced)
+  if (!mask.is_mask() || mask.is_from_unchecked_launch() || mask.kinds.nan || !taint.path ||
+      !taint.path->reduced)
     return;
   auto reduced = std::make_shared<Birth>(*taint.path->reduced);
   reduced->reason = Reason::mask_arithmetic;
@@ -57,7 +60,8 @@ class Rules {
 
   std::vector<Finding> apply() {
     for (const Input& input : work_.inputs) {
-      if (!input.version->taints.empty() || !input.version->older.empty()) check_input(input, taints_of(input));
+      if (!input.version->taints.empty() || !input.version->older.empty())
+        check_input(input, taints_of(input));
     }
     for (const Output& output : work_.outputs) {
       if (output.state != Output::State::none) check_state(output.version->taints, output.state, output.view);
@@ -103,7 +107,10 @@ class Rules {
       case Work::Kind::state:
         return check_state(taints, Output::State::parameter, input.view);
       case Work::Kind::gradient:
-        return blame(taints, {.rule = Rule::state, .state = Output::State::gradient, .view = View::dense(work_.parameter_address, input.view.dtype, 1)},
+        return blame(taints,
+                     {.rule = Rule::state,
+                      .state = Output::State::gradient,
+                      .view = View::dense(work_.parameter_address, input.view.dtype, 1)},
                      is_always_broken);
       case Work::Kind::inspection:
         return blame(taints, {Rule::check}, is_always_broken);
@@ -123,7 +130,8 @@ class Rules {
     if (is_saved) {
       blame(taints, {.rule = Rule::checkpoint, .view = input.view}, [&](const Taint& taint) {
         const bool is_nan_from_host = taint.birth->cause == Cause::input && taint.kinds.nan;
-        return breach_if((may_be_computed(taint, input) || is_nan_from_host) && !is_harmless(taint), Doubt::by_rule);
+        return breach_if((may_be_computed(taint, input) || is_nan_from_host) && !is_harmless(taint),
+                         Doubt::by_rule);
       });
     } else {
       blame(taints, {Rule::served},
@@ -134,13 +142,15 @@ class Rules {
   Doubt doubt_on_host(const Input& input, const Taint& taint) const {
     if (work_.site.after_backward) return Doubt::trainer_may_skip;
     if (taint.may_be_literal && !taint.kinds.nan) return Doubt::may_be_literal;
-    return input.role == Input::Role::differentiable && input.view.numel() == 1 ? Doubt::unused_loss : Doubt::none;
+    return input.role == Input::Role::differentiable && input.view.numel() == 1 ? Doubt::unused_loss
+                                                                                : Doubt::none;
   }
 
   void check_loss(const Input& input, const std::vector<Taint>& taints) {
     const bool is_scalar = input.view.numel() == 1;
     blame(taints, {Rule::loss}, [&](const Taint& taint) {
-      // A scaled loss may overflow and still give finite gradients. A pipeline stage may end in masked logits.
+      // A scaled loss may overflow and still give finite gradients. A pipeline stage may end in masked
+      // logits.
       const bool may_be_scaled =
           taint.birth->reason == Reason::loss_scaling || (taint.birth->site.is_unsampled && !taint.kinds.nan);
       return breach_if(!may_be_scaled && (is_scalar || taint.kinds.nan || !taint.birth->is_mask()));
@@ -155,7 +165,7 @@ class Rules {
             const Birth& birth = *taint.birth;
             const bool is_set_aside =
                 work_.traits.use == Use::sorts && birth.kinds.nan &&
-                (birth.cause == Cause::constant || (birth.cause == Cause::input && birth.fate.was_tested));
+                (birth.cause == Cause::constant || (birth.cause == Cause::input && birth.fate.was_tested()));
             return breach_if(taint.kinds.nan && !is_set_aside && !is_discarded(taint));
           });
   }
@@ -175,7 +185,7 @@ class Rules {
         if (birth.cause == Cause::uninitialised || is_discarded(taint)) return std::nullopt;
         // The log of 0 is often cast and then passed over, as in T5's position buckets.
         if (!taint.kinds.nan) return breach_if(birth.reason == Reason::overflow, Doubt::only_inf);
-        return birth.fate.was_tested || birth.cause == Cause::constant ? Doubt::was_tested : Doubt::none;
+        return birth.fate.was_tested() || birth.cause == Cause::constant ? Doubt::was_tested : Doubt::none;
       });
     }
     // A gradient formula compares in order to mask what it has computed.
@@ -194,7 +204,8 @@ class Rules {
     blame(taints, {.rule = Rule::state, .state = state, .view = view}, [&](const Taint& taint) {
       // A parameter may hold a mask, but an optimizer does not make one.
       const bool is_mask = taint.birth->is_mask() && taint.birth->site.phase != Phase::optimizer;
-      const bool is_initialiser = may_be_initialiser(taint) && work_.site.phase == Phase::forward && !is_statistics;
+      const bool is_initialiser =
+          may_be_initialiser(taint) && work_.site.phase == Phase::forward && !is_statistics;
       return breach_if(!is_initialiser && (taint.kinds.nan || !is_mask));
     });
   }

@@ -45,6 +45,7 @@ void Judge::judge(Work& work) {
   }
   for (size_t number = 0; number < work.outputs.size(); ++number)
     judge_output(work, static_cast<int>(number));
+  if (work.kind == Work::Kind::download) last_download_ = work.sequence;
   follow_inputs(work);
   count_coverage(work);
   charge(escapes_through(work, scaler_));
@@ -63,7 +64,7 @@ void Judge::judge_output(const Work& work, int output_number) {
   const bool is_excused = work.site.left_out || (!taints.empty() && taints.front().birth->site.left_out);
   if (!is_excused && should_log(output.view.dtype, *stats)) {
     events_.emplace_back(Measured{work.site, output_number, output.view.dtype, *stats,
- taints.empty() ? nullptr : taints.front().birth});
+                                  taints.empty() ? nullptr : taints.front().birth});
   }
   for (const Taint& taint : taints) {
     const Birth& birth = *taint.birth;
@@ -74,7 +75,13 @@ void Judge::judge_output(const Work& work, int output_number) {
     const bool is_born_here = taint.hops == 0 && birth.cause == Cause::computed;
     if (config_.stop_on == StopOn::birth && is_born_here) charge({{taint}});
   }
-  if (config_.stop_on == StopOn::any && !taints.empty() && !is_excused) charge({{taints.front()}});
+  if (config_.stop_on == StopOn::any && !is_excused) {
+    std::vector<Finding> findings;
+    for (const Taint& taint : taints) {
+      if (!taint.birth->site.left_out) findings.push_back({taint});
+    }
+    charge(std::move(findings));
+  }
   if (output.is_shared_with_host && !taints.empty()) {
     if (shared_versions_.size() == kMaxSharedVersions) {
       note_reached(Limit::shared_values);
@@ -93,7 +100,8 @@ void Judge::follow_inputs(const Work& work) {
   for (const Input& input : work.inputs) {
     for (const Taint& taint : input.version->taints) {
       if (is_suspect(taint)) last_sighting_ = std::max(last_sighting_, work.sequence);
-      taint.birth->fate.was_tested |= work.traits.use == Traits::Use::tests;
+      Fate& fate = taint.birth->fate;
+      if (work.traits.use == Traits::Use::tests && !fate.was_tested()) fate.first_test = work.sequence;
       const uint64_t born_in = taint.birth->site.node_run;
       if (born_in == 0) continue;
       SiteRecords::Births& record = sites_.births_at(*taint.birth);

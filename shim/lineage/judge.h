@@ -38,6 +38,8 @@ class Judge {
 
   // The sequence number of the last work that read or wrote a suspect value. 0 if none has.
   uint64_t last_sighting() const { return last_sighting_; }
+  // The same for the last work that took a value to the host.
+  uint64_t last_download() const { return last_download_; }
   // Applies the state rule to the taints that stand in a tensor.
   void judge_state(const StateTensor& tensor, const std::vector<Taint>& taints, bool is_last_look);
 
@@ -63,6 +65,7 @@ class Judge {
   std::vector<LineageEvent> events_;
   std::vector<VersionRef> shared_versions_;
   uint64_t last_sighting_ = 0;
+  uint64_t last_download_ = 0;
   bool saw_unsampled_ = false;
 };
 

@@ -10,7 +10,17 @@ bool has_been_used(const Taint& taint) {
   return taint.birth->fate.last_arithmetic > taint.written_at();
 }
 
-std::optional<Doubt> breach_by_computed(const Taint& taint, State state) {
+// A test that comes afterwards only finds the damage.
+bool was_tested_first(const Taint& taint) {
+  const Fate& fate = taint.birth->fate;
+  return fate.was_tested() && fate.first_test < taint.written_at();
+}
+
+bool is_loaded(const Taint& taint) {
+  return taint.last_site().checkpoint == Checkpoint::loading;
+}
+
+std::optional<Doubt> breach_by_computed(const Taint& taint, State state, bool is_last_look) {
   const Birth& birth = *taint.birth;
   const WorkSite& writer = taint.last_site();
   if (state == State::optimizer) return Doubt::none;
@@ -18,12 +28,14 @@ std::optional<Doubt> breach_by_computed(const Taint& taint, State state) {
   const bool is_negative_inf = !taint.kinds.nan && !taint.kinds.pos_inf;
   if (is_negative_inf && birth.reason == Reason::log_of_zero) return std::nullopt;
   // Until training begins, a parameter may be half initialised.
-  if (state == State::parameter && !writer.after_backward && !has_been_used(taint)) return std::nullopt;
-  if (birth.fate.was_tested && state == State::buffer) return Doubt::was_tested;
-  // A mask of -1e9 overflows in fp16, and a table that is worked out beforehand may end in 1/0.
-  const bool is_in_a_table =
-      !taint.kinds.nan && birth.reason == Reason::division_by_zero && writer.module == 0 && !writer.after_backward;
-  return is_negative_inf || is_in_a_table ? Doubt::may_be_mask : Doubt::none;
+  const bool is_finished = writer.after_backward || is_loaded(taint) || has_been_used(taint) || is_last_look;
+  if (state == State::parameter && !is_finished) return std::nullopt;
+  if (was_tested_first(taint) && state == State::buffer) return Doubt::was_tested;
+  // A large negative mask overflows in fp16, and a table that is worked out beforehand may end in 1/0.
+  const bool is_in_a_table = !taint.kinds.nan && birth.reason == Reason::division_by_zero &&
+                             writer.module == 0 && !writer.after_backward;
+  return (is_negative_inf && birth.reason == Reason::overflow) || is_in_a_table ? Doubt::may_be_mask
+                                                                                : Doubt::none;
 }
 
 // What comes from outside may be a sentinel, a bound that starts at Inf, or memory that is yet to be loaded.
@@ -32,12 +44,11 @@ std::optional<Doubt> breach_by_arrived(const Taint& taint, State state, bool is_
   if (birth.fate.has_escaped && has_been_used(taint)) return Doubt::none;
   if (state == State::optimizer && taint.has_passed_arithmetic) return Doubt::none;
   if (!taint.kinds.nan) return std::nullopt;
-  const bool is_loaded = taint.last_site().checkpoint == Checkpoint::loading;
   if (state == State::buffer) {
-    if (taint.has_passed_arithmetic) return birth.fate.was_tested ? Doubt::was_tested : Doubt::none;
-    return is_loaded ? std::optional(Doubt::not_yet_used) : std::nullopt;
+    if (taint.has_passed_arithmetic) return was_tested_first(taint) ? Doubt::was_tested : Doubt::none;
+    return is_loaded(taint) ? std::optional(Doubt::not_yet_used) : std::nullopt;
   }
-  if (is_loaded || taint.has_passed_arithmetic || has_been_used(taint)) return Doubt::none;
+  if (is_loaded(taint) || taint.has_passed_arithmetic || has_been_used(taint)) return Doubt::none;
   return is_last_look ? std::optional(Doubt::not_yet_used) : std::nullopt;
 }
 
@@ -50,7 +61,7 @@ std::vector<Finding> escapes_into(const StateTensor& tensor, const std::vector<T
     const Birth& birth = *taint.birth;
     if (!is_suspect(taint) || (tensor.state == State::buffer && scaler.will_discard(birth))) continue;
     const std::optional<Doubt> doubt = birth.cause == Cause::computed
-                                           ? breach_by_computed(taint, tensor.state)
+                                           ? breach_by_computed(taint, tensor.state, is_last_look)
                                            : breach_by_arrived(taint, tensor.state, is_last_look);
     if (!doubt) continue;
     Finding finding{taint, Escape{Rule::state, taint.last_site(), tensor.state, tensor.view}, *doubt};

@@ -20,9 +20,9 @@ std::vector<Taint> LossScaler::follow(const Work& work) {
   if (work.traits.scaler_part == Traits::ScalerPart::checks_gradients) {
     for (const Input& input : work.inputs) {
       for (const Taint& taint : taints_of(input)) {
- taint.birth->fate.was_given_to_scaler = true;
- add_taint(seen_, taint);
- }
+        taint.birth->fate.was_given_to_scaler = true;
+        add_taint(seen_, taint);
+      }
     }
     // A scaler that updates its scale on the host shows it only here.
     if (const Stats* scale = stats_of(work, Input::Role::scale)) {

@@ -17,7 +17,8 @@ bool is_loss_scale(double factor) {
 
 bool holds_only_zeros_and_ones(const Stats& stats) {
   const auto ones = static_cast<double>(stats.numel - stats.num_zero);
-  return stats.min == 0 && stats.max == 1 && std::abs(stats.mean * static_cast<double>(stats.numel) - ones) < 1e-3;
+  return stats.min == 0 && stats.max == 1 &&
+         std::abs(stats.mean * static_cast<double>(stats.numel) - ones) < 1e-3;
 }
 
 // A reason is given only if the operator's arithmetic leaves no other, or the inputs bear it out.
@@ -26,7 +27,8 @@ class Inquiry {
   Inquiry(const Birth& birth, const Work& work) : birth_(birth), work_(work), family_(work.traits.family) {}
 
   Reason reason() const {
-    // An Inf of its own beside the NaN: the operator overflowed, and the mask only turned some of that to NaN.
+    // An Inf of its own beside the NaN: the operator overflowed, and the mask only turned some of that to
+    // NaN.
     const bool has_overflowed = birth_.kinds.inf() && work_.traits.has_addends && !divides_by_zero();
     return birth_.kinds.nan && !has_overflowed ? reason_for_nan() : reason_for_inf();
   }
@@ -34,18 +36,22 @@ class Inquiry {
  private:
   template <class Predicate>
   bool any_input(Predicate predicate) const {
-    return std::ranges::any_of(birth_.inputs,
-                               [&](const TensorFacts& input) { return input.stats && predicate(input, *input.stats); });
+    return std::ranges::any_of(birth_.inputs, [&](const TensorFacts& input) {
+      return input.stats && predicate(input, *input.stats);
+    });
   }
 
   bool divides_by_zero() const {
     const auto is_divisor = [](const TensorFacts& input) { return input.role == InputRole::divisor; };
     // Integers are not scanned, but no other integer divisor gives anything but a finite result.
-    const bool is_by_integer = (family_ == Family::divide || family_ == Family::remainder ||
-                                family_ == Family::inverse_root) &&
-                               work_.constant_factor == 0 && std::ranges::none_of(birth_.inputs, is_divisor);
-    return work_.divides_by_constant_zero || (is_by_integer && !birth_.inputs_unknown && !work_.traits.has_addends) ||
-           any_input([&](const TensorFacts& input, const Stats& stats) { return is_divisor(input) && stats.num_zero > 0; });
+    const bool is_by_integer =
+        (family_ == Family::divide || family_ == Family::remainder || family_ == Family::inverse_root) &&
+        work_.constant_factor == 0 && std::ranges::none_of(birth_.inputs, is_divisor);
+    return work_.divides_by_constant_zero ||
+           (is_by_integer && !birth_.inputs_unknown && !work_.traits.has_addends) ||
+           any_input([&](const TensorFacts& input, const Stats& stats) {
+             return is_divisor(input) && stats.num_zero > 0;
+           });
   }
 
   Reason reason_for_nan() const {
@@ -79,7 +85,9 @@ class Inquiry {
       default:
         break;
     }
-    if (any_input([](const TensorFacts& input, const Stats& stats) { return input.role == InputRole::variance && stats.min < 0; }))
+    if (any_input([](const TensorFacts& input, const Stats& stats) {
+          return input.role == InputRole::variance && stats.min < 0;
+        }))
       return Reason::root_of_negative;
     // Operators work in fp32 at least.
     const double largest = std::max(info(birth_.output.view.dtype).largest, info(DType::f32).largest);
@@ -89,8 +97,8 @@ class Inquiry {
   // Nothing if no Inf went in.
   std::optional<Reason> reason_among_masks() const {
     if (any_input([&](const TensorFacts& input, const Stats& stats) {
-          return (family_ == Family::softmax || input.role == InputRole::attention_mask) && stats.num_neg_inf > 0 &&
-                 stats.num_pos_inf == 0;
+          return (family_ == Family::softmax || input.role == InputRole::attention_mask) &&
+                 stats.num_neg_inf > 0 && stats.num_pos_inf == 0;
         }))
       return Reason::fully_masked;
     const bool has_inf =
@@ -123,8 +131,9 @@ class Inquiry {
       default:
         // A bare kernel may divide or take a logarithm inside.
         if (birth_.site.op.empty()) return Reason::unknown;
-        return birth_.inputs_unknown || could_reach(info(birth_.output.view.dtype).largest, 4) ? Reason::overflow
-                                                                                               : Reason::unexplained_inf;
+        return birth_.inputs_unknown || could_reach(info(birth_.output.view.dtype).largest, 4)
+                   ? Reason::overflow
+                   : Reason::unexplained_inf;
     }
   }
 

@@ -37,7 +37,7 @@ std::vector<SiteBirths> SiteRecords::births(const LossScaler& scaler) const {
     if (!record.first) continue;
     const Birth& birth = *record.first;
     const bool is_scaled = birth.reason == Reason::loss_scaling || scaler.will_discard(birth) ||
- (birth.cause != Cause::computed && birth.fate.was_given_to_scaler);
+                           (birth.cause != Cause::computed && birth.fate.was_given_to_scaler);
     listed.push_back({record.first, record.tally,
                       birth.is_mask() || is_meant({record.first, birth.kinds}) || is_scaled ||
                           (record.wiped_in_node && !record.left_node)});

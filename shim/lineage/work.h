@@ -132,11 +132,11 @@ struct Work {
   uint32_t launches = 0;  // that count as checked once every output is
   bool inputs_unknown = false;
   bool divides_by_constant_zero = false;
-  double constant_factor = 0;  // a scalar operand, if it has one
+  double constant_factor = 0;   // a scalar operand, if it has one
   double largest_constant = 0;  // the magnitude of the largest finite scalar operand
   bool has_negative_constant = false;
-  float epsilon = 0;      // a scalar operand that is added or is a bound, and too small for fp16
-  uint64_t samples = 0;   // the first dimension of what the user passed, which the operator may have flattened
+  float epsilon = 0;     // a scalar operand that is added or is a bound, and too small for fp16
+  uint64_t samples = 0;  // the first dimension of what the user passed, which the operator may have flattened
   uint64_t parameter_address = 0;  // for a gradient: what it is to be applied to
   std::shared_ptr<InputCopies> input_copies;
   const FusedOperators* fused = nullptr;  // lives for good

@@ -30,6 +30,13 @@ const Scope* Scope::inside(const Scope* parent, std::string_view name, bool is_b
   return scope;
 }
 
+std::string outermost_operator(const WorkSite& site) {
+  std::string_view outermost = site.op;
+  for (const Scope* scope = site.scope; scope && scope->is_built_in; scope = scope->parent)
+    outermost = scope->name;
+  return outermost == site.op ? std::string() : std::string(outermost);
+}
+
 std::vector<std::string> kernel_names_of(const WorkSite& site) {
   if (site.kernel.empty()) return {};
   return {std::string(site.kernel), full_kernel_name(site.kernel), short_kernel_name(site.kernel)};

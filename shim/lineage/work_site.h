@@ -51,13 +51,15 @@ struct WorkSite {
   uint32_t program = 0;   // tells apart compiled programs that share their lines
   Phase phase = Phase::forward;
   Checkpoint checkpoint = Checkpoint::none;  // whether it is a copy from or to one
-  bool is_in_checked_range = false;  // one that --check names
+  bool is_in_checked_range = false;          // one that --check names
   bool is_in_skipped_range = false;
   bool left_out = false;        // by --check or --skip, or by a pause
   bool is_unsampled = false;    // it stands for all the work between the steps of --every
   bool after_backward = false;  // a backward pass has begun in this process
 };
 
+// The operator that the user called, if the one that did the work is buried inside it.
+std::string outermost_operator(const WorkSite& site);
 // All that the user may call its kernel: mangled, in full and shortened.
 std::vector<std::string> kernel_names_of(const WorkSite& site);
 // Those, and the names of its operator, its backward node and the operators around it.

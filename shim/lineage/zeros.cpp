@@ -1,6 +1,7 @@
 #include "lineage/zeros.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace nanwatch {
 namespace {
@@ -35,8 +36,13 @@ Zeros zeros_in(const Work& work, const Output& output) {
 bool holds_finite_mask(const Stats& stats, DType dtype) {
   // In fp16 a score that is added to the mask moves it a little.
   constexpr double kNearly = 0.99;
+  constexpr double kShallowestMask = 1e4;
   const double largest = info(dtype).largest;
-  return -largest <= stats.min && stats.min <= -largest * kNearly;
+  const double depth = -stats.min;
+  if (!std::isfinite(depth) || depth < kShallowestMask) return false;
+  // No arithmetic gives a power of ten by chance.
+  const double round = std::pow(10, std::round(std::log10(depth)));
+  return depth >= largest * kNearly || std::abs(depth / round - 1) < 1e-7;
 }
 
 }  // namespace nanwatch

@@ -8,7 +8,7 @@ namespace nanwatch {
 // For an output that has been scanned, and whose work's inputs are settled.
 Zeros zeros_in(const Work& work, const Output& output);
 
-// Whether some elements are the type's most negative number, or next to it, as `finfo.min` masks are.
+// Whether its least element looks like a mask: the type's most negative number, or a round one such as -1e9.
 bool holds_finite_mask(const Stats& stats, DType dtype);
 
 }  // namespace nanwatch

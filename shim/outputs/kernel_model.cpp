@@ -76,7 +76,8 @@ uint32_t end_of(const Parameters& parameters) {
 
 // Throws Unanalysable or ptx::Error.
 AccessPlan analyse(const ptx::Module& module, const ptx::Function& entry,
-                   std::vector<DeclaredParameter> declared, std::vector<DeviceVariable>& variables, bool& tests_for_nan) {
+                   std::vector<DeclaredParameter> declared, std::vector<DeviceVariable>& variables,
+                   bool& tests_for_nan) {
   constexpr DeclaredType kRawPointer{.kind = DeclaredType::Kind::raw, .is_pointer = true};
   constexpr uint32_t kAddressBytes = sizeof(uint64_t);
   if (declared.size() != entry.parameters.size())
@@ -138,7 +139,8 @@ KernelModel KernelModel::build(std::string_view mangled_name, const ptx::Module*
     const auto entry = module != nullptr ? module->parse_function(mangled_name) : std::nullopt;
     if (entry && entry->is_entry) {
       if (parameters.empty()) plan->parameters = layout_of(*entry);
-      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()), plan->variables, plan->tests_for_nan);
+      accesses = analyse(*module, *entry, declare(plan->parameters, usable_signature()), plan->variables,
+                         plan->tests_for_nan);
       plan->evidence = Evidence::ptx;
       plan->gap = accesses.gap;
     }

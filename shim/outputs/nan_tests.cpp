@@ -18,7 +18,8 @@ bool is_a_test(const Step& step) {
   if (instruction.opcode == "testp") return true;
   if (!instruction.opcode.starts_with("set") || step.arguments.size() < 3) return false;
   const Argument &left = step.arguments[1], &right = step.arguments[2];
-  return std::ranges::count(instruction.modifiers, "nan") + std::ranges::count(instruction.modifiers, "num") > 0 ||
+  return std::ranges::count(instruction.modifiers, "nan") + std::ranges::count(instruction.modifiers, "num") >
+             0 ||
          (left.kind == Argument::Kind::reg && right.kind == Argument::Kind::reg && left.id == right.id);
 }
 

@@ -77,12 +77,14 @@ Engine* start_engine() {
 
 void listen_to_python() {
   prepare_python_for_stops(close_before_immediate_exit);
-  watch_python_errors([](const PythonError& error) {
-    with_running_engine([&](Engine& running) {
-      if (error.is_ours) on_uncaught_finding(running, error.is_on_main_thread);
-      running.failed_calls().report_python_error(error);
-    });
-  }, judge_before_python_ends);
+  watch_python_errors(
+      [](const PythonError& error) {
+        with_running_engine([&](Engine& running) {
+          if (error.is_ours) on_uncaught_finding(running, error.is_on_main_thread);
+          running.failed_calls().report_python_error(error);
+        });
+      },
+      judge_before_python_ends);
 }
 
 }  // namespace nanwatch

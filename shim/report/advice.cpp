@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "report/resolve.h"
 #include "report/words.h"
 #include "stacks/ownership.h"
 
@@ -23,7 +24,8 @@ std::string_view why_it_goes_on(Doubt doubt) {
     case Doubt::trainer_may_skip:
       return "since a trainer may read a value in order to skip a step";
     case Doubt::unused_loss:
-      return "since this may be a loss that is skipped. If no backward pass follows, it is a finding at the end";
+      return "since this may be a loss that is skipped. If no backward pass follows, it is a finding at the "
+             "end";
     case Doubt::host_tests_it:
       return "since the code that reads the value tests for NaN or Inf";
     case Doubt::was_tested:
@@ -40,12 +42,16 @@ std::string_view why_it_goes_on(Doubt doubt) {
   return {};
 }
 
-std::string skip_option(std::string what) {
+std::string shell_word(std::string what) {
   // A comma would end the entry, and a glob's `?` stands for it.
   if (what.find_first_of("<(") == std::string::npos) std::ranges::replace(what, ',', '?');
   std::ranges::replace(what, '\'', '?');
   const bool is_plain = what.find_first_of("<>()[]{} &*?$#;|\"\\`!~") == std::string::npos;
-  return printable(is_plain ? "--skip " + what : "--skip '" + what + "'");
+  return printable(is_plain ? what : "'" + what + "'");
+}
+
+std::string skip_option(std::string what) {
+  return "--skip " + shell_word(std::move(what));
 }
 
 }  // namespace
@@ -59,13 +65,25 @@ std::string next_step(const Judgement& judgement, const Config& config, bool is_
     return text + "\n";
   }
   if (!judgement.stops) return {};
-  std::string text = is_held ? "The test fails."
-                             : (config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus)) +
-                                   " To keep going: --mode CHECK_NAN_INF.";
+  std::string text =
+      is_held ? "The test fails."
+              : (config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus)) +
+                    " To keep going: --mode CHECK_NAN_INF.";
   const WorkSite& site = finding.taint.birth->site;
   if (site.is_unsampled)
-    text += fmt::format(" To find its line: --steps {}- without --every", site.step - std::min<uint64_t>(site.step, 1));
+    text += fmt::format(" To find its line: --steps {}- without --every",
+                        site.step - std::min<uint64_t>(site.step, 1));
   return text + "\n";
+}
+
+std::string way_to_stop_at_birth(const SiteLists& lists) {
+  const auto site = std::ranges::find(lists.lingering, Cause::computed,
+                                      [](const ToldSite& each) { return each.first->cause; });
+  if (site == lists.lingering.end()) return {};
+  // Otherwise the run would stop at what is not listed, such as a loss scaler's first overflow.
+  const std::string narrowing =
+      lists.has_routine_births ? " --check " + shell_word(actor_of(site->first->site)) : "";
+  return "To stop where one is born: --stop-on birth" + narrowing + "\n";
 }
 
 std::vector<std::string> ways_to_excuse(const BirthEvent& birth) {
@@ -73,13 +91,16 @@ std::vector<std::string> ways_to_excuse(const BirthEvent& birth) {
   if (birth.cause == Cause::unknown) return {};
   std::vector<std::string> ways;
   // A library's line that only copies is the same for everything that arrives.
-  if (birth.cause == Cause::computed && birth.library_site && !stacks::is_framework(birth.library_site->file)) {
-    ways.push_back("To excuse the library's line: " + skip_option(installed_file_and_line(*birth.library_site)));
+  if (birth.cause == Cause::computed && birth.library_site &&
+      !stacks::is_framework(birth.library_site->file)) {
+    ways.push_back("To excuse the library's line: " +
+                   skip_option(installed_file_and_line(*birth.library_site)));
   } else if (birth.site && birth.site->line > 0) {
     ways.push_back("To excuse this line, give it the comment `nanwatch: ok`, or add " +
                    skip_option(installed_file_and_line(*birth.site)));
   } else if (birth.cause == Cause::computed) {
-    ways.push_back(fmt::format("To ignore this {}: {}", birth.op == birth.kernel ? "kernel" : "operator", skip_option(birth.op)));
+    ways.push_back(fmt::format("To ignore this {}: {}", birth.op == birth.kernel ? "kernel" : "operator",
+                               skip_option(birth.op)));
   }
   // The model itself goes by its class's name, and is too much to excuse.
   if (!birth.module.empty() && !std::isupper(static_cast<unsigned char>(birth.module.front())))

@@ -21,27 +21,33 @@ std::string_view epsilon_for(const Birth& birth) {
   return is_half(birth) ? "1e-4" : "1e-12";
 }
 
-bool is_gradient_of(const Birth& birth, std::string_view function) {
-  return birth.site.phase == Phase::backward &&
-         lower_case(birth.site.node.empty() ? birth.site.op : birth.site.node).starts_with(function);
+// In the backward pass, or by forward-mode differentiation inside the function itself.
+bool is_slope_of(const Birth& birth, std::string_view function) {
+  const WorkSite& site = birth.site;
+  if (site.phase == Phase::backward)
+    return lower_case(site.node.empty() ? site.op : site.node).starts_with(function);
+  return outermost_operator(site).ends_with(function);
 }
 
 // Rounding leaves a sum of squares just below zero, and a cosine just above one.
 bool is_just_outside(const Birth& birth, double low, double high) {
   constexpr double kRounding = 1e-2;
-  const Stats* const stats = birth.inputs.size() == 1 && birth.inputs[0].stats ? &*birth.inputs[0].stats : nullptr;
+  const Stats* const stats =
+      birth.inputs.size() == 1 && birth.inputs[0].stats ? &*birth.inputs[0].stats : nullptr;
   return stats && stats->min > low - kRounding && stats->max < high + kRounding;
 }
 
 std::string cure_for_zero_divisor(const Birth& birth) {
-  if (is_gradient_of(birth, "sqrt"))
-    return fmt::format("the slope of a root is infinite at 0: take sqrt(x + {})", epsilon_for(birth));
+  if (is_slope_of(birth, "sqrt") || (is_slope_of(birth, "pow") && birth.site.phase == Phase::backward))
+    return fmt::format("the slope of a root is infinite at 0: add {} to what is under it",
+                       epsilon_for(birth));
   if (birth.site.phase == Phase::optimizer && is_half(birth))
     return "an optimizer's epsilon of 1e-8 rounds to zero in fp16: use 1e-4, or keep the weights in fp32";
   const auto divisor = std::ranges::find(birth.inputs, InputRole::divisor, &TensorFacts::role);
   if (birth.site.phase != Phase::forward) return {};
   if (divisor == birth.inputs.end()) return "if the divisor is a count that may be 0, clamp it to at least 1";
-  if (!divisor->stats || divisor->stats->min < 0) return {};
+  // In fp16 anything but 0 would overflow instead.
+  if (!divisor->stats || divisor->stats->min < 0 || (is_half(birth) && birth.kinds.inf())) return {};
   return fmt::format("if the divisor may be 0, clamp it to at least {}", epsilon_for(birth));
 }
 
@@ -57,7 +63,7 @@ std::string likely_cause(const Birth& birth) {
       return fmt::format("{} overflow: exp of more than {:.3g} does not fit", type.short_name,
                          std::log(type.largest));
     case Reason::mask_overflow:
-      return fmt::format("{} overflow of a mask that was the most negative number already", type.short_name);
+      return fmt::format("{} overflow of a mask, such as finfo.min or -1e9", type.short_name);
     case Reason::inner_overflow:
       return "an overflow inside the operator, going by the size of its inputs";
     case Reason::division_by_zero:
@@ -104,7 +110,8 @@ std::string known_cure(const Birth& birth) {
   }
   switch (birth.reason) {
     case Reason::overflow:
-      return is_half(birth) && birth.site.phase == Phase::forward ? "compute and keep this in bf16 or fp32" : "";
+      return is_half(birth) && birth.site.phase == Phase::forward ? "compute and keep this in bf16 or fp32"
+                                                                  : "";
     case Reason::exp_overflow:
       return "subtract the maximum first, as softmax and logsumexp do, or clamp the exponent";
     case Reason::mask_overflow:
@@ -115,11 +122,15 @@ std::string known_cure(const Birth& birth) {
       return cure_for_zero_divisor(birth);
     case Reason::log_of_zero:
     case Reason::log_of_mask:
-      return fmt::format("clamp the argument to at least {}, or use log_softmax or logsigmoid", epsilon_for(birth));
+      return fmt::format("clamp the argument to at least {}, or use log_softmax or logsigmoid",
+                         epsilon_for(birth));
     case Reason::root_of_negative:
-      return is_just_outside(birth, 0, INFINITY) ? "if that is rounding, clamp the argument to at least 0" : "";
+      return is_just_outside(birth, 0, INFINITY) ? "if that is rounding, clamp the argument to at least 0"
+                                                 : "";
     case Reason::outside_domain:
-      return is_just_outside(birth, -1, 1) ? "if that is rounding, clamp the argument to just inside the domain" : "";
+      return is_just_outside(birth, -1, 1)
+                 ? "if that is rounding, clamp the argument to just inside the domain"
+                 : "";
     case Reason::no_targets:
       return "skip such a batch, or sum the losses and divide by a count of at least 1";
     case Reason::impossible_alignment:

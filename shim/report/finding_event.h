@@ -127,7 +127,7 @@ struct FindingRecord {
   std::string headline;
   std::string report;  // as the terminal shows it
   bool stops = false;
-  bool is_held = false;  // it would have stopped the program, but for a test runner
+  bool is_held = false;   // it would have stopped the program, but for a test runner
   uint64_t revision = 0;  // it rises with each change to any record
 };
 

@@ -141,8 +141,9 @@ std::string headline_of(const FindingEvent& finding) {
 }
 
 std::string headline_of(const LoggedSite& site) {
-  const std::string_view how = site.cause == Cause::computed ? "born in"
-                               : site.cause == Cause::constant ? "written by" : "arrived by";
+  const std::string_view how = site.cause == Cause::computed   ? "born in"
+                               : site.cause == Cause::constant ? "written by"
+                                                               : "arrived by";
   std::string text = fmt::format("{} {} {}", site.is_nan ? "NaN" : "Inf", how, op_and_line(site));
   if (!site.module.empty()) text += " in " + site.module;
   if (site.library_site) text += ", at " + installed_file_and_line(*site.library_site);
@@ -156,8 +157,8 @@ std::string how_often(const Tally& tally) {
   if (tally.first_step == tally.last_step) return fmt::format("{}in step {}", start, tally.last_step);
   if (tally.steps.size() < 2 || tally.steps.size() > kStepsShown)
     return fmt::format("{}from step {} to step {}", start, tally.first_step, tally.last_step);
-  return fmt::format("{}in steps {} and {}", start, fmt::join(std::span(tally.steps).first(tally.steps.size() - 1), ", "),
-                     tally.last_step);
+  return fmt::format("{}in steps {} and {}", start,
+                     fmt::join(std::span(tally.steps).first(tally.steps.size() - 1), ", "), tally.last_step);
 }
 
 Story story_of(const BirthEvent& birth) {

@@ -33,6 +33,7 @@ using Telling = std::variant<Born, Judgement, Measured>;
 struct SiteLists {
   std::vector<ToldSite> told;
   std::vector<ToldSite> lingering;  // not seen to do harm
+  bool has_routine_births = false;  // computed ones, which are in neither list
 };
 
 }  // namespace nanwatch

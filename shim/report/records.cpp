@@ -20,8 +20,8 @@ void Records::add(size_t site_number, FindingRecord record) {
   if (record.stops) state->last_stop = record;
   if (state->by_site.size() == kMaxRecords && !state->by_site.contains(site_number)) {
     note_reached(Limit::records);
-    state->by_site.erase(
-        std::ranges::min_element(state->by_site, {}, [](const auto& entry) { return entry.second.revision; }));
+    state->by_site.erase(std::ranges::min_element(state->by_site, {},
+                                                  [](const auto& entry) { return entry.second.revision; }));
   }
   state->by_site[site_number] = std::move(record);
 }

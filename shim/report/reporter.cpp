@@ -61,9 +61,10 @@ void Reporter::tell(const Born& born) {
   events_.write(event);
   if (stops()) return;
   const bool line_is_printed = config_.mode == DebugMode::check_all;
-  print_capped(birth_reports_,
-        fmt::format("{}nanwatch: {}\n{}", line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n",
-                    with_rank(headline_of(event)), text_of(story_of(event), source_line)));
+  print_capped(
+      birth_reports_,
+      fmt::format("{}nanwatch: {}\n{}", line_is_printed ? "" : format_paddle_line(line_for(birth)) + "\n",
+                  with_rank(headline_of(event)), text_of(story_of(event), source_line)));
 }
 
 void Reporter::tell(const Judgement& judgement) {
@@ -80,7 +81,8 @@ void Reporter::tell(const Judgement& judgement) {
                   text_of(story_of(event), source_line), next_step(judgement, config_, are_stops_held_));
   for (const std::string& way : ways_to_excuse(event.origin)) report += way + "\n";
   const LoggedSite& site = sites_[judgement.site.number] = resolve_site(judgement.site);
-  records_.add(judgement.site.number, {event, site, headline, report, judgement.stops, judgement.stops && are_stops_held_});
+  records_.add(judgement.site.number,
+               {event, site, headline, report, judgement.stops, judgement.stops && are_stops_held_});
   if (judgement.stops) {
     workers_.write(line_for(birth));
     print_report(format_paddle_line(line_for(birth)) + "\n" + report);
@@ -101,8 +103,10 @@ void Reporter::tell_repeat(const Judgement& judgement) {
   if (!is_early && !(site.tally.count > Tally::kStepsKept && std::has_single_bit(site.tally.count))) return;
   events_.write(site);
   if (!judgement.is_in_new_step) return;
-  print_capped(repeat_lines_, with_rank(fmt::format("nanwatch: again in step {}, {} times so far: {}", site.tally.last_step,
-                                                    with_commas(site.tally.count), headline_of(site))) + "\n");
+  print_capped(repeat_lines_,
+               with_rank(fmt::format("nanwatch: again in step {}, {} times so far: {}", site.tally.last_step,
+                                     with_commas(site.tally.count), headline_of(site))) +
+                   "\n");
 }
 
 void Reporter::tell(const Measured& measured) {

@@ -67,13 +67,6 @@ std::string actor_of(const WorkSite& site) {
   return short_kernel_name(site.kernel);
 }
 
-std::string outermost_operator(const WorkSite& site) {
-  std::string_view outermost = site.op;
-  for (const Scope* scope = site.scope; scope && scope->is_built_in; scope = scope->parent)
-    outermost = scope->name;
-  return outermost == site.op ? std::string() : std::string(outermost);
-}
-
 LoggedOperation resolve_operation(const WorkSite& site) {
   return {actor_of(site), std::string(site.node), locate(site).frame};
 }

@@ -12,9 +12,6 @@ namespace nanwatch {
 // The operator, or else the NVTX range, or else the kernel.
 std::string actor_of(const WorkSite& site);
 
-// The operator that the user called, if the one that did the work is buried inside it.
-std::string outermost_operator(const WorkSite& site);
-
 LoggedOperation resolve_operation(const WorkSite& site);
 
 // `stack_height` is the setting of that name.

@@ -23,7 +23,8 @@ bool holds_only_its_own(const Birth& birth) {
   const auto shares_a_kind = [&](const TensorFacts& input) {
     return input.stats && (Kinds::of(*input.stats) & birth.kinds).any();
   };
-  return !Kinds::of(*birth.output.stats).without(birth.kinds).any() && std::ranges::none_of(birth.inputs, shares_a_kind);
+  return !Kinds::of(*birth.output.stats).without(birth.kinds).any() &&
+         std::ranges::none_of(birth.inputs, shares_a_kind);
 }
 
 }  // namespace

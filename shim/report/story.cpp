@@ -42,7 +42,8 @@ void Story::code(const Frame& frame) {
 }
 
 void Story::library_code(const Frame& frame) {
-  rows_.push_back({Row::Kind::code, "library", installed_file_and_line(frame) + " in " + frame.function, frame});
+  rows_.push_back(
+      {Row::Kind::code, "library", installed_file_and_line(frame) + " in " + frame.function, frame});
 }
 
 void Story::frames(std::string_view title, std::span<const Frame> frames) {

@@ -7,6 +7,7 @@
 
 #include "base/kernel_name.h"
 #include "base/log.h"
+#include "report/advice.h"
 #include "report/finding_story.h"
 #include "report/limits.h"
 #include "report/resolve.h"
@@ -25,20 +26,19 @@ std::string list_of(std::span<const ToldSite> sites) {
   for (const ToldSite& told : sites.first(std::min(kSitesShown, sites.size()))) {
     const LoggedSite site = resolve_site(told);
     const std::string when = how_often(site.tally);
-    text += fmt::format("  {}{}{}{}\n", told.verdict == Verdict::ignore ? "" : site.reported_as + ": ", headline_of(site),
-                        site.likely_cause.empty() ? "" : ": " + site.likely_cause, when.empty() ? "" : " (" + when + ")");
+    text += fmt::format("  {}{}{}{}\n", told.verdict == Verdict::ignore ? "" : site.reported_as + ": ",
+                        headline_of(site), site.likely_cause.empty() ? "" : ": " + site.likely_cause,
+                        when.empty() ? "" : " (" + when + ")");
   }
   if (sites.size() > kSitesShown) text += fmt::format("  and {} more\n", sites.size() - kSitesShown);
   return text;
 }
 
-std::string lingering_births(const std::vector<ToldSite>& sites) {
+std::string lingering_births(const SiteLists& lists) {
+  const std::vector<ToldSite>& sites = lists.lingering;
   if (sites.empty()) return {};
-  const bool is_any_computed =
-      std::ranges::any_of(sites, [](const ToldSite& site) { return site.first->cause == Cause::computed; });
   return fmt::format("nanwatch: non-finite values appeared at {} and were not seen to do harm:\n{}{}",
-                     count_of(sites.size(), "site"), list_of(sites),
-                     is_any_computed ? "To stop where one is born: --stop-on birth\n" : "");
+                     count_of(sites.size(), "site"), list_of(sites), way_to_stop_at_birth(lists));
 }
 
 std::string findings_and_warnings(const Summary& summary) {
@@ -131,7 +131,7 @@ std::string gaps_before_stop(const Coverage& coverage) {
 
 std::string text_of(const Summary& summary) {
   if (summary.is_stopped) return gaps_before_stop(summary.coverage);
-  std::string text = lingering_births(summary.sites.lingering) + unchecked_launches(summary.coverage) +
+  std::string text = lingering_births(summary.sites) + unchecked_launches(summary.coverage) +
                      unchecked_uses(summary.coverage);
   for (const std::string& sentence : summary.unmatched) text += "nanwatch: " + printable(sentence) + "\n";
   if (summary.repeats_left_out > 0)
@@ -141,7 +141,8 @@ std::string text_of(const Summary& summary) {
   text.insert(0, findings_and_warnings(summary));
   if (summary.coverage.launches == 0 || !text.empty()) return text;
   return with_rank(fmt::format("nanwatch: nothing found in {}, all checked",
-                               count_of(summary.coverage.launches, "launch", "launches"))) + "\n";
+                               count_of(summary.coverage.launches, "launch", "launches"))) +
+         "\n";
 }
 
 }  // namespace nanwatch

@@ -41,8 +41,9 @@ StateWording wording_of(Output::State state) {
 RuleWording wording_of(Rule rule, const LoggedEscape& escape) {
   switch (rule) {
     case Rule::loss:
-      return {"reached the loss", escape.is_refused.value_or(false) ? "a NaN entered {op}, which asserts on one"
-                                                                    : "in the tensor that backward starts from"};
+      return {"reached the loss", escape.is_refused.value_or(false)
+                                      ? "a NaN entered {op}, which asserts on one"
+                                      : "in the tensor that backward starts from"};
     case Rule::state:
       return wording_of(escape.state.value_or(Output::State::none)).phrases;
     case Rule::host:
@@ -52,7 +53,8 @@ RuleWording wording_of(Rule rule, const LoggedEscape& escape) {
     case Rule::divisor:
       return {"was divided by, which leaves a finite but wrong result", "in the divisor of {op}"};
     case Rule::scale:
-      return {"makes {scaler} skip steps even at a scale of 1", "{scaler} skipped the step, and no smaller scale can help"};
+      return {"makes {scaler} skip steps even at a scale of 1",
+              "{scaler} skipped the step, and no smaller scale can help"};
     case Rule::check:
       return {"was found by a check in the program", "in the buffer checked as {op}"};
     case Rule::cast:

@@ -50,7 +50,8 @@ std::string file_and_line(const Frame& frame) {
 }
 
 std::string installed_file_and_line(Frame frame) {
-  if (const std::string_view path = stacks::installed_path(frame.file); !path.empty()) frame.file = std::string(path);
+  if (const std::string_view path = stacks::installed_path(frame.file); !path.empty())
+    frame.file = std::string(path);
   return file_and_line(frame);
 }
 

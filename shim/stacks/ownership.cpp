@@ -29,8 +29,9 @@ std::string_view package_of(std::string_view path) {
 
 // The part of a framework that dispatches operators, as against its optimizers or distributions.
 bool only_hands_calls_on(std::string_view path) {
-  return starts_with_any(installed_path(path), {"torch/", "triton/", "jax/", "jaxlib/", "tensorflow/", "paddle/",
-                                                "mindspore/", "numba", "numpy/", "cupy/", "wrapt/", "decorator"}) &&
+  return starts_with_any(installed_path(path),
+                         {"torch/", "triton/", "jax/", "jaxlib/", "tensorflow/", "paddle/", "mindspore/",
+                          "numba", "numpy/", "cupy/", "wrapt/", "decorator"}) &&
          !contains_any(path, {"/optim", "/distributions/", "/nn/utils/"});
 }
 

@@ -28,7 +28,7 @@ constexpr int kStatus = 65;
 const pid_t first_process = getpid();
 PythonCallbacks callbacks;
 constinit Object loaded_script = nullptr;  // see script()
-std::atomic<pid_t> waiting_for_main = 0;  // the process in which a request is pending
+std::atomic<pid_t> waiting_for_main = 0;   // the process in which a request is pending
 
 struct Request {
   Interruption interruption;
@@ -115,8 +115,9 @@ void raise_in_requesting_thread(void* pointer) {
   const Owned text = string_of(request->interruption.message);
   Object finding = loaded_script ? python("PyDict_GetItemString", loaded_script, "finding_property") : none();
   auto* const build = global_function<Object(const char*, ...)>("Py_BuildValue");
-  const Owned members(build("{s:O,s:(O),s:i,s:i,s:O,s:O}", "__str__", text["__str__"].get(), "args", text.get(),
-                            "code", kStatus, "_from_nanwatch", 1, "_record", string_of(request->interruption.record).get(), "finding", finding));
+  const Owned members(build("{s:O,s:(O),s:i,s:i,s:O,s:O}", "__str__", text["__str__"].get(), "args",
+                            text.get(), "code", kStatus, "_from_nanwatch", 1, "_record",
+                            string_of(request->interruption.record).get(), "finding", finding));
   const char* const name = is_final ? "nanwatch.Stop" : "builtins.FloatingPointError";
   const Owned type(members ? python("PyErr_NewException", name, base, members.get()) : nullptr);
   python<int>("PyThreadState_SetAsyncExc", request->thread, type ? type.get() : base);

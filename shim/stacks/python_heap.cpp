@@ -91,8 +91,9 @@ std::vector<Address> PythonHeap::items_of(Address sequence) {
   if (!(flags & (kListFlag | kTupleFlag))) return {};
   // A tuple's items follow its fixed part, whose size depends on the version.
   const Address first =
-      flags & kListFlag ? word(sequence + kListItems)
-                        : sequence + word(reinterpret_cast<Address>(global_symbol("PyTuple_Type")) + kTypeSize);
+      flags & kListFlag
+          ? word(sequence + kListItems)
+          : sequence + word(reinterpret_cast<Address>(global_symbol("PyTuple_Type")) + kTypeSize);
   return words_at(first, word(sequence + kObjectSize));
 }
 
@@ -156,7 +157,8 @@ std::vector<DictEntry> PythonHeap::managed_attributes_of(Address object, Address
   Address values = 0;
   if (version == 11) values = follow(object + kManagedValues, trail);
   if (version == 12 && dict != 0) values = dict + 1;
-  if (version >= 13 && (word(type + kTypeFlags) & kInlineValuesFlag)) values = object + word(type + kTypeSize);
+  if (version >= 13 && (word(type + kTypeFlags) & kInlineValuesFlag))
+    values = object + word(type + kTypeSize);
   const int shared_keys = version == 11 ? 872 : 880;  // PyHeapTypeObject::ht_cached_keys
   return values ? entries_in(word(type + shared_keys), values, trail) : std::vector<DictEntry>{};
 }

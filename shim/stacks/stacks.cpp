@@ -72,7 +72,9 @@ std::optional<Frame> Stack::site() const {
 
 std::span<const Frame> Stack::inside_site() const {
   const std::optional<Frame> outer = site();
-  const auto is_site = [&](const Frame& frame) { return frame.line == outer->line && frame.file == outer->file; };
+  const auto is_site = [&](const Frame& frame) {
+    return frame.line == outer->line && frame.file == outer->file;
+  };
   return {python.begin(), outer ? std::ranges::find_if(python, is_site) : python.end()};
 }
 

@@ -1,5 +1,5 @@
-// The Python objects that hold a program's lasting state: its models, optimizers and checkpoints, as they are met
-// on the stack. They are not kept alive, so they may be read only through a PythonHeap. Thread-safe.
+// The Python objects that hold a program's lasting state: its models, optimizers and checkpoints, as they are
+// met on the stack. They are not kept alive, so they may be read only through a PythonHeap. Thread-safe.
 #pragma once
 
 #include <cstdint>

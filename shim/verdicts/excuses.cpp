@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/suppressions.h"
 #include "config/values.h"
 #include "stacks/source_lines.h"
 #include "stacks/text.h"
@@ -50,11 +51,12 @@ Excuse Excuses::excuse_for(const WorkSite& site, const Location& location) {
   for (Entry& entry : entries_) {
     const Suppression& suppression = entry.suppression;
     const auto is_its_line = [&](const Frame& frame) {
-      return suppression.matches_line(frame.file, frame.line, frame.function);
+      return matches_line(suppression.pattern, frame.file, frame.line, frame.function);
     };
     const auto is_its_name = [&](const std::string& name) { return entry.name.matches(name); };
-    const bool is_named = !suppression.names_a_line() &&
-                          (suppression.matches_module(location.module) || std::ranges::any_of(names, is_its_name));
+    const bool is_named =
+        !names_a_line(suppression.pattern) &&
+        (matches_module(suppression.pattern, location.module) || std::ranges::any_of(names, is_its_name));
     if (!is_named && std::ranges::none_of(lines, is_its_line)) continue;
     entry.has_matched = true;
     excuse.add(suppression.rules);
@@ -64,7 +66,8 @@ Excuse Excuses::excuse_for(const WorkSite& site, const Location& location) {
 }
 
 bool Excuses::has_unmatched() const {
-  return std::ranges::any_of(entries_, [](const Entry& entry) { return !entry.is_default && !entry.has_matched; });
+  return std::ranges::any_of(entries_,
+                             [](const Entry& entry) { return !entry.is_default && !entry.has_matched; });
 }
 
 std::vector<std::string> Excuses::matched_skips() const {
@@ -79,7 +82,8 @@ std::vector<std::string> Excuses::unmatched_in_files() const {
   std::vector<std::string> sentences;
   for (const auto& [suppression, name, is_default, has_matched] : entries_) {
     if (is_default || has_matched || suppression.origin.empty()) continue;
-    sentences.push_back("'" + suppression.pattern + "' at " + suppression.origin + " never matched a NaN or an Inf");
+    sentences.push_back("'" + suppression.pattern + "' at " + suppression.origin +
+                        " never matched a NaN or an Inf");
   }
   return sentences;
 }

@@ -18,7 +18,9 @@ class Excuse {
  public:
   void add(std::span<const Rule> rules);
   // With no rule, whether it is excused from all.
-  bool covers(std::optional<Rule> rule) const { return rule ? rules_[static_cast<size_t>(*rule)] : rules_.all(); }
+  bool covers(std::optional<Rule> rule) const {
+    return rule ? rules_[static_cast<size_t>(*rule)] : rules_.all();
+  }
   bool covers_any() const { return rules_.any(); }
 
  private:

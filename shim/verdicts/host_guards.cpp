@@ -62,8 +62,9 @@ bool does_more_than_complain(std::span<const std::string> lines) {
 
 bool is_handling(std::span<const std::string> lines) {
   const std::string_view statement = statement_in(lines.front());
-  if (contains_any(statement, {"nanmean", "nansum", "nanmedian", "nanmax", "nanmin", "nanstd", "nanvar", "nanarg",
-                               "nanquantile", "nanpercentile", "nan_to_num", "dropna", "fillna", "masked_invalid"}))
+  if (contains_any(statement,
+                   {"nanmean", "nansum", "nanmedian", "nanmax", "nanmin", "nanstd", "nanvar", "nanarg",
+                    "nanquantile", "nanpercentile", "nan_to_num", "dropna", "fillna", "masked_invalid"}))
     return true;
   if (!contains_any(statement, {"isnan", "isfinite", "isinf"})) return false;
   if (starts_with_any(statement, {"if ", "elif ", "while "})) return does_more_than_complain(lines);

@@ -1,5 +1,6 @@
 // Whether the Python code that reads a value on the host is ready for a NaN or an Inf. The host's own tests
-// launch nothing, so only the source can tell. It is a guess, and so never does more than make a stop a warning.
+// launch nothing, so only the source can tell. It is a guess, and so never does more than make a stop a
+// warning.
 #pragma once
 
 #include <span>

@@ -40,7 +40,8 @@ std::vector<Telling> Verdicts::hear(std::vector<LineageEvent> events) {
     }
   }
   // A stop tells the whole story of a birth, so a warning about it just before would only repeat that.
-  if (const auto* const last = tellings.empty() ? nullptr : std::get_if<Judgement>(&tellings.back()); last && last->stops) {
+  if (const auto* const last = tellings.empty() ? nullptr : std::get_if<Judgement>(&tellings.back());
+      last && last->stops) {
     std::erase_if(tellings, [birth = last->finding.taint.birth](const Telling& telling) {
       const auto* const judgement = std::get_if<Judgement>(&telling);
       return judgement && !judgement->stops && judgement->finding.taint.birth == birth;
@@ -57,8 +58,10 @@ std::optional<Judgement> Verdicts::take_unused_loss(bool has_trained) {
 }
 
 SiteLists Verdicts::close(const std::vector<SiteBirths>& births) {
+  SiteLists lists;
   std::map<const Site*, SiteBirths> merged;
   for (const SiteBirths& some : births) {
+    lists.has_routine_births |= some.is_routine && some.first->cause == Cause::computed;
     // Resolving a stack can take seconds, and healthy programs are full of masks.
     if (some.is_routine && stops() && !excuses_.has_unmatched()) continue;
     const auto [entry, is_new] = merged.try_emplace(&site_of(*some.first), some);
@@ -67,7 +70,6 @@ SiteLists Verdicts::close(const std::vector<SiteBirths>& births) {
     entry->second.is_routine &= some.is_routine;
   }
 
-  SiteLists lists;
   for (const Site& site : sites_) {
     const auto born = merged.find(&site);
     if (site.told.verdict != Verdict::ignore) {
@@ -89,7 +91,8 @@ Verdicts::Site& Verdicts::site_of(const Birth& birth) {
   if (known) return *known;
   const Location location = locate(birth.site);
   Site*& site = by_place_[place_of(birth, location)];
-  if (!site) site = &sites_.emplace_back(Site{{.number = sites_.size()}, excuses_.excuse_for(birth.site, location)});
+  if (!site)
+    site = &sites_.emplace_back(Site{{.number = sites_.size()}, excuses_.excuse_for(birth.site, location)});
   return *(known = site);
 }
 
@@ -107,7 +110,8 @@ Verdict Verdicts::weigh(Finding& finding) {
   const Birth& birth = *finding.taint.birth;
   Site& site = site_of(birth);
   const std::optional<Rule> rule = finding.escape ? std::optional(finding.escape->rule) : std::nullopt;
-  if (site.excuse.covers(rule) || (birth.fed_by && site_of(*birth.fed_by).excuse.covers(rule) && !birth.fed_by->is_mask()))
+  if (site.excuse.covers(rule) ||
+      (birth.fed_by && site_of(*birth.fed_by).excuse.covers(rule) && !birth.fed_by->is_mask()))
     return Verdict::ignore;
   if (const std::optional<Verdict> chosen = rule ? config_.rules[static_cast<size_t>(*rule)] : std::nullopt) {
     site.is_ignored |= chosen == Verdict::ignore;
@@ -115,7 +119,8 @@ Verdict Verdicts::weigh(Finding& finding) {
     return *chosen;
   }
   const bool may_stop = finding.doubt == Doubt::none || finding.doubt == Doubt::unused_loss;
-  if (rule == Rule::host && may_stop && is_handled_on_host(finding.escape->site)) finding.doubt = Doubt::host_tests_it;
+  if (rule == Rule::host && may_stop && is_handled_on_host(finding.escape->site))
+    finding.doubt = Doubt::host_tests_it;
   return finding.verdict();
 }
 
@@ -137,7 +142,8 @@ std::optional<Finding> Verdicts::gravest_of(Charge charge) {
     if (verdict == Verdict::stop) break;
   }
   if (gravest)
-    std::erase_if(gravest->others, [&](const BirthRef& other) { return site_of(*other).excuse.covers(std::nullopt); });
+    std::erase_if(gravest->others,
+                  [&](const BirthRef& other) { return site_of(*other).excuse.covers(std::nullopt); });
   return gravest;
 }
 
@@ -152,8 +158,8 @@ std::optional<Judgement> Verdicts::record(Finding finding) {
 
   Site& site = site_of(birth);
   // An operator with several outputs has a birth for each.
-  const bool is_repeat =
-      !std::exchange(birth.fate.is_counted, true) && std::exchange(site.last_counted, birth.sequence) != birth.sequence;
+  const bool is_repeat = !std::exchange(birth.fate.is_counted, true) &&
+                         std::exchange(site.last_counted, birth.sequence) != birth.sequence;
   const bool is_in_new_step = site.told.tally.last_step != birth.site.step;
   if (is_repeat) site.told.tally.add(birth.site.step);
   const bool is_first =

@@ -22,8 +22,8 @@ class Verdicts {
   std::vector<Telling> hear(std::vector<LineageEvent> events);
   void resume() { has_stopped_ = false; }
 
-  // A value that was taken for a loss which the program might skip is a finding after all, if no backward pass
-  // has followed.
+  // A value that was taken for a loss which the program might skip is a finding after all, if no backward
+  // pass has followed.
   std::optional<Judgement> take_unused_loss(bool has_trained);
 
   // Sorts the sites for the closing lines. Call it once.
@@ -31,14 +31,16 @@ class Verdicts {
   const Excuses& excuses() const { return excuses_; }
 
  private:
-  // To the judge, sites differ in their whole stacks. To the user, a site is a line, a library's line and a module.
+  // To the judge, sites differ in their whole stacks. To the user, a site is a line, a library's line and a
+  // module.
   struct Site {
     ToldSite told;
     Excuse excuse;
     bool is_birth_told = false;
     bool is_ignored = false;  // it has escaped by a rule that the user has turned off
     uint64_t last_counted = 0;
-    std::set<std::pair<Verdict, uint32_t>> verdicts_told;  // by compiled program: each may escape in its own way
+    std::set<std::pair<Verdict, uint32_t>>
+        verdicts_told;  // by compiled program: each may escape in its own way
   };
 
   Site& site_of(const Birth& birth);

@@ -1,5 +1,6 @@
 """Runs programs under the real command, on the GPU or on the simulated one, and reads what came of it."""
 
+import functools
 import json
 import os
 import re
@@ -23,6 +24,7 @@ OFFLINE = {"NO_GCE_CHECK": "true", "TPU_SKIP_MDS_QUERY": "1"}
 SIMULATED = os.environ.get("TEST_SIMULATE") == "1"
 STOPPED = 65
 GO_ON = ("--mode", "CHECK_NAN_INF")
+LIBRARIES = ["accelerate", "diffusers", "lightning", "peft", "torchmetrics", "transformers"]
 LONGEST_ECHO = 20_000
 
 needs_pytorch = pytest.mark.skipif(not PYTHON, reason="no CUDA PyTorch: TEST_PYTORCH_PYTHON is not set")
@@ -135,6 +137,23 @@ def python_of(framework):
     if not os.environ.get(variable):
         pytest.skip(f"no {framework}: {variable} is not set; scripts/test --frameworks sets it")
     return os.environ[variable]
+
+
+@functools.cache
+def has_module(name):
+    """Whether PyTorch's environment has it. A GPU machine may have PyTorch alone."""
+    asking = f"import importlib.util; raise SystemExit(not importlib.util.find_spec('{name}'))"
+    return subprocess.run([PYTHON, "-c", asking], capture_output=True).returncode == 0
+
+
+def skip_without(*modules):
+    if missing := [name for name in modules if not has_module(name)]:
+        pytest.skip(f"{', '.join(missing)}: not installed beside PyTorch")
+
+
+def skip_without_imports_of(program):
+    imported = re.findall(r"^(?:from|import) (\w+)", Path(program).read_text(), re.MULTILINE)
+    skip_without(*(name for name in LIBRARIES if name in imported))
 
 
 def two_ranks():

@@ -49,9 +49,10 @@ def test_a_logarithm_is_traced_and_the_hint_skips_it(framework):
     run = framework("cupy", case)
     assert (place(run.origin["site"]), run.origin["device"]) == (origin_of(case), 0)
     assert (run.origin["op"], run.origin["likely_cause"]) == ("cupy_log", "log of a negative number")
-    assert run.stderr.endswith("--skip cupy_log\n")
-    skipped = framework("cupy", case, "--skip", "cupy_log")
-    assert (skipped.status, skipped.stdout, skipped.summary["unmatched"]) == (0, "nan\n", [])
+    assert run.stderr.endswith("{}:{}\n".format(*origin_of(case)))
+    for skip in (run.stderr.split()[-1], "cupy_log"):
+        skipped = framework("cupy", case, "--skip", skip)
+        assert (skipped.status, skipped.stdout, skipped.summary["unmatched"]) == (0, "nan\n", [])
 
 
 def test_a_broadcast_has_exact_views_even_with_no_ptx(framework):

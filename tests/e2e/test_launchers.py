@@ -6,7 +6,18 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import BUILD, NANWATCH, PYTHON, SIMULATED, TESTS, needs_gpu, needs_pytorch, run, tagged, two_ranks
+from harness import (
+    BUILD,
+    NANWATCH,
+    PYTHON,
+    SIMULATED,
+    TESTS,
+    needs_gpu,
+    needs_pytorch,
+    run,
+    tagged,
+    two_ranks,
+)
 
 EXAMPLE = BUILD / "examples" / "pow_gradient"
 

@@ -28,7 +28,7 @@ def test_a_logarithm_is_traced(framework):
     run = framework("numba", case)
     assert (place(run.origin["site"]), run.origin["device"]) == (origin_of(case), 0)
     assert (run.origin["kernel"], run.origin["shape"], run.origin["num_nan"]) == ("take_log", [4], 1)
-    assert run.stderr.endswith("--skip take_log\n")
+    assert run.stderr.endswith("{}:{}\n".format(*origin_of(case)))
 
 
 @pytest.mark.long

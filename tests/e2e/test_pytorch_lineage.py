@@ -49,7 +49,7 @@ FAULTS = {
     "padded_throughout": ("loss", "aten::_softmax"),
     "weight_of_an_absent_class": ("loss", "division by zero"),
     "loaded_onto_the_gpu": ("loss", "arrived from the host"),
-    "spoilt_checkpoint": ("loss", "arrived from the host"),
+    "spoilt_checkpoint": ("state", "arrived from the host"),
 }
 HEALTHY = re.findall(r"^def (\w+)\(\):", (TESTS / "programs" / "torch_healthy.py").read_text(), re.MULTILINE)
 

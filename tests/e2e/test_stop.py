@@ -1,11 +1,10 @@
 """A stop costs a program nothing that an exception would not, and its status is 65."""
 
 import os
-import subprocess
 import sys
 
 import pytest
-from harness import PROGRAMS, PYTHON, STOPPED, TESTS, needs_pytorch, place, tagged
+from harness import PROGRAMS, PYTHON, STOPPED, TESTS, needs_pytorch, place, skip_without, tagged
 from pythons import every_python
 
 
@@ -184,8 +183,7 @@ def test_forked_pytorch_workers_are_stopped_and_have_their_closing_lines(train):
 @pytest.mark.slow
 @needs_pytorch
 def test_a_transformers_model_is_stopped_and_resumes(train, tmp_path):
-    if subprocess.run([PYTHON, "-c", "import accelerate, transformers"], capture_output=True).returncode != 0:
-        pytest.skip("transformers and accelerate are not installed")
+    skip_without("accelerate", "transformers")
     stopped = train("trains_a_language_model", "faulty", HF_HUB_OFFLINE="1")
     assert place(stopped.origin["site"]) == tagged("torch_stops.py", "model")
     assert os.listdir(tmp_path / "run") == ["checkpoint-4"]

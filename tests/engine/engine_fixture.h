@@ -9,9 +9,9 @@
 #include "adapters/call.h"
 #include "engine/memory.h"
 #include "engine/results.h"
-#include "report/records.h"
 #include "engine/sites.h"
 #include "engine/waits.h"
+#include "report/records.h"
 #include "tests/engine/fake_scanner.h"
 
 namespace nanwatch::test {

@@ -8,6 +8,7 @@
 #include "base/kernel_name.h"
 #include "config/load.h"
 #include "config/op_filter.h"
+#include "config/suppressions.h"
 #include "outputs/kernel_model.h"
 #include "ptx/image.h"
 #include "tools/nanwatch/fuzz_entry.h"
@@ -61,6 +62,16 @@ bool read_config(std::string_view input) {
   return loaded.problems.empty();
 }
 
+bool read_entries(std::string_view input) {
+  const SuppressionList list = parse_suppressions(input, "fuzz.supp");
+  for (const Suppression& entry : list.entries) {
+    matches_line(entry.pattern, "/job/train.py", 17, "step");
+    matches_module(entry.pattern, "layers.0.attn");
+    NamePattern(entry.pattern).matches("aten::add_");
+  }
+  return list.problems.empty();
+}
+
 }  // namespace
 
 bool read_with(std::string_view reader, std::string_view input) {
@@ -69,6 +80,7 @@ bool read_with(std::string_view reader, std::string_view input) {
     if (reader == "ptx") return read_ptx(input);
     if (reader == "signature") return read_signature(input);
     if (reader == "config") return read_config(input);
+    if (reader == "suppressions") return read_entries(input);
     if (reader == "log") {
       read_logs_from_bytes(input);
       return true;

@@ -6,6 +6,8 @@ cuda_program(program_paths_per_thread ${programs}/paths_per_thread paths.cu --de
 # The static runtime needs a real driver.
 cuda_program(program_paths_static ${programs}/paths_static paths.cu -cudart static)
 
+cuda_program(program_ray_box_slabs ${programs}/ray_box_slabs ../cases/verdicts/pass/ray_box_slabs.cu)
+cuda_program(program_integers ${programs}/integers integers.cu)
 cuda_program(program_extension ${programs}/extension.so extension.cu -shared -Xcompiler -fPIC)
 cuda_program(program_steps ${programs}/libsteps.so steps.cu -shared -Xcompiler -fPIC)
 

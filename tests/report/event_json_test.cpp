@@ -84,7 +84,15 @@ FindingEvent finding_with_everything() {
           .is_path_known = true,
           .hops = 5,
           .turned_nan = {{{"sub", "", line(10)}, 3}},
-          .escape = {{{"add", "", line(11)}, Rule::state, 9, "Optimizer.step", "head.weight", Output::State::parameter, false, false, "Scaler"}},
+          .escape = {{{"add", "", line(11)},
+                      Rule::state,
+                      9,
+                      "Optimizer.step",
+                      "head.weight",
+                      Output::State::parameter,
+                      false,
+                      false,
+                      "Scaler"}},
           .also = {{{"log", "", line(12)}, true}},
           .saved_inputs = {"saved/0.npy", "saved/1.npy"}};
 }

@@ -8,6 +8,8 @@
 
 #include "stacks/modules.h"
 #include "stacks/python_calls.h"
+#include "stacks/python_heap.h"
+#include "stacks/source_lines.h"
 #include "stacks/stacks.h"
 
 namespace {
@@ -64,6 +66,22 @@ bool probe_innermost_is(const char* name) {
 
 const char* probe_module() {
   return keep(nanwatch::module_path(nanwatch::current_module()));
+}
+
+const char* probe_contents(uintptr_t object) {
+  using nanwatch::stacks::PythonHeap;
+  PythonHeap heap(*nanwatch::stacks::python_runtime()->layout);
+  std::string text;
+  for (const auto& entry : heap.attributes_of(object))
+    text += heap.text_of(entry.key) + "=" + heap.text_of(entry.value) + " ";
+  for (const uintptr_t item : PythonHeap::items_of(object)) text += heap.text_of(item) + " ";
+  for (const uintptr_t slot : PythonHeap::slots_of(object)) text += heap.text_of(slot);
+  return keep(text);
+}
+
+const char* probe_cached_line(const char* file, int line) {
+  nanwatch::find_line_cache();
+  return keep(nanwatch::source_line({file, line}));
 }
 
 bool probe_raise(const char* message) {

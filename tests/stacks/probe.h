@@ -18,6 +18,8 @@ const char* probe_compiled_sources(const char* file, int line);
 const char* probe_problem();
 bool probe_innermost_is(const char* name);
 const char* probe_module();
+const char* probe_contents(uintptr_t object);
+const char* probe_cached_line(const char* file, int line);
 
 bool probe_raise(const char* message);
 void probe_raise_from_new_thread(const char* message);

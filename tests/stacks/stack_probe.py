@@ -14,7 +14,16 @@ class Frame(NamedTuple):
 
 
 def declare(library: ctypes.CDLL) -> ctypes.CDLL:
-    for name in ["python_frames", "native_frames", "site", "compiled_sources", "problem", "module"]:
+    for name in [
+        "python_frames",
+        "native_frames",
+        "site",
+        "compiled_sources",
+        "problem",
+        "module",
+        "contents",
+        "cached_line",
+    ]:
         getattr(library, f"probe_{name}").restype = ctypes.c_char_p
     library.probe_innermost_is.restype = ctypes.c_bool
     library.probe_raise.restype = ctypes.c_bool

@@ -59,6 +59,12 @@ assert model(lambda _: Caller(part=Leaf())(lambda self: self.part())) == "Caller
 assert model(lambda _: Caller(part=model.head)(lambda self: self.part())) == "head"
 assert block(lambda self: self.attn()) == "attn"
 
+# A method of the model, such as `generate`, runs a part of it.
+def generate(self, part):
+    return part(lambda self: self.attn())
+assert generate(model, block) == "body.layers.317.attn"
+assert generate(Leaf(), block) == generate("no module", block) == "attn"
+
 # The same two objects under another name, as when addresses are reused.
 del block._modules["attn"]
 leaf = Leaf()

@@ -227,7 +227,7 @@ void add_report(CLI::App& app, std::optional<Request>& request) {
                                 ->type_name("[FILE]");
   report.add_flag("--all", asked->is_complete, "Tell every story in full, and cut no table short.");
   report.add_flag("--exit-code", asked->fails_if_found,
- wrap("Exit with 1 if the logs hold a finding, or a failure that ended a process."));
+                  wrap("Exit with 1 if the logs hold a finding, or a failure that ended a process."));
   report.callback([&, asked, html] {
     namespace fs = std::filesystem;
     // In `--html DIR`, the folder is no name for a page.

@@ -94,7 +94,8 @@ void note_use_of_integer_kernel(Work& work, const KernelModel& model, std::span<
   const auto writes_others = [](const Access& access) {
     return access.is_write && access.content != Access::Content::integers;
   };
-  if (std::ranges::none_of(accesses, &Access::is_write) || std::ranges::any_of(accesses, writes_others)) return;
+  if (std::ranges::none_of(accesses, &Access::is_write) || std::ranges::any_of(accesses, writes_others))
+    return;
   work.traits.use = model.tests_for_nan() ? Traits::Use::tests : Traits::Use::compares;
 }
 

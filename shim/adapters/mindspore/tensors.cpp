@@ -89,8 +89,7 @@ Layouts::Layouts(const Shared& node, const Buffers& buffers) {
     for (size_t position = 0; position < list.size(); ++position) {
       Layout& layout = layouts[position];
       layout.bytes = size_of(list[position]);
-      if (position < std::min(count, types.size()) && layout.bytes > 0)
-        layout.type_id = types[position];
+      if (position < std::min(count, types.size()) && layout.bytes > 0) layout.type_id = types[position];
       if (dtype_of(layout.type_id)) layout.sizes = shape_of(node, position);
     }
     return layouts;

@@ -122,7 +122,8 @@ void OperatorRun::describe_outputs(Engine&, WorkScope& scope) {
     if (!is_written(output)) continue;
     const Tensor tensor = inspect(output.tensor);
     is_readable &= tensor.kind != Tensor::Kind::unreadable;
-    if (tensor.holds_whole_numbers && op_->name == "cast") scope.work().traits.use = Traits::Use::casts_to_integer;
+    if (tensor.holds_whole_numbers && op_->name == "cast")
+      scope.work().traits.use = Traits::Use::casts_to_integer;
     if (!tensor.has_floats_on(is_on_cpu)) continue;
     described.push_back({tensor.floats.view, tensor.floats.shape,
                          op_->facts.has_lanes ? output.index : kNoLane, state_of(output, tensor), stored});
@@ -167,7 +168,8 @@ Output::State OperatorRun::state_of(const Arguments::Out& output, const Tensor& 
   if (facts.updates_statistics)
     return output.position == 1 || output.position == 2 ? Output::State::running_statistics
                                                         : Output::State::none;
-  if (facts.updates_parameter) return output.position == 0 ? Output::State::parameter : Output::State::optimizer;
+  if (facts.updates_parameter)
+    return output.position == 0 ? Output::State::parameter : Output::State::optimizer;
   const bool is_one = !facts.may_share_input && use_of_block(tensor.block.begin) == BlockUse::parameter;
   return is_one ? Output::State::parameter : Output::State::none;
 }

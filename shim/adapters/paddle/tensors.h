@@ -19,8 +19,8 @@ struct Tensor {
 
   Kind kind = Kind::nothing;
   bool is_on_cpu = false;
-  Range block;        // all of the memory that it has a share of
-  TensorView floats;  // only for that kind
+  Range block;                       // all of the memory that it has a share of
+  TensorView floats;                 // only for that kind
   bool holds_whole_numbers = false;  // booleans do not count
 
   bool has_floats_on(bool cpu) const { return kind == Kind::floats && is_on_cpu == cpu; }

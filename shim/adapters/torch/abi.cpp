@@ -244,7 +244,8 @@ bool Abi::holds_whole_numbers(TensorImpl* tensor) const {
 uint64_t Abi::tensor_behind(uint64_t python_object) const {
   // It follows the object's head: at once, or before PyTorch 2.10 after a flag.
   constexpr uint64_t kObjectHead = 16;
-  for (const uint64_t member : safe_read<std::array<uint64_t, 2>>(python_object + kObjectHead).value_or(std::array<uint64_t, 2>{})) {
+  for (const uint64_t member :
+       safe_read<std::array<uint64_t, 2>>(python_object + kObjectHead).value_or(std::array<uint64_t, 2>{})) {
     if (member != 0 && safe_read<const void*>(member) == plain_vtable_) return member;
   }
   return 0;
@@ -254,7 +255,8 @@ Tensor Abi::inspect_from_afar(uint64_t tensor) const {
   const std::optional<Extent> extent = safe_read<Extent>(tensor + offsets_.extent);
   if (offsets_.extent == 0 || !extent || extent->numel <= 0) return {};
   const auto* const known = std::ranges::find(dtype_codes_, extent->dtype);
-  if (known == dtype_codes_.end() || (extent->device != kCpuDevice && extent->device != kCudaDevice)) return {};
+  if (known == dtype_codes_.end() || (extent->device != kCpuDevice && extent->device != kCudaDevice))
+    return {};
   const uint64_t storage = safe_read<uint64_t>(tensor + offsets_.storage).value_or(0);
   const uint64_t data = safe_read<uint64_t>(storage + offsets_.data).value_or(0);
   if (data == 0) return {};

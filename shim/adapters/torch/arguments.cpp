@@ -174,8 +174,9 @@ bool Arguments::has_floats_on_gpu() const {
 }
 
 bool Arguments::has_lasting_state(bool is_in_optimizer) const {
-  return (is_in_optimizer && writes_trainable_leaf()) ||
-         std::ranges::any_of(bound_, [&](const Bound& bound) { return bound.tensor && is_running_statistic(bound); });
+  return (is_in_optimizer && writes_trainable_leaf()) || std::ranges::any_of(bound_, [&](const Bound& bound) {
+           return bound.tensor && is_running_statistic(bound);
+         });
 }
 
 bool Arguments::writes_trainable_leaf() const {
@@ -293,12 +294,14 @@ void Arguments::note_number(Work& work, const Bound& bound, double number) {
   if (std::isfinite(number)) work.largest_constant = std::max(work.largest_constant, std::abs(number));
   work.has_negative_constant |= number < 0;
   const bool is_added_or_a_bound = work.traits.is_pointwise && work.traits.family == Family::other;
-  if (is_added_or_a_bound && number > 0 && number <= kRoundsToZeroInHalf) work.epsilon = static_cast<float>(number);
+  if (is_added_or_a_bound && number > 0 && number <= kRoundsToZeroInHalf)
+    work.epsilon = static_cast<float>(number);
   // A negative alpha or beta turns an addend's sign.
   if (number < 0 && bound.position > 1 && bound.argument->name != "value") addends_ = 0;
   if (bound.position != 1) return;
   const Family family = work.traits.family;
-  if (family == Family::multiply || family == Family::divide || family == Family::remainder) work.constant_factor = number;
+  if (family == Family::multiply || family == Family::divide || family == Family::remainder)
+    work.constant_factor = number;
   if (divisor_ == 1) work.divides_by_constant_zero = number == 0;
   if (family == Family::power && number < 0) divisor_ = 0;
 }
@@ -307,10 +310,13 @@ Traits::Use Arguments::use_in(const Surroundings& surroundings) const {
   using Use = Traits::Use;
   const OperatorFacts& facts = schema_->facts;
   const bool has_two_tensors = bound_.size() > 1 && bound_[0].tensor && bound_[1].tensor;
-  if (surroundings.is_in_test || (facts.is_equality && has_two_tensors && bound_[0].tensor == bound_[1].tensor))
+  if (surroundings.is_in_test ||
+      (facts.is_equality && has_two_tensors && bound_[0].tensor == bound_[1].tensor))
     return Use::tests;
-  if (facts.is_copy && has_two_tensors && Abi::get().holds_whole_numbers(bound_[0].tensor)) return Use::casts_to_integer;
-  return facts.traits.use == Use::compares && !surroundings.is_users_comparison ? Use::computes : facts.traits.use;
+  if (facts.is_copy && has_two_tensors && Abi::get().holds_whole_numbers(bound_[0].tensor))
+    return Use::casts_to_integer;
+  return facts.traits.use == Use::compares && !surroundings.is_users_comparison ? Use::computes
+                                                                                : facts.traits.use;
 }
 
 Input::Role Arguments::role_of(const Work& work, const Bound& bound) const {

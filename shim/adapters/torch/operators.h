@@ -22,7 +22,7 @@ struct OperatorFacts {
   bool is_copy = false;
   bool is_equality = false;
   bool flattens_batch = false;  // the operator that it calls has the batch and more in its first dimension
-  bool is_item = false;  // it hands a tensor's one element to Python
+  bool is_item = false;         // it hands a tensor's one element to Python
   bool only_allocates = false;
 };
 

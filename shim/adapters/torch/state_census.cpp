@@ -50,13 +50,16 @@ class Census {
     for (size_t at = 0; at < modules.size() && has_room(); ++at) {
       const auto [module, path] = modules[at];
       const std::vector<DictEntry> attributes = heap_.attributes_of(module);
-      const auto table = [&](std::string_view name) { return heap_.entries_of(heap_.value_of(attributes, name)); };
+      const auto table = [&](std::string_view name) {
+        return heap_.entries_of(heap_.value_of(attributes, name));
+      };
       for (const DictEntry& entry : table("_parameters"))
         add_named(entry.value, State::parameter, joined(path, heap_.text_of(entry.key)));
       for (const DictEntry& entry : table("_buffers"))
         add_named(entry.value, State::buffer, joined(path, heap_.text_of(entry.key)));
       for (const DictEntry& entry : table("_modules")) {
-        if (seen.insert(entry.value).second) modules.emplace_back(entry.value, joined(path, heap_.text_of(entry.key)));
+        if (seen.insert(entry.value).second)
+          modules.emplace_back(entry.value, joined(path, heap_.text_of(entry.key)));
       }
     }
   }
@@ -121,7 +124,8 @@ class Census {
 
   PythonHeap heap_;
   std::vector<StateTensor> tensors_;
-  std::unordered_map<Address, std::pair<size_t, size_t>> numbers_;  // by object: where in tensors_ it is listed
+  std::unordered_map<Address, std::pair<size_t, size_t>>
+      numbers_;  // by object: where in tensors_ it is listed
   size_t objects_read_ = 0;
 };
 
@@ -133,7 +137,8 @@ bool is_saving(const stacks::PythonFrame& frame) {
     return !caller || !caller->function().is("__reduce__");
   }
   return (function.is("save") || function.is("save_file")) &&
-         (frame.file().ends_with("safetensors/torch.py") || frame.file().ends_with("checkpoint/state_dict_saver.py"));
+         (frame.file().ends_with("safetensors/torch.py") ||
+          frame.file().ends_with("checkpoint/state_dict_saver.py"));
 }
 
 }  // namespace
@@ -158,7 +163,8 @@ bool note_running_optimizer() {
 bool note_checkpoint_being_saved() {
   for (auto frame = stacks::PythonFrame::innermost(); frame; frame = frame->caller()) {
     if (!is_saving(*frame)) continue;
-    if (const Address saved = frame->first_argument()) note_state_holder(saved, StateHolder::Kind::checkpoint);
+    if (const Address saved = frame->first_argument())
+      note_state_holder(saved, StateHolder::Kind::checkpoint);
     return true;
   }
   return false;

@@ -64,8 +64,10 @@ Object judge_gradients(Object /*self*/, Object arguments) {
   return python("Py_BuildValue", "");
 }
 
-constinit stacks::Method guard_functions[] = {{"judge_gradients", judge_gradients, stacks::kTupleOfArguments}};
-constinit PythonPatches step_guard{"PyTorch", "torch", kStepGuardScript, guard_functions, PythonPatches::kOnAnyDevice};
+constinit stacks::Method guard_functions[] = {
+    {"judge_gradients", judge_gradients, stacks::kTupleOfArguments}};
+constinit PythonPatches step_guard{"PyTorch", "torch", kStepGuardScript, guard_functions,
+                                   PythonPatches::kOnAnyDevice};
 
 }  // namespace
 

@@ -162,7 +162,8 @@ void Thread::enter_function(Engine& engine, OpenEvent& event) {
   if (schema.is_operator) event.arguments.bind(schema, abi.inputs(event.record));
   OpenEvent* const outermost = outermost_operator();
   for (OpenRange& open : ranges_) {
-    if (!open.optimizer.empty() && !open.is_optimizer_noted) open.is_optimizer_noted = note_running_optimizer();
+    if (!open.optimizer.empty() && !open.is_optimizer_noted)
+      open.is_optimizer_noted = note_running_optimizer();
   }
   // This is how autograd makes the first gradient of a scalar loss.
   event.is_loss =
@@ -317,7 +318,8 @@ Surroundings Thread::surroundings_of(const OpenEvent& event) {
   }
   if (const OpenEvent* const called = outermost_operator()) {
     around.is_users_comparison = called->schema->facts.traits.use == Traits::Use::compares;
-    if (called != &event && called->schema->facts.flattens_batch) around.samples = called->arguments.leading_size();
+    if (called != &event && called->schema->facts.flattens_batch)
+      around.samples = called->arguments.leading_size();
   }
   return around;
 }
@@ -325,7 +327,8 @@ Surroundings Thread::surroundings_of(const OpenEvent& event) {
 // A subclass such as DTensor hands its operator on, with its own plain tensors in its place.
 bool Thread::updates_a_shard(const OpenEvent& event) const {
   return is_in_optimizer() && std::ranges::any_of(events(), [&](const auto& outer) {
-           return outer.get() != &event && outer->schema == event.schema && outer->arguments.writes_trainable_leaf();
+           return outer.get() != &event && outer->schema == event.schema &&
+                  outer->arguments.writes_trainable_leaf();
          });
 }
 

@@ -61,14 +61,17 @@ void note_scaler(Thunk& thunk, const Listed& listed, Origins& origins) {
 
 // Only a fusion that gives no floats is sure to have lost a NaN that it read.
 Traits::Use use_of(const Listed& listed) {
-  const auto has = [&](std::string_view opcode) { return std::ranges::count(listed.body, opcode, &Instruction::opcode) > 0; };
+  const auto has = [&](std::string_view opcode) {
+    return std::ranges::count(listed.body, opcode, &Instruction::opcode) > 0;
+  };
   const auto tests_for_nan = [](const Instruction& member) {
-    return member.opcode == "is-finite" ||
-           (member.opcode == "compare" && member.operands.size() == 2 && member.operands[0] == member.operands[1]);
+    return member.opcode == "is-finite" || (member.opcode == "compare" && member.operands.size() == 2 &&
+                                            member.operands[0] == member.operands[1]);
   };
   const auto only_moves = [](const Instruction& member) {
-    return is_one_of(member.opcode, {"parameter", "constant", "bitcast", "reshape", "transpose", "broadcast", "copy", "slice",
-                                     "dynamic-slice", "dynamic-update-slice", "concatenate", "pad", "gather", "convert", "tuple"}) ||
+    return is_one_of(member.opcode, {"parameter", "constant", "bitcast", "reshape", "transpose", "broadcast",
+                                     "copy", "slice", "dynamic-slice", "dynamic-update-slice", "concatenate",
+                                     "pad", "gather", "convert", "tuple"}) ||
            std::ranges::none_of(member.results, &Array::holds_floats);
   };
   if (std::ranges::any_of(listed.body, tests_for_nan)) return Traits::Use::tests;
@@ -100,10 +103,10 @@ void describe_fusion(Thunk& thunk, const Listed& listed, Body body, Origins& ori
   assign_lanes(thunk);
   note_scaler(thunk, listed, origins);
   if (fusion.body().decision) {
- note_decision(thunk, *fusion.body().decision);
- } else {
- thunk.traits.use = use_of(listed);
- }
+    note_decision(thunk, *fusion.body().decision);
+  } else {
+    thunk.traits.use = use_of(listed);
+  }
 
   std::vector<Origin> ranked = fusion.likeliest_first();
   ranked.push_back(thunk.origin);

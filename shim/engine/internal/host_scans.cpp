@@ -6,7 +6,8 @@ namespace nanwatch {
 namespace {
 
 void forget_if_clean(Ledger& ledger, const View& view, const Version& version) {
-  if (version.taints.empty() && version.older.empty() && !version.zeros.are_explained()) ledger.forget(view.span());
+  if (version.taints.empty() && version.older.empty() && !version.zeros.are_explained())
+    ledger.forget(view.span());
 }
 
 }  // namespace

@@ -55,7 +55,9 @@ class Regions {
 
   KernelRegions describe() {
     const std::optional<DType> moved = type_of_moved_bits();
-    const auto computes_floats = [](const Access& access) { return access.is_write && access.content == Content::floats; };
+    const auto computes_floats = [](const Access& access) {
+      return access.is_write && access.content == Content::floats;
+    };
     if (moved && std::ranges::none_of(accesses_, computes_floats)) work_.traits.use = Traits::Use::moves;
     for (const Access& access : accesses_) {
       const std::optional<Range> bound = bound_of(access);

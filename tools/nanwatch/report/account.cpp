@@ -28,9 +28,11 @@ Account account_of_event(const Incident& incident, const SiteCounts& counts) {
   const BirthEvent& birth = *incident.birth();
   const auto* const finding = std::get_if<FindingEvent>(&incident.first.body);
   if (!finding) return {&incident, headline_of(birth), whereabouts_of(birth), story_of(birth)};
-  Account account{&incident, headline_of(*finding), whereabouts_of(birth), story_of(*finding), ways_to_excuse(birth)};
+  Account account{&incident, headline_of(*finding), whereabouts_of(birth), story_of(*finding),
+                  ways_to_excuse(birth)};
   const SiteCount* const count = counts.find(birth);
-  if (count && count->site.tally.count > count->ranks.size()) account.story.section("seen", how_often(count->site.tally));
+  if (count && count->site.tally.count > count->ranks.size())
+    account.story.section("seen", how_often(count->site.tally));
   return account;
 }
 

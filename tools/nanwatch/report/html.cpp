@@ -93,9 +93,10 @@ std::string cells_of(const Story::Row& row) {
     case Story::Row::Kind::detail:
       return fmt::format("<th></th><th>{}</th><td>{}</td>", escaped(row.title), escaped(row.text));
     case Story::Row::Kind::code:
-      return fmt::format(R"(<th></th>{}<div class="site">{}</div>{}</td>)",
-                         row.title.empty() ? R"(<td colspan="2">)" : "<th>" + escaped(row.title) + "</th><td>",
-                         escaped(row.text), source_block(row.frame));
+      return fmt::format(
+          R"(<th></th>{}<div class="site">{}</div>{}</td>)",
+          row.title.empty() ? R"(<td colspan="2">)" : "<th>" + escaped(row.title) + "</th><td>",
+          escaped(row.text), source_block(row.frame));
   }
   return {};
 }

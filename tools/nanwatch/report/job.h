@@ -43,7 +43,7 @@ struct Job {
   uint64_t launches = 0;
   uint64_t checked = 0;
   uint64_t unchecked_uses = 0;
-  std::set<std::string_view> limits_reached;                          // what each means
+  std::set<std::string_view> limits_reached;  // what each means
   std::map<std::string, uint64_t> unmatched;  // in how many processes that launched work
   uint64_t working_processes = 0;
   std::map<std::pair<std::string, std::string>, uint64_t> unchecked;  // by name and reason

@@ -46,7 +46,8 @@ Story rows_on_ranks(const Job& job, const FirstCause& cause) {
 
 bool is_same_birth(const Incident& a, const Incident& b) {
   const BirthEvent &x = *a.birth(), &y = *b.birth();
-  return x.cause == y.cause && x.op == y.op && x.module == y.module && x.site.has_value() == y.site.has_value() &&
+  return x.cause == y.cause && x.op == y.op && x.module == y.module &&
+         x.site.has_value() == y.site.has_value() &&
          (!x.site || (x.site->file == y.site->file && x.site->line == y.site->line));
 }
 
@@ -75,7 +76,8 @@ std::vector<Chapter> chapters_of(const Job& job, const FirstCause& cause) {
   for (const auto& [title, incidents] : groups) {
     Chapter chapter{title};
     for (const Incident* incident : incidents) {
-      if (incident != cause.incident) chapter.accounts.push_back(account_of(*incident, job.sites, names_ranks(job)));
+      if (incident != cause.incident)
+        chapter.accounts.push_back(account_of(*incident, job.sites, names_ranks(job)));
     }
     if (!chapter.accounts.empty()) chapters.push_back(std::move(chapter));
   }
@@ -124,12 +126,15 @@ auto by_weight(const Map& map, Weight weight) {
 
 std::optional<Table> sites_table(const Job& job) {
   const std::vector<const SiteCount*> counts = job.sites.in_order();
-  const auto has_repeated = [](const SiteCount* count) { return count->site.tally.count > count->ranks.size(); };
+  const auto has_repeated = [](const SiteCount* count) {
+    return count->site.tally.count > count->ranks.size();
+  };
   if (std::ranges::none_of(counts, has_repeated)) return std::nullopt;
   Table table{"How often each site was reported", {{"as", "site", "count", "first step", "last step"}}, 2};
   for (const SiteCount* count : counts) {
     const auto& [site, ranks] = *count;
-    table.rows.push_back({site.reported_as, headline_of(site) + (names_ranks(job) ? " (" + ranks.text() + ")" : ""),
+    table.rows.push_back({site.reported_as,
+                          headline_of(site) + (names_ranks(job) ? " (" + ranks.text() + ")" : ""),
                           with_commas(site.tally.count), with_commas(site.tally.first_step),
                           with_commas(site.tally.last_step)});
   }

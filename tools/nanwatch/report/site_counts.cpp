@@ -19,8 +19,9 @@ std::string site_key_of(const LoggedSite& site) {
   const auto line = [](const std::optional<Frame>& frame) {
     return frame ? fmt::format("{}:{}", frame->file, frame->line) : "";
   };
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{} {}", site.op, site.node, line(site.site), line(site.library_site),
-                     site.module, site.cause ? name_of(*site.cause) : "", site.is_nan);
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{} {}", site.op, site.node, line(site.site),
+                     line(site.library_site), site.module, site.cause ? name_of(*site.cause) : "",
+                     site.is_nan);
 }
 
 }  // namespace
