@@ -17,6 +17,7 @@ void visit_fields(auto& json, Frame& frame) {
 void visit_operation(auto& json, LoggedOperation& operation) {
   json.always("op", operation.op);
   json.always("site", operation.site);
+  json.unless_empty("library_site", operation.library_site);
   json.unless_empty("node", operation.node);
 }
 

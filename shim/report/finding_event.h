@@ -49,8 +49,7 @@ struct BirthEvent : LoggedOperation {
   std::string symbol;    // its mangled name
   std::string outer_op;  // the operator that the user called, if `op` is buried inside it
   std::string module;
-  // These five are explained in location.h.
-  std::optional<Frame> library_site;
+  // These four are explained in location.h.
   bool is_forward_line = false;
   std::optional<Frame> forward_site;
   std::optional<Frame> compiled_call;
@@ -111,7 +110,6 @@ struct FindingEvent {
 
 // A site that was reported, and how often. As an event of its own, `repeat`, it gives the count so far.
 struct LoggedSite : LoggedOperation {
-  std::optional<Frame> library_site;
   std::string module;
   std::optional<Cause> cause;
   bool is_nan = false;

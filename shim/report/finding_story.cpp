@@ -10,6 +10,7 @@
 #include "report/samples.h"
 #include "report/vocabulary.h"
 #include "report/words.h"
+#include "stacks/ownership.h"
 
 namespace nanwatch {
 namespace {
@@ -113,17 +114,29 @@ void add_doubts(Story& story, const BirthEvent& birth) {
   }
 }
 
+// Under a trainer the user's line is the same for all, and only a model's or a loss's own line tells.
+bool has_telling_library_line(const LoggedOperation& operation) {
+  return operation.library_site && !stacks::is_framework(operation.library_site->file);
+}
+
+std::string op_and_telling_line(LoggedOperation operation) {
+  if (has_telling_library_line(operation))
+    operation.site = {std::string(stacks::installed_path(operation.library_site->file)),
+                      operation.library_site->line};
+  return op_and_line(operation);
+}
+
 void add_path(Story& story, const FindingEvent& finding) {
   const std::optional<FindingEvent::TurnToNan>& turn = finding.turned_nan;
   std::string_view title = "then";
   size_t named = 0;
   for (const LoggedOperation& hop : finding.path) {
     const bool turns = turn && turn->after_hops == named;
-    story.section(std::exchange(title, ""), (turns ? "NaN in " : "through ") + op_and_line(hop));
+    story.section(std::exchange(title, ""), (turns ? "NaN in " : "through ") + op_and_telling_line(hop));
     ++named;
   }
   if (turn && turn->after_hops >= finding.path.size()) {
-    story.section("", "later NaN in " + op_and_line(*turn));
+    story.section("", "later NaN in " + op_and_telling_line(*turn));
     ++named;
   }
   if (finding.hops > named) story.section("", "and " + count_of(finding.hops - named, "more operator"));
@@ -186,12 +199,14 @@ Story story_of(const FindingEvent& finding) {
   if (const std::optional<LoggedEscape>& escape = finding.escape) {
     story.section("escaped",
                   how_it_escaped(*escape) + (escape->site ? ", " + file_and_line(*escape->site) : ""));
+    if (has_telling_library_line(*escape)) story.library_code(*escape->library_site);
     if (escape->tensor != finding.origin.output.name) story.detail("tensor", escape->tensor);
   }
   std::string_view title = "also";
   for (const FindingEvent::OtherBirth& other : finding.also) {
-    story.section(std::exchange(title, ""), fmt::format("{} born in {} may have come the same way",
-                                                        nan_or_inf(other.is_nan), op_and_line(other)));
+    story.section(std::exchange(title, ""),
+                  fmt::format("{} born in {} may have come the same way", nan_or_inf(other.is_nan),
+                              op_and_telling_line(other)));
   }
   title = "saved";
   for (const std::string& path : finding.saved_inputs) story.section(std::exchange(title, ""), path);

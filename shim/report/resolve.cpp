@@ -47,6 +47,10 @@ bool may_be_overflow(const Birth& birth) {
                                birth.reason == Reason::unknown);
 }
 
+LoggedOperation operation_at(const WorkSite& site, const Location& location) {
+  return {actor_of(site), std::string(site.node), location.frame, location.library_frame};
+}
+
 LoggedEscape resolve_escape(const Escape& escape) {
   LoggedEscape logged{resolve_operation(escape.site)};
   logged.rule = escape.rule;
@@ -68,13 +72,13 @@ std::string actor_of(const WorkSite& site) {
 }
 
 LoggedOperation resolve_operation(const WorkSite& site) {
-  return {actor_of(site), std::string(site.node), locate(site).frame};
+  return operation_at(site, locate(site));
 }
 
 BirthEvent resolve_birth(const Birth& birth, int stack_height) {
   const WorkSite& site = birth.site;
   Location location = locate(site);
-  BirthEvent event{{actor_of(site), std::string(site.node), location.frame}};
+  BirthEvent event{operation_at(site, location)};
   event.cause = birth.cause;
   event.phase = site.phase;
   event.step = site.step;
@@ -86,7 +90,6 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
   event.symbol = site.kernel;
   event.outer_op = outermost_operator(site);
   event.module = std::move(location.module);
-  event.library_site = std::move(location.library_frame);
   event.is_forward_line = location.is_forward_line;
   event.forward_site = std::move(location.forward_site);
   event.compiled_call = std::move(location.compiled_call);
@@ -143,8 +146,7 @@ LoggedSite resolve_site(const ToldSite& site) {
   constexpr const char* kEventNames[] = {"birth", "warning", "finding"};  // by verdict
   const Birth& birth = *site.first;
   const Location location = locate(birth.site);
-  return {{actor_of(birth.site), std::string(birth.site.node), location.frame},
-          location.library_frame,
+  return {operation_at(birth.site, location),
           location.module,
           birth.cause,
           birth.kinds.nan,

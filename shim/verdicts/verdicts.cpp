@@ -77,8 +77,9 @@ SiteLists Verdicts::close(const std::vector<SiteBirths>& births) {
     } else if (born != merged.end()) {
       const ToldSite harmless{site.told.number, born->second.first, Verdict::ignore, born->second.tally};
       if (site.is_birth_told && !stops()) lists.told.push_back(harmless);
-      if (!born->second.is_routine && !site.excuse.covers_any() && !site.is_ignored)
-        lists.lingering.push_back(harmless);
+      const bool is_dismissed = site.excuse.covers_any() || site.is_ignored;
+      lists.has_routine_births |= is_dismissed && !site.excuse.covers(std::nullopt);
+      if (!born->second.is_routine && !is_dismissed) lists.lingering.push_back(harmless);
     }
   }
   for (std::vector<ToldSite>* list : {&lists.told, &lists.lingering})

@@ -19,7 +19,10 @@ WORDS = {
     "fsdp2_weights": ["written to a parameter"],
     "integer_divisor": ["cause    0/0"],
     "library_line": ["library  transformers/loss/loss_utils.py:", "loss = loss / num_items_in_batch"],
-    "t5_generate_fp16": ["module   encoder.block.1.layer.1.DenseReluDense.wo", "t5/modeling_t5.py:"],
+    "t5_generate_fp16": [
+        "module   encoder.block.1.layer.1.DenseReluDense.wo",
+        "through aten::add (transformers/models/t5/modeling_t5.py:",
+    ],
 }
 # Of the healthy ones, those that get a warning.
 WARNED = {"skip_first_batch"}

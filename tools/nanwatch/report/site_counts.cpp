@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kMostSitesCounted = 1000;
 
 LoggedSite site_of(const BirthEvent& birth) {
-  return {birth, birth.library_site, birth.module, birth.cause, birth.is_nan, birth.likely_cause};
+  return {birth, birth.module, birth.cause, birth.is_nan, birth.likely_cause};
 }
 
 std::string site_key_of(const LoggedSite& site) {
