@@ -98,7 +98,9 @@ SuppressionList parse_suppressions(std::string_view text, std::string_view name)
     return {.problems = {"the suppressions file " + std::string(name) + " is not UTF-8 text"}};
   remove_prefix(text, kByteOrderMark);
   SuppressionList list;
-  std::istringstream lines{std::string(text)};
+  std::string contents(text);
+  if (text.find('\n') == std::string_view::npos) std::ranges::replace(contents, '\r', '\n');
+  std::istringstream lines(contents);
   int number = 0;
   for (std::string line; std::getline(lines, line);) {
     Suppression entry{.origin = std::string(name) + ":" + std::to_string(++number)};

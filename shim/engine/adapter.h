@@ -81,8 +81,9 @@ class Adapter {
   // reads these bytes of a device.
   virtual void annotate_upload(Range /*bytes*/, WorkSite& /*site*/) {}
   virtual void annotate_download(Range /*bytes*/, WorkSite& /*site*/) {}
-  // Adds the tensors of the program's models and optimizers. It may be called on any thread, with no GIL.
-  virtual void list_state(std::vector<StateTensor>& /*tensors*/) {}
+  // Adds the tensors of the program's models and optimizers, and perhaps of what it is saving.
+  // It may be called on any thread, with no GIL.
+  virtual void list_state(std::vector<StateTensor>& /*tensors*/, bool /*with_checkpoints*/) {}
 
   // Whether an allocation that failed with this stack came from the framework's own allocator, which retries,
   // and calls FailedAllocations::on_cache_exhausted() when it gives up.

@@ -1,6 +1,7 @@
 #include "engine/results.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -37,8 +38,8 @@ struct Results::Outputs {
   FailureLog failure_log;
   std::atomic<bool> is_publishing = false;
   std::atomic<bool> has_closed = false;
-  std::atomic<bool> wants_stop = false;  // it is set once the report is out
-  std::atomic<bool> are_stops_held = false;
+  std::atomic<bool> wants_stop = false;    // it is set once the report is out
+  std::atomic<pid_t> holder_of_stops = 0;  // a forked child has no test runner to tell
   std::atomic<uint64_t> guilty_sequence = 0;
   std::atomic<int> guilty_thread = 0;
 };
@@ -122,8 +123,7 @@ void Results::resume() {
 void Results::hold_stops(bool are_held) {
   publish();
   const auto teller = outputs_->teller.lock();
-  if (outputs_->are_stops_held.exchange(are_held)) teller->verdicts.resume();
-  teller->reporter.set_stops_held(are_held);
+  if (outputs_->holder_of_stops.exchange(are_held ? getpid() : 0) != 0) teller->verdicts.resume();
 }
 
 Records& Results::records() {
@@ -206,11 +206,15 @@ bool Results::publish(bool is_on_programs_thread, bool is_ending) {
   });
 
   const Finding* stop = nullptr;
+  std::vector<Judgement*> in_full;
   for (Telling& telling : tellings) {
     auto* const judgement = std::get_if<Judgement>(&telling);
-    if (judgement && judgement->is_told_in_full) outputs_->state.name_tensors(*judgement);
-    if (judgement && judgement->stops && !outputs_->are_stops_held) stop = &judgement->finding;
+    if (!judgement || !judgement->is_told_in_full) continue;
+    in_full.push_back(judgement);
+    judgement->is_held = judgement->stops && outputs_->holder_of_stops == getpid();
+    if (judgement->stops && !judgement->is_held) stop = &judgement->finding;
   }
+  outputs_->state.name_tensors(in_full);
   // What the program printed before belongs above the report.
   if (stop && is_on_programs_thread && !tracker_.config().raise) flush_program_output(true);
   if (!tellings.empty()) {

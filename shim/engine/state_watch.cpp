@@ -51,48 +51,14 @@ bool may_have_changed(const Tables& tables, const StateTensor& tensor) {
   return !tensor.is_on_host && std::ranges::any_of(tables.ledger.pieces(tensor.view.span()), is_doubtful);
 }
 
-}  // namespace
-
-bool StateWatch::is_due(const Tables& tables) const {
-  const uint64_t sighting = tables.judge.last_sighting();
-  return sighting != 0 && looked_at_ < sighting + kWorkToSettle &&
-         Clock::duration(time_spent_) < kTimeAllowed + (Clock::now() - start_) / kRunTimePerTimeSpent;
-}
-
-void StateWatch::look(bool is_last) {
-  uint64_t now = 0;
-  {
-    const auto tables = tracker_.lock();
-    if (is_last ? tables->judge.last_sighting() == 0 : !is_due(*tables)) return;
-    // Work that is yet to be judged may bear something, and is then looked for again.
-    now = tables->judge.submitted();
-    looked_at_ = tables->awaits_results() || !tables->batch.is_empty() ? tables->judge.last_sighting() : now;
-  }
-  const Clock::time_point start = Clock::now();
-  const std::vector<StateTensor> tensors = list_tensors();
-  const auto tables = tracker_.lock();
-  for (const StateTensor& tensor : tensors) {
-    if (tensor.state == Output::State::none) continue;
-    // On the CPU there is a look after each operator, and not only where the program waits.
-    const uint64_t settled =
-        std::clamp(tables->judge.last_download(), now - std::min(now, kWorkToSettle), now);
-    const uint64_t written_by = tensor.is_on_host && !is_last ? settled : now;
-    tables->judge.judge_state(tensor, taints_in(*tables, tensor, written_by),
-                              is_last && !may_have_changed(*tables, tensor));
-  }
-  time_spent_ += (Clock::now() - start).count();
-}
-
-void StateWatch::name_tensors(Judgement& judgement) {
+void name_among(std::span<const StateTensor> tensors, const Tables& tables, uint64_t now,
+                Judgement& judgement) {
   const Finding& finding = judgement.finding;
-  const uint64_t now = tracker_.lock()->judge.submitted();
-  const std::vector<StateTensor> tensors = list_tensors();
-  const auto tables = tracker_.lock();
   const auto name_of = [&](const View& view, bool may_be_saved) {
     const auto holds_it = [&](const StateTensor& tensor) {
       if (!tensor.view.span().overlaps(view.span()) || (tensor.state == Output::State::none && !may_be_saved))
         return false;
-      return std::ranges::count(taints_in(*tables, tensor, now), finding.taint.birth, &Taint::birth) > 0;
+      return std::ranges::count(taints_in(tables, tensor, now), finding.taint.birth, &Taint::birth) > 0;
     };
     const auto tensor = std::ranges::find_if(tensors, holds_it);
     return tensor == tensors.end() ? std::string() : tensor->name;
@@ -107,9 +73,52 @@ void StateWatch::name_tensors(Judgement& judgement) {
   if (same != tensors.end()) judgement.escape_tensor = same->name;
 }
 
-std::vector<StateTensor> StateWatch::list_tensors() const {
+}  // namespace
+
+bool StateWatch::is_due(const Tables& tables) const {
+  const uint64_t sighting = tables.judge.last_sighting();
+  return sighting != 0 && looked_at_ < sighting + kWorkToSettle &&
+         Clock::duration(time_spent_) < kTimeAllowed + (Clock::now() - start_) / kRunTimePerTimeSpent;
+}
+
+void StateWatch::look(bool is_last) {
+  uint64_t now = 0;
+  {
+    const auto tables = tracker_.lock();
+    const uint64_t sighting = tables->judge.last_sighting();
+    if (is_last ? settled_sighting_.exchange(sighting) == sighting : !is_due(*tables)) return;
+    // Work that is yet to be judged may bear something, and is then looked for again.
+    now = tables->judge.submitted();
+    looked_at_ = tables->awaits_results() || !tables->batch.is_empty() ? tables->judge.last_sighting() : now;
+  }
+  const std::vector<StateTensor> tensors = list_tensors(false);
+  const auto tables = tracker_.lock();
+  for (const StateTensor& tensor : tensors) {
+    // On the CPU there is a look after each operator, and not only where the program waits.
+    const uint64_t settled =
+        std::clamp(tables->judge.last_download(), now - std::min(now, kWorkToSettle), now);
+    const uint64_t written_by = tensor.is_on_host && !is_last ? settled : now;
+    tables->judge.judge_state(tensor, taints_in(*tables, tensor, written_by),
+                              is_last && !may_have_changed(*tables, tensor));
+  }
+}
+
+void StateWatch::name_tensors(std::span<Judgement* const> judgements) {
+  if (judgements.empty()) return;
+  const uint64_t now = tracker_.lock()->judge.submitted();
+  const std::vector<StateTensor> tensors =
+      list_tensors(std::ranges::any_of(judgements, [](const Judgement* judgement) {
+        return judgement->finding.escape && judgement->finding.escape->rule == Rule::checkpoint;
+      }));
+  const auto tables = tracker_.lock();
+  for (Judgement* judgement : judgements) name_among(tensors, *tables, now, *judgement);
+}
+
+std::vector<StateTensor> StateWatch::list_tensors(bool with_checkpoints) {
+  const Clock::time_point start = Clock::now();
   std::vector<StateTensor> tensors;
-  for (Adapter* adapter : adapters_) adapter->list_state(tensors);
+  for (Adapter* adapter : adapters_) adapter->list_state(tensors, with_checkpoints);
+  time_spent_ += (Clock::now() - start).count();
   return tensors;
 }
 

@@ -22,22 +22,23 @@ class StateWatch {
   StateWatch(Tracker& tracker, Adapters adapters) : tracker_(tracker), adapters_(adapters) {}
 
   bool is_due(const Tables& tables) const;
-  // Hands what it finds to the judge. The last look, as the program ends, is taken whatever it costs.
+  // Hands what it finds to the judge. The last look, as a program or a test ends, is taken whatever it costs.
   void look(bool is_last);
 
-  // Fills in the names of the tensors that the finding concerns.
-  void name_tensors(Judgement& judgement);
+  // Fills in the names of the tensors that the findings concern.
+  void name_tensors(std::span<Judgement* const> judgements);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::vector<StateTensor> list_tensors() const;
+  std::vector<StateTensor> list_tensors(bool with_checkpoints);
 
   Tracker& tracker_;
   Adapters adapters_;
   const Clock::time_point start_ = Clock::now();
   std::atomic<Clock::rep> time_spent_ = 0;
-  std::atomic<uint64_t> looked_at_ = 0;  // how much work had been enqueued at the last look
+  std::atomic<uint64_t> looked_at_ = 0;         // how much work had been enqueued at the latest look
+  std::atomic<uint64_t> settled_sighting_ = 0;  // the judge's, at the latest look that was a last one
 };
 
 }  // namespace nanwatch

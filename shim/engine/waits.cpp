@@ -39,13 +39,13 @@ void Waits::on_work_done(std::string_view function, CUresult status) {
   on_work_done();
 }
 
-void Waits::wait_for(const StreamRef& stream) {
+void Waits::wait_for(const StreamRef& stream, std::string_view name) {
   tracker_.flush_batch();
   const ContextScope current(tracker_.driver(), stream.context_handle());
   const uint64_t time = now();
   const CUresult status = tracker_.driver().cuStreamSynchronize_fn(stream.handle());
   if (status == CUDA_SUCCESS) note_finished(stream.key(), time);
-  on_work_done("the wait that --sync adds", status);
+  on_work_done(name, status);
 }
 
 }  // namespace nanwatch

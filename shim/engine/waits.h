@@ -29,7 +29,7 @@ class Waits {
   void on_work_done(std::string_view function, CUresult status);
 
   // A wait of our own, followed by on_work_done().
-  void wait_for(const StreamRef& stream);
+  void wait_for(const StreamRef& stream, std::string_view name = "the wait that --sync adds");
 
  private:
   Tracker& tracker_;

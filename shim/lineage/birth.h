@@ -104,7 +104,7 @@ struct Magnitude {
 struct Fate {
   uint64_t first_test = 0;  // the sequence number of the first work that tested for them, as isnan does
   bool was_given_to_scaler = false;  // among the gradients that it checks
-  bool has_escaped = false;          // by any rule
+  bool has_escaped = false;          // by a rule that tells of harm
   uint64_t last_arithmetic =
       0;  // the sequence number of the last work that computed with them and spread them
   Verdict verdict_in_state = Verdict::ignore;  // the gravest that the state rule has given

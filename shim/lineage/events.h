@@ -33,6 +33,7 @@ enum class Doubt : uint8_t {
   may_be_mask,
   only_inf,
   not_yet_used,
+  follows_raise,  // damage to state, which lasts when the program catches the error of an earlier finding
 };
 
 // The first birth at a site.

@@ -26,6 +26,12 @@ bool is_undecided(const Output& output) {
          version.arrival->cause == Cause::unknown;
 }
 
+// Saving a sentinel does no harm, and neither does what the user has said should not stop the run.
+bool is_harm_unless_excused(Rule rule, const Config& config) {
+  return config.rules[static_cast<size_t>(rule)].value_or(
+             rule == Rule::checkpoint ? Verdict::warn : Verdict::stop) == Verdict::stop;
+}
+
 }  // namespace
 
 void Judge::run() {
@@ -142,7 +148,7 @@ void Judge::charge(std::vector<Finding> findings) {
     Fate& fate = finding.taint.birth->fate;
     if (finding.escape && finding.escape->rule == Rule::state) {
       fate.verdict_in_state = std::max(fate.verdict_in_state, finding.verdict());
-    } else {
+    } else if (finding.escape && is_harm_unless_excused(finding.escape->rule, config_)) {
       fate.has_escaped = true;
     }
   }

@@ -36,6 +36,8 @@ std::string_view why_it_goes_on(Doubt doubt) {
       return "since the Inf may be a mask, or the end of a table";
     case Doubt::only_inf:
       return "since the program may clamp the result";
+    case Doubt::follows_raise:
+      return "since the program is given one error for all that this wait has found";
     case Doubt::not_yet_used:
       return "since nothing has been computed from it yet";
   }
@@ -56,19 +58,20 @@ std::string skip_option(std::string what) {
 
 }  // namespace
 
-std::string next_step(const Judgement& judgement, const Config& config, bool is_held) {
+std::string next_step(const Judgement& judgement, const Config& config) {
   const Finding& finding = judgement.finding;
   if (finding.doubt != Doubt::none) {
     std::string text = fmt::format("The run goes on, {}.", why_it_goes_on(finding.doubt));
-    if (finding.doubt != Doubt::by_option && config.mode == DebugMode::check_and_abort)
+    if (finding.doubt != Doubt::by_option && finding.doubt != Doubt::follows_raise &&
+        config.mode == DebugMode::check_and_abort)
       text += fmt::format(" To stop here: --rule {}=stop", name_of(finding.escape->rule));
     return text + "\n";
   }
   if (!judgement.stops) return {};
   std::string text =
-      is_held ? "The test fails."
-              : (config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus)) +
-                    " To keep going: --mode CHECK_NAN_INF.";
+      judgement.is_held ? "It is left to the test runner."
+                        : (config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus)) +
+                              " To keep going: --mode CHECK_NAN_INF.";
   const WorkSite& site = finding.taint.birth->site;
   if (site.is_unsampled)
     text += fmt::format(" To find its line: --steps {}- without --every",

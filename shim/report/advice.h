@@ -10,8 +10,8 @@
 
 namespace nanwatch {
 
-// Empty if the run goes on as it was asked to. `is_held` if a test runner takes the stop.
-std::string next_step(const Judgement& judgement, const Config& config, bool is_held);
+// Empty if the run goes on as it was asked to.
+std::string next_step(const Judgement& judgement, const Config& config);
 
 // For the births that were not seen to do harm. Empty if none was computed, since only those can stop a run.
 std::string way_to_stop_at_birth(const SiteLists& lists);

@@ -23,6 +23,7 @@ struct Judgement {
   bool is_told_in_full = false;  // or else it only adds to its site's count
   bool is_in_new_step = false;   // for its site
   bool stops = false;
+  bool is_held = false;  // a test runner takes the stop, so that it ends no process
   // What the program calls the tensor that it was born in, and the one that it escaped into.
   std::string origin_tensor;
   std::string escape_tensor;

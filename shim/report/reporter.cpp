@@ -76,13 +76,11 @@ void Reporter::tell(const Judgement& judgement) {
   events_.write(event);
 
   const std::string headline = with_rank(headline_of(event));
-  std::string report =
-      fmt::format("nanwatch: {}{}\n\n{}\n{}", event.is_warning ? "warning: " : "", headline,
-                  text_of(story_of(event), source_line), next_step(judgement, config_, are_stops_held_));
+  std::string report = fmt::format("nanwatch: {}{}\n\n{}\n{}", event.is_warning ? "warning: " : "", headline,
+                                   text_of(story_of(event), source_line), next_step(judgement, config_));
   for (const std::string& way : ways_to_excuse(event.origin)) report += way + "\n";
   const LoggedSite& site = sites_[judgement.site.number] = resolve_site(judgement.site);
-  records_.add(judgement.site.number,
-               {event, site, headline, report, judgement.stops, judgement.stops && are_stops_held_});
+  records_.add(judgement.site.number, {event, site, headline, report, judgement.stops, judgement.is_held});
   if (judgement.stops) {
     workers_.write(line_for(birth));
     print_report(format_paddle_line(line_for(birth)) + "\n" + report);

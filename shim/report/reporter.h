@@ -21,8 +21,6 @@ class Reporter {
 
   void publish(const Telling& telling);
   void close(Summary summary);
-  // Whether a test runner takes the stops, so that they end no process.
-  void set_stops_held(bool are_held) { are_stops_held_ = are_held; }
 
   EventLog& events() { return events_; }
 
@@ -46,7 +44,6 @@ class Reporter {
   uint64_t warnings_ = 0;
   std::map<const char*, uint64_t> bad_lines_;  // by operator
   uint64_t repeats_left_out_ = 0;
-  bool are_stops_held_ = false;
 };
 
 }  // namespace nanwatch

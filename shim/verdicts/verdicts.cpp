@@ -31,7 +31,8 @@ std::vector<Telling> Verdicts::hear(std::vector<LineageEvent> events) {
     if (auto* const measured = std::get_if<Measured>(&event)) {
       if (is_told(*measured)) tellings.emplace_back(std::move(*measured));
     } else if (has_stopped_) {
-      continue;
+      if (std::optional<Judgement> damage = damage_after_raise(std::move(event)))
+        tellings.emplace_back(*std::move(damage));
     } else if (auto* const born = std::get_if<Born>(&event)) {
       if (is_told(*born)) tellings.emplace_back(std::move(*born));
     } else if (std::optional<Finding> finding = gravest_of(std::get<Charge>(std::move(event)))) {
@@ -148,6 +149,20 @@ std::optional<Finding> Verdicts::gravest_of(Charge charge) {
   return gravest;
 }
 
+// The state rule tells of a value only once, so it must not be lost among what follows from a finding.
+std::optional<Judgement> Verdicts::damage_after_raise(LineageEvent event) {
+  auto* const charge = std::get_if<Charge>(&event);
+  if (!config_.raise || !charge) return std::nullopt;
+  std::erase_if(charge->findings, [](const Finding& finding) {
+    return !finding.escape || finding.escape->rule != Rule::state ||
+           finding.escape->state == Output::State::gradient;
+  });
+  std::optional<Finding> finding = gravest_of(std::move(*charge));
+  if (!finding) return std::nullopt;
+  finding->doubt = Doubt::follows_raise;
+  return record(*std::move(finding));
+}
+
 // Nothing if it is neither news nor one more time.
 std::optional<Judgement> Verdicts::record(Finding finding) {
   const Birth& birth = *finding.taint.birth;
@@ -163,11 +178,11 @@ std::optional<Judgement> Verdicts::record(Finding finding) {
                          std::exchange(site.last_counted, birth.sequence) != birth.sequence;
   const bool is_in_new_step = site.told.tally.last_step != birth.site.step;
   if (is_repeat) site.told.tally.add(birth.site.step);
-  const bool is_first =
-      verdict >= site.told.verdict && site.verdicts_told.emplace(verdict, birth.site.program).second;
+  const bool is_first = (verdict >= site.told.verdict || finding.doubt == Doubt::follows_raise) &&
+                        site.verdicts_told.emplace(verdict, birth.site.program).second;
   if (!site.told.first) site.told.first = finding.taint.birth;
   site.told.verdict = std::max(site.told.verdict, verdict);
-  has_stopped_ = is_stop;
+  has_stopped_ |= is_stop;
   if (!is_first && !is_repeat && !is_stop) return std::nullopt;
   return Judgement{std::move(finding), site.told, is_first || is_stop, is_in_new_step, is_stop};
 }

@@ -50,6 +50,7 @@ class Verdicts {
   Verdict weigh(Finding& finding);
   bool is_handled_on_host(const WorkSite& reader);
   std::optional<Finding> gravest_of(Charge charge);
+  std::optional<Judgement> damage_after_raise(LineageEvent event);
   std::optional<Judgement> record(Finding finding);
   bool stops() const { return config_.mode == DebugMode::check_and_abort; }
 

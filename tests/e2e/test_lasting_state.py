@@ -41,6 +41,7 @@ def test_cpu_tensors_are_state_too(script):
     "name",
     [
         "bounds_masks_and_sentinels",
+        "broadcast_buffer_beside_a_guarded_nan",
         "filled_after_the_move",
         "buffer_mended_at_once",
         "transforms_of_every_kind",
@@ -59,6 +60,11 @@ def test_a_nan_that_is_saved_is_warned_of_by_its_name_in_the_checkpoint(script, 
     warning = run.event("warning")
     assert run.status == 0 and place(warning["origin"]["site"]) == tagged(PROGRAM, "saved")
     assert (warning["escape"]["rule"], warning["escape"]["tensor"]) == ("checkpoint", tensor)
+
+
+def test_saving_a_sentinel_never_makes_a_stop_of_it(script):
+    run = script(PROGRAM, "sentinels_in_use_and_saved")
+    assert (run.status, run.events("finding")) == (0, []), run.stderr
 
 
 def test_a_loss_that_no_backward_pass_follows_is_a_finding_at_the_end(script):

@@ -40,7 +40,7 @@ def test_a_site_that_repeats_is_counted_with_its_steps(watch):
     # As if it had been killed.
     (log,) = run.logs.glob("*.jsonl")
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
-    assert re.search(r"finding +NaN born in aten::log .* 3 +3 +10\n", report(run.logs).stdout)
+    assert re.search(r"finding +aten::log .* 3 +3 +10\n", report(run.logs).stdout)
 
 
 def test_two_layers_at_one_line_are_two_sites(watch):
@@ -81,6 +81,25 @@ def test_raise_comes_before_the_optimizer_writes(script, name):
 def test_raise_leaves_a_gradient_that_will_not_be_applied(script, name):
     run = script(PROGRAM, name, "--raise")
     assert (run.status, run.stdout, run.events("finding")) == (0, "[]\nok\n", []), run.stderr
+
+
+def test_damage_that_outlasts_a_caught_error_is_warned_of(script):
+    run = script(PROGRAM, "buffer_spoilt_with_the_loss", "--raise")
+    assert run.stdout == "loss\nok\n" and run.event("warning")["escape"]["tensor"] == "seen"
+
+
+def test_a_tests_forked_worker_is_stopped_since_no_test_runner_hears_it(watch, tmp_path):
+    skip_without("pytest")
+    (tmp_path / "test_forks.py").write_text("""if True:
+        import multiprocessing, torch
+        def test_worker():
+            torch.ones(1).sum()
+            worker = multiprocessing.get_context("fork").Process(target=lambda: (-torch.ones(1)).log().item())
+            worker.start()
+            worker.join()
+            assert worker.exitcode == 65""")
+    run = watch([PYTHON, "-m", "pytest", "-p", "no:cacheprovider"], "--devices", "cpu", cwd=tmp_path)
+    assert run.status == 0 and "1 passed" in run.stdout
 
 
 def test_the_example_sends_its_findings_to_tensorboard(watch, tmp_path):

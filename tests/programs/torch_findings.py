@@ -76,6 +76,19 @@ def skipped_by_a_scaler():
     count_skipped(take_step, optimizer)
 
 
+def buffer_spoilt_with_the_loss():
+    model = torch.nn.Linear(1, 1)
+    model.register_buffer("seen", torch.zeros(1))
+    model.cuda()
+    batch = gpu([-1.0]).log()
+    model.seen = batch * 0.1
+    try:
+        model(batch).sum().backward()
+        torch.cuda.synchronize()
+    except FloatingPointError as error:
+        print(error.finding["escape"]["rule"])
+
+
 def asked_and_called_back():
     calls = []
     assert nanwatch.findings() == []

@@ -110,6 +110,23 @@ def bounds_masks_and_sentinels():
     assert model.last_seen.isnan()
 
 
+def sentinels_in_use_and_saved():
+    model = Normaliser()
+    model.register_buffer("limits", torch.tensor([1.0, math.nan]))
+    model.to(DEVICE)
+    excess = torch.where(model.limits.isnan(), 0, on_device([2.0, 2.0]) - model.limits)
+    torch.save(model.state_dict(), io.BytesIO())
+    assert excess.sum().item() == 1
+
+
+def broadcast_buffer_beside_a_guarded_nan():
+    model = Normaliser().to(DEVICE)
+    model.register_buffer("bias", on_device([0.0]).expand(1 << 20))
+    zeros = on_device([0.0, 0.0])
+    ratio = zeros / zeros
+    assert model(ratio.nan_to_num(1)).sum().item() == 2
+
+
 def filled_after_the_move():
     model = nn.Linear(2, 1)
     model.weight.data.fill_(math.nan)  # as memory that was never written may be

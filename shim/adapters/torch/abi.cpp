@@ -194,12 +194,13 @@ TensorImpl* Abi::unwrapped(TensorImpl* tensor) const {
          is_one_of(class_of(tensor), {"N2at9functorch13TensorWrapperE", "N2at9functorch17BatchedTensorImplE",
                                       "N2at23FunctionalTensorWrapperE", "N2at17BatchedTensorImplE"})) {
     if (value_offset == 0) {
-      constexpr size_t kRestOfPlainPart = 64;
-      const void* const rest = reinterpret_cast<const std::byte*>(tensor) + offsets_.extent;
+      constexpr size_t kRestOfPlainPart = 40;
+      const size_t start = offsets_.extent + sizeof(Extent);
+      const void* const rest = reinterpret_cast<const std::byte*>(tensor) + start;
       std::optional<size_t> found = find_member(rest, kRestOfPlainPart, "N3c1010TensorImplE");
       if (!found) found = find_member(rest, kRestOfPlainPart, "N2at");
       if (!found) break;
-      value_offset = offsets_.extent + *found;
+      value_offset = start + *found;
     }
     tensor = field_at<TensorImpl*>(tensor, value_offset);
   }
@@ -253,7 +254,7 @@ uint64_t Abi::tensor_behind(uint64_t python_object) const {
 
 Tensor Abi::inspect_from_afar(uint64_t tensor) const {
   const std::optional<Extent> extent = safe_read<Extent>(tensor + offsets_.extent);
-  if (offsets_.extent == 0 || !extent || extent->numel <= 0) return {};
+  if (offsets_.extent == 0 || !extent || extent->numel <= 0 || extent->rank > Extent::kMaxRank) return {};
   const auto* const known = std::ranges::find(dtype_codes_, extent->dtype);
   if (known == dtype_codes_.end() || (extent->device != kCpuDevice && extent->device != kCudaDevice))
     return {};
@@ -261,8 +262,11 @@ Tensor Abi::inspect_from_afar(uint64_t tensor) const {
   const uint64_t data = safe_read<uint64_t>(storage + offsets_.data).value_or(0);
   if (data == 0) return {};
   const auto dtype = static_cast<DType>(known - dtype_codes_.begin());
-  return {extent->device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats,
-          View::dense(data + extent->storage_offset * info(dtype).bytes, dtype, extent->numel)};
+  const std::optional<View> view = View::strided(data + extent->storage_offset * info(dtype).bytes, dtype,
+                                                 std::span(extent->sizes).first(extent->rank),
+                                                 std::span(extent->strides).first(extent->rank));
+  if (!view || !view->is_dense()) return {};
+  return {extent->device == kCudaDevice ? Tensor::Kind::floats : Tensor::Kind::host_floats, *view};
 }
 
 bool Abi::is_trainable_leaf(TensorImpl* tensor) const {

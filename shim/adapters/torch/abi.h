@@ -109,7 +109,7 @@ class Abi {
 
   // The address of the plain tensor that a Python object stands for, or 0.
   uint64_t tensor_behind(uint64_t python_object) const;
-  // Its floats, taken as dense. Of no concern if it has none, or no memory of its own.
+  // Of no concern unless it has floats in memory of its own, with no gaps between them.
   Tensor inspect_from_afar(uint64_t tensor) const;
 
  private:
@@ -161,6 +161,11 @@ class Abi {
 
   // Neighbouring members of a TensorImpl.
   struct Extent {
+    static constexpr size_t kMaxRank = 5;  // with more, the sizes and strides lie elsewhere
+
+    uint64_t rank = 0;
+    std::array<int64_t, kMaxRank> sizes{};
+    std::array<int64_t, kMaxRank> strides{};
     int64_t storage_offset = 0;
     int64_t numel = 0;
     uint16_t dtype = 0;

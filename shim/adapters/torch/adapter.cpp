@@ -49,7 +49,9 @@ class TorchAdapter final : public Adapter {
     if (Thread::if_active() && note_checkpoint_being_saved()) site.checkpoint = Checkpoint::saving;
   }
 
-  void list_state(std::vector<StateTensor>& tensors) override { torch::list_state(tensors); }
+  void list_state(std::vector<StateTensor>& tensors, bool with_checkpoints) override {
+    torch::list_state(tensors, with_checkpoints);
+  }
 
   bool retries_allocation(StackId stack) override { return passes_through(stack, "libc10_cuda"); }
 

@@ -174,7 +174,8 @@ class Calibration {
   void find_extent(int32_t dtype) {
     for (size_t offset = 0; offset < 2 * kObjectBytes; offset += sizeof(uint64_t)) {
       const auto extent = safe_read<Abi::Extent>(address_of(target_) + offset);
-      if (extent && extent->storage_offset == 0 && extent->numel == 4 && extent->dtype == dtype &&
+      if (extent && extent->rank == 1 && extent->sizes[0] == 4 && extent->strides[0] == 1 &&
+          extent->storage_offset == 0 && extent->numel == 4 && extent->dtype == dtype &&
           extent->device == kCpuDevice) {
         abi_->offsets_.extent = offset;
         return;

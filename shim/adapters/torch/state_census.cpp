@@ -31,14 +31,15 @@ class Census {
  public:
   explicit Census(const stacks::PythonLayout& layout) : heap_(layout) {}
 
-  std::vector<StateTensor> take() {
+  std::vector<StateTensor> take(bool with_checkpoints) {
     std::vector<StateHolder> holders = stacks::state_holders();
     // An optimizer's state is named after the models' parameters.
     std::ranges::stable_sort(holders, {}, &StateHolder::kind);
     for (const auto [object, type, kind] : holders) {
       if (kind == StateHolder::Kind::model) add_model(object);
       if (kind == StateHolder::Kind::optimizer) add_optimizer(object);
-      if (kind == StateHolder::Kind::checkpoint) add_contents(object, State::none, "", kMaxContainerDepth);
+      if (kind == StateHolder::Kind::checkpoint && with_checkpoints)
+        add_contents(object, State::none, "", kMaxContainerDepth);
     }
     return std::move(tensors_);
   }
@@ -143,10 +144,10 @@ bool is_saving(const stacks::PythonFrame& frame) {
 
 }  // namespace
 
-void list_state(std::vector<StateTensor>& tensors) {
+void list_state(std::vector<StateTensor>& tensors, bool with_checkpoints) {
   const stacks::PythonRuntime* const python = stacks::python_runtime();
   if (!Abi::is_calibrated() || !python || !python->layout || !python->is_initialized()) return;
-  std::ranges::move(Census(*python->layout).take(), std::back_inserter(tensors));
+  std::ranges::move(Census(*python->layout).take(with_checkpoints), std::back_inserter(tensors));
 }
 
 bool note_running_optimizer() {

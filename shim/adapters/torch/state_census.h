@@ -8,7 +8,7 @@
 
 namespace nanwatch::torch {
 
-void list_state(std::vector<StateTensor>& tensors);
+void list_state(std::vector<StateTensor>& tensors, bool with_checkpoints);
 
 // Notes the optimizer whose step is running on this thread. False if none is found.
 bool note_running_optimizer();

@@ -4,6 +4,7 @@
 
 #include "adapters/python_patches.h"
 #include "adapters/torch/abi.h"
+#include "base/of_this_thread.h"
 #include "config/load.h"
 #include "engine/sites.h"
 #include "engine/waits.h"
@@ -44,7 +45,7 @@ void judge_updates(Engine& engine, int device, std::span<const Update> updates) 
                             .allows_batching = true,
                             .parameter_address = abi.inspect(parameter).view.address});
   }
-  if (!is_on_cpu) engine.waits().wait_for(stream);
+  if (!is_on_cpu) engine.waits().wait_for(stream, "the wait that --raise adds");
 }
 
 Object judge_gradients(Object /*self*/, Object arguments) {
@@ -52,7 +53,9 @@ Object judge_gradients(Object /*self*/, Object arguments) {
   int device = 0;
   Object pairs = nullptr;
   if (!parse(arguments, "iO", &device, &pairs)) return nullptr;
-  std::vector<Update> updates(std::max<ssize_t>(python<ssize_t>("PyList_Size", pairs), 0));
+  // Python may end this thread as it takes the GIL back, and no destructor may be pending then.
+  auto& updates = of_this_thread<std::vector<Update>>();
+  updates.resize(std::max<ssize_t>(python<ssize_t>("PyList_Size", pairs), 0));
   for (ssize_t at = 0; at < std::ssize(updates); ++at) {
     if (!parse(python("PyList_GetItem", pairs, at), "KK", &updates[at].gradient, &updates[at].parameter))
       return nullptr;

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "base/log.h"
-#include "report/finding_story.h"
 #include "report/summary.h"
 #include "report/words.h"
 #include "tools/nanwatch/report/first_cause.h"
@@ -130,11 +129,14 @@ std::optional<Table> sites_table(const Job& job) {
     return count->site.tally.count > count->ranks.size();
   };
   if (std::ranges::none_of(counts, has_repeated)) return std::nullopt;
-  Table table{"How often each site was reported", {{"as", "site", "count", "first step", "last step"}}, 2};
+  Table table{"How often each site was reported",
+              {{"reported as", "site", "module and library", "ranks", "count", "first step", "last step"}},
+              4};
   for (const SiteCount* count : counts) {
     const auto& [site, ranks] = *count;
-    table.rows.push_back({site.reported_as,
-                          headline_of(site) + (names_ranks(job) ? " (" + ranks.text() + ")" : ""),
+    const std::string library = site.library_site ? installed_file_and_line(*site.library_site) : "";
+    table.rows.push_back({site.reported_as, op_and_line(site),
+                          site.module + (site.module.empty() ? "" : " ") + library, ranks.text(),
                           with_commas(site.tally.count), with_commas(site.tally.first_step),
                           with_commas(site.tally.last_step)});
   }
