@@ -58,7 +58,7 @@ bool Results::publish() {
   return publish(false, false);
 }
 
-bool Results::judge_finished_work() {
+bool Results::judge_finished_work(bool is_before_file_change) {
   bool is_state_due = false;
   {
     const auto tables = tracker_.lock();
@@ -66,13 +66,14 @@ bool Results::judge_finished_work() {
     judge_host_reads(*tables, false);
     is_state_due = outputs_->state.is_due(*tables);
   }
-  if (is_state_due) outputs_->state.look(false);
+  if (is_state_due)
+    outputs_->state.look(is_before_file_change ? StateWatch::Moment::file_change : StateWatch::Moment::wait);
   return publish(true, false);
 }
 
 bool Results::judge_ending() {
   tracker_.lock()->collect_results(true);
-  outputs_->state.look(true);
+  outputs_->state.look(StateWatch::Moment::ending);
   return publish(true, true);
 }
 
@@ -175,7 +176,10 @@ void Results::write_summary(std::optional<int> exit_status) {
     const Excuses& excuses = teller->verdicts.excuses();
     summary.unmatched = selection_.unmatched(excuses.matched_skips());
     std::ranges::move(excuses.unmatched_in_files(), std::back_inserter(summary.unmatched));
-    if (exit_status) summary.first_cause = outputs_->failure_log.first_cause(*exit_status, summary);
+    // A test runner gives the status of a stop for the findings that it was left.
+    const bool is_explained = exit_status == kStopStatus && outputs_->records.count_stops() > 0;
+    if (exit_status && !is_explained)
+      summary.first_cause = outputs_->failure_log.first_cause(*exit_status, summary);
     teller->reporter.close(summary);
   });
 }

@@ -34,7 +34,7 @@ class Results {
   // Reports all that has been judged. Returns whether a finding wants the program stopped.
   bool publish();
   // Takes in every result that has come, looks at lasting state if that is due, and then does as publish().
-  bool judge_finished_work();
+  bool judge_finished_work(bool is_before_file_change = false);
   // The same where a program or a test ends, while its models are still there. What was in doubt only because
   // more might follow is settled.
   bool judge_ending();

@@ -81,7 +81,8 @@ bool StateWatch::is_due(const Tables& tables) const {
          Clock::duration(time_spent_) < kTimeAllowed + (Clock::now() - start_) / kRunTimePerTimeSpent;
 }
 
-void StateWatch::look(bool is_last) {
+void StateWatch::look(Moment moment) {
+  const bool is_last = moment == Moment::ending;
   uint64_t now = 0;
   {
     const auto tables = tracker_.lock();
@@ -93,13 +94,18 @@ void StateWatch::look(bool is_last) {
   }
   const std::vector<StateTensor> tensors = list_tensors(false);
   const auto tables = tracker_.lock();
+  const uint64_t settled = std::clamp(tables->judge.last_download(), now - std::min(now, kWorkToSettle), now);
+  const auto is_fresh = [&](const Taint& taint) {
+    const Fate& fate = taint.birth->fate;
+    return taint.written_at() > settled && !fate.has_escaped && fate.last_arithmetic <= taint.written_at() &&
+           taint.last_site().step == tables->steps.current();
+  };
   for (const StateTensor& tensor : tensors) {
-    // On the CPU there is a look after each operator, and not only where the program waits.
-    const uint64_t settled =
-        std::clamp(tables->judge.last_download(), now - std::min(now, kWorkToSettle), now);
-    const uint64_t written_by = tensor.is_on_host && !is_last ? settled : now;
-    tables->judge.judge_state(tensor, taints_in(*tables, tensor, written_by),
-                              is_last && !may_have_changed(*tables, tensor));
+    std::vector<Taint> taints = taints_in(*tables, tensor, now);
+    // A buffer is often mended right after it is written, and on the CPU every operator ends in a wait.
+    if (moment == Moment::wait && (tensor.is_on_host || tensor.state == Output::State::buffer))
+      std::erase_if(taints, is_fresh);
+    tables->judge.judge_state(tensor, taints, is_last && !may_have_changed(*tables, tensor));
   }
 }
 

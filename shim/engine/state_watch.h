@@ -19,11 +19,17 @@ struct Tables;
 
 class StateWatch {
  public:
+  enum class Moment : uint8_t {
+    wait,         // which may come in the middle of an update, as one for the size of a mask does
+    file_change,  // the state may be about to be saved
+    ending,       // of the program or of a test: the look is taken whatever it costs
+  };
+
   StateWatch(Tracker& tracker, Adapters adapters) : tracker_(tracker), adapters_(adapters) {}
 
   bool is_due(const Tables& tables) const;
-  // Hands what it finds to the judge. The last look, as a program or a test ends, is taken whatever it costs.
-  void look(bool is_last);
+  // Hands what it finds to the judge.
+  void look(Moment moment);
 
   // Fills in the names of the tensors that the findings concern.
   void name_tensors(std::span<Judgement* const> judgements);
@@ -38,7 +44,7 @@ class StateWatch {
   const Clock::time_point start_ = Clock::now();
   std::atomic<Clock::rep> time_spent_ = 0;
   std::atomic<uint64_t> looked_at_ = 0;         // how much work had been enqueued at the latest look
-  std::atomic<uint64_t> settled_sighting_ = 0;  // the judge's, at the latest look that was a last one
+  std::atomic<uint64_t> settled_sighting_ = 0;  // the judge's, at the latest look at an ending
 };
 
 }  // namespace nanwatch

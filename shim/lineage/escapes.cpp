@@ -116,6 +116,7 @@ class Rules {
         return blame(taints, {Rule::check}, is_always_broken);
       default:
         check_operand(input, taints);
+        if (work_.traits.scaler_part == Traits::ScalerPart::checks_gradients) check_scaled_gradient(taints);
     }
   }
 
@@ -184,7 +185,10 @@ class Rules {
         const Birth& birth = *taint.birth;
         if (birth.cause == Cause::uninitialised || is_discarded(taint)) return std::nullopt;
         // The log of 0 is often cast and then passed over, as in T5's position buckets.
-        if (!taint.kinds.nan) return breach_if(birth.reason == Reason::overflow, Doubt::only_inf);
+        if (!taint.kinds.nan)
+          return breach_if(
+              birth.cause == Cause::computed && birth.reason != Reason::log_of_zero && !is_meant(taint),
+              Doubt::only_inf);
         return birth.fate.was_tested() || birth.cause == Cause::constant ? Doubt::was_tested : Doubt::none;
       });
     }
@@ -195,6 +199,15 @@ class Rules {
         return breach_if(is_computed || is_unexpected_input(taint), Doubt::by_rule);
       });
     }
+  }
+
+  // A short run may end with every step skipped, long before the scale has fallen to 1.
+  void check_scaled_gradient(const std::vector<Taint>& taints) {
+    blame(taints, {.rule = Rule::scale, .scaler = work_.traits.scaler}, [](const Taint& taint) {
+      const Reason reason = taint.birth->reason;
+      return breach_if(reason == Reason::division_by_zero || reason == Reason::zero_by_zero,
+                       Doubt::scaler_skips);
+    });
   }
 
   void check_state(const std::vector<Taint>& taints, Output::State state, const View& view) {

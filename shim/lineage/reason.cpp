@@ -89,8 +89,14 @@ class Inquiry {
           return input.role == InputRole::variance && stats.min < 0;
         }))
       return Reason::root_of_negative;
+    // Most 8-bit types have no Inf, and overflow to NaN.
+    const DTypeInfo& type = info(birth_.output.view.dtype);
+    const auto is_too_large = [&](const TensorFacts&, const Stats& stats) {
+      return std::max(stats.max, -stats.min) > type.largest;
+    };
+    if (type.bytes == 1 && any_input(is_too_large)) return Reason::overflow;
     // Operators work in fp32 at least.
-    const double largest = std::max(info(birth_.output.view.dtype).largest, info(DType::f32).largest);
+    const double largest = std::max(type.largest, info(DType::f32).largest);
     return !birth_.site.op.empty() && could_reach(largest, 2) ? Reason::inner_overflow : Reason::unknown;
   }
 

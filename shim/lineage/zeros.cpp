@@ -36,13 +36,13 @@ Zeros zeros_in(const Work& work, const Output& output) {
 bool holds_finite_mask(const Stats& stats, DType dtype) {
   // In fp16 a score that is added to the mask moves it a little.
   constexpr double kNearly = 0.99;
-  constexpr double kShallowestMask = 1e4;
+  constexpr double kShallowestRoundMask = 1e9;
   const double largest = info(dtype).largest;
   const double depth = -stats.min;
-  if (!std::isfinite(depth) || depth < kShallowestMask) return false;
+  if (!std::isfinite(depth) || depth <= 0) return false;
   // No arithmetic gives a power of ten by chance.
   const double round = std::pow(10, std::round(std::log10(depth)));
-  return depth >= largest * kNearly || std::abs(depth / round - 1) < 1e-7;
+  return depth >= largest * kNearly || (round >= kShallowestRoundMask && std::abs(depth / round - 1) < 1e-7);
 }
 
 }  // namespace nanwatch

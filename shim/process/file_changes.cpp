@@ -87,7 +87,7 @@ bool may_change_file(FileChange change, int folder, const char* path) {
     if ((!engine.results().has_open_work() && !is_stopping()) || is_in_signal_handler()) return;
     const NoCancel no_cancel;
     if (!is_stopping()) await_earlier_scans(engine);
-    if (!engine.results().judge_finished_work() && !is_stopping()) return;
+    if (!engine.results().judge_finished_work(true) && !is_stopping()) return;
     must_fail = stop_before_file_change(engine);
     if (!must_fail && change == FileChange::replaces && has_stop_status()) keep_earlier_file(folder, path);
   });

@@ -36,6 +36,8 @@ std::string_view why_it_goes_on(Doubt doubt) {
       return "since the Inf may be a mask, or the end of a table";
     case Doubt::only_inf:
       return "since the program may clamp the result";
+    case Doubt::scaler_skips:
+      return "since the weights are safe. It stops once the scale has fallen to 1";
     case Doubt::follows_raise:
       return "since the program is given one error for all that this wait has found";
     case Doubt::not_yet_used:
@@ -72,6 +74,10 @@ std::string next_step(const Judgement& judgement, const Config& config) {
       judgement.is_held ? "It is left to the test runner."
                         : (config.raise ? "Stopping." : fmt::format("Stopped with status {}.", kStopStatus)) +
                               " To keep going: --mode CHECK_NAN_INF.";
+  const bool is_written = finding.escape && finding.escape->rule == Rule::state &&
+                          finding.escape->state != Output::State::gradient;
+  if (config.raise && is_written)
+    text += " What was written stays: a program that catches this must restore it.";
   const WorkSite& site = finding.taint.birth->site;
   if (site.is_unsampled)
     text += fmt::format(" To find its line: --steps {}- without --every",

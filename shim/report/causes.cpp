@@ -29,6 +29,11 @@ bool is_slope_of(const Birth& birth, std::string_view function) {
   return outermost_operator(site).ends_with(function);
 }
 
+// As in Birth::fed_by.
+bool is_missing_value_in_gradient(const Birth& birth) {
+  return birth.fed_by && birth.cause != Cause::computed;
+}
+
 // Rounding leaves a sum of squares just below zero, and a cosine just above one.
 bool is_just_outside(const Birth& birth, double low, double high) {
   constexpr double kRounding = 1e-2;
@@ -54,6 +59,10 @@ std::string cure_for_zero_divisor(const Birth& birth) {
 }  // namespace
 
 std::string likely_cause(const Birth& birth) {
+  if (is_missing_value_in_gradient(birth))
+    return "a NaN that a mask keeps out of the loss still enters the gradient, as 0 * NaN";
+  if (birth.cause == Cause::constant && birth.site.phase == Phase::optimizer)
+    return "a NaN or an Inf among the numbers that it was given, such as the learning rate";
   const DTypeInfo& type = info(birth.output.view.dtype);
   switch (birth.reason) {
     case Reason::overflow:
@@ -104,6 +113,8 @@ std::string likely_cause(const Birth& birth) {
 }
 
 std::string known_cure(const Birth& birth) {
+  if (is_missing_value_in_gradient(birth))
+    return "replace it before computing with it, as nan_to_num does, and mask as before";
   if (birth.lost_epsilon != 0 && birth.reason != Reason::overflow && birth.reason != Reason::unknown) {
     return fmt::format("the epsilon {:.3g} rounds to zero in fp16: use 1e-4, or compute this in fp32",
                        birth.lost_epsilon);

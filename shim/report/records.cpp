@@ -17,6 +17,7 @@ constexpr size_t kMaxRecords = 1024;
 void Records::add(size_t site_number, FindingRecord record) {
   const auto state = state_.lock();
   record.revision = ++state->revision;
+  state->stops += record.stops;
   if (record.stops) state->last_stop = record;
   if (state->by_site.size() == kMaxRecords && !state->by_site.contains(site_number)) {
     note_reached(Limit::records);

@@ -17,6 +17,7 @@ class Records {
 
   // A line of JSON for each record whose `revision` is above that one, oldest first.
   std::string json_lines_since(uint64_t revision);
+  uint64_t count_stops() { return state_.lock()->stops; }
   // Of the finding that last stopped the program. Empty if none has.
   std::string json_of_last_stop();
   std::string headline_of_last_stop();
@@ -27,6 +28,7 @@ class Records {
   struct State {
     std::map<size_t, FindingRecord> by_site;
     std::optional<FindingRecord> last_stop;
+    uint64_t stops = 0;
     uint64_t revision = 0;
   };
 

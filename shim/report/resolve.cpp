@@ -133,6 +133,8 @@ FindingEvent resolve_finding(const Judgement& judgement, int stack_height) {
   event.origin.output.name = judgement.origin_tensor;
   // A weight has no samples.
   if (!judgement.origin_tensor.empty()) event.origin.samples.reset();
+  // Nor has one that arrived a history: the line that moved it moves them all.
+  if (!judgement.origin_tensor.empty() && event.origin.cause != Cause::computed) event.origin.history.clear();
   if (finding.escape) {
     event.escape = resolve_escape(*finding.escape);
     event.escape->tensor = judgement.escape_tensor;

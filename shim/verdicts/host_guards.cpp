@@ -35,9 +35,10 @@ std::vector<std::string_view> identifiers_in(std::string_view text) {
 
 // Those that the statement assigns or appends to.
 std::vector<std::string_view> receivers_in(std::string_view statement) {
-  for (const std::string_view mark : {" = ", ".append(", ".extend("}) {
-    if (contains(statement, mark)) return identifiers_in(before(before(statement, mark), "["));
-  }
+  const std::string_view head = before(statement, "(");
+  const bool is_assignment = contains(head, "=") && !contains(head, "==");
+  if (is_assignment || head.ends_with(".append") || head.ends_with(".extend"))
+    return identifiers_in(before(head.substr(0, is_assignment ? head.find('=') : head.rfind('.')), "["));
   return {};
 }
 

@@ -120,6 +120,7 @@ Verdict Verdicts::weigh(Finding& finding) {
     finding.doubt = chosen == Verdict::stop ? Doubt::none : Doubt::by_option;
     return *chosen;
   }
+  if (rule == Rule::served && is_handled_on_host(finding.escape->site)) return Verdict::ignore;
   const bool may_stop = finding.doubt == Doubt::none || finding.doubt == Doubt::unused_loss;
   if (rule == Rule::host && may_stop && is_handled_on_host(finding.escape->site))
     finding.doubt = Doubt::host_tests_it;

@@ -19,6 +19,7 @@ CURABLE = {
     "row_masked_throughout": ("masked throughout", "-1e4"),
     "finite_mask_in_fp16": ("overflow of a mask", "-1e4"),
     "every_target_ignored": ("no targets", "count of at least 1"),
+    "missing_target": ("0 * NaN", "nan_to_num"),
     "impossible_alignment": ("impossible alignment", "zero_infinity=True"),
 }
 # Tag: its cause. None where nothing bears one out.
@@ -33,13 +34,14 @@ OTHERS = {
     "too_large_inside": "an overflow inside the operator, going by the size of its inputs",
     "long_product": "fp32 overflow: it holds at most 3.4028e+38",
     "pole": None,
+    "too_large_for_fp8": "fp8_e4m3 overflow: it holds at most 448",
     "negative_variance": "square root of a negative number",
 }
 
 
 def computed_births(run):
     assert run.status == 0, run.stderr
-    return [birth for birth in run.events("birth") if birth["cause"] == "computed"]
+    return [birth for birth in run.events("birth") if birth["cause"] == "computed" or "source" in birth]
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ ON_CPU = {"CASE_DEVICE": "cpu"}
 DAMAGE = {
     "buffer_assigned_anew": ("buffer", "1.scale"),
     "frozen_copy_updated_in_place": ("parameter", "bias"),
+    "overflowed_on_the_way_to_the_gpu": ("parameter", "bias"),
     "loaded_second_moment": ("optimizer", "exp_avg_sq of 0.bias"),
     "loaded_running_variance": ("buffer", "running_var"),
     "under_vmap_and_grad": ("parameter", "the optimizer's parameter 0"),
@@ -29,6 +30,25 @@ def test_damage_stops_the_run_and_names_the_tensor(script, name):
     run = script(PROGRAM, name)
     assert_damaged(run, name)
     run.assert_no_gaps()
+
+
+def test_a_frozen_copy_of_a_model_holds_parameters(script):
+    run = script(PROGRAM, "average_that_is_never_called")
+    assert place(run.origin["site"]) == tagged(PROGRAM, "average_that_is_never_called")
+    assert run.finding["escape"]["state"] == "parameter"
+
+
+def test_a_spoilt_buffer_stops_the_run_before_the_last_checkpoint_is_opened(script, tmp_path):
+    (tmp_path / "last.pt").write_text("good")
+    run = script(
+        PROGRAM, "saved_over_the_last_checkpoint", "--sync", env={"CHECKPOINT": str(tmp_path / "last.pt")}
+    )
+    assert run.finding["escape"]["tensor"] == "scale" and (tmp_path / "last.pt").read_text() == "good"
+
+
+def test_a_step_that_no_scale_can_save_is_warned_of_at_once(script):
+    warning = script(PROGRAM, "skipped_by_the_scaler_at_any_scale").event("warning")
+    assert place(warning["origin"]["site"]) == tagged(PROGRAM, "skipped_by_the_scaler_at_any_scale")
 
 
 def test_cpu_tensors_are_state_too(script):

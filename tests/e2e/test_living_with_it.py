@@ -83,6 +83,12 @@ def test_raise_leaves_a_gradient_that_will_not_be_applied(script, name):
     assert (run.status, run.stdout, run.events("finding")) == (0, "[]\nok\n", []), run.stderr
 
 
+@pytest.mark.parametrize("name", ["bad_loss_under_a_scaler", "bad_value_after_unscaling"])
+def test_a_caught_error_does_not_leave_the_scaler_half_way(script, name):
+    run = script(PROGRAM, name, "--raise")
+    assert run.stdout == "skipped\n[0.25, 1.25]\nok\n", run.stderr
+
+
 def test_damage_that_outlasts_a_caught_error_is_warned_of(script):
     run = script(PROGRAM, "buffer_spoilt_with_the_loss", "--raise")
     assert run.stdout == "loss\nok\n" and run.event("warning")["escape"]["tensor"] == "seen"

@@ -55,7 +55,7 @@ def assert_says_all(run, program):
 def test_a_fault_stops_at_its_line(case, program):
     run = case(program)
     assert place(run.origin["site"]) == origin_of(program)
-    assert run.events("warning") == []
+    assert all(warning["origin"]["site"] == run.origin["site"] for warning in run.events("warning"))
     assert_says_all(run, program)
 
 

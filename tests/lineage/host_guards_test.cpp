@@ -15,7 +15,7 @@ TEST(HostGuards, CodeThatDealsWithTheValueCounts) {
            Lines{"value = loss.item()", "log(step)", "if math.isnan(value):", "    print('skipped')",
                  "    continue"},
            Lines{"if np.isnan(x.item()): continue"},
-           Lines{"iou = iou.cpu().numpy()", "mean = np.nanmean(iou)"},
+           Lines{"iou=iou.cpu().numpy()", "mean = np.nanmean(iou)"},
            Lines{"self.history.append(x.item())", "kept = [h for h in self.history if not math.isnan(h)]"},
            Lines{"depth = d.cpu().numpy()", "depth = depth[np.isfinite(depth)]"},
        })

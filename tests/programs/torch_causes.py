@@ -88,6 +88,12 @@ def impossible_alignment():
     return F.ctc_loss(scores, gpu([[1, 1]]), [2], [2], zero_infinity=IS_CURED)
 
 
+def missing_target():
+    guess, target = gpu([1.0, 2.0]).requires_grad_(), gpu([1.0, float("nan")])
+    errors = (guess - with_cure(target, target.nan_to_num())).square()
+    return torch.autograd.grad(errors[~target.isnan()].sum(), guess)[0]
+
+
 def without_a_cure():
     gpu([-1, 1]).log()  # @log_of_an_integer
     gpu([-1, 1]).sqrt()  # @root_of_an_integer
@@ -100,6 +106,7 @@ def without_a_cure():
     gpu([1e5] * 9).prod()  # @long_product
     torch.special.zeta(gpu([1.0]), gpu([1.0]))  # @pole
     F.batch_norm(gpu([[1.0]]), gpu([0.0]), gpu([-1.0]))  # @negative_variance
+    gpu([1000.0]).to(torch.float8_e4m3fn)  # @too_large_for_fp8
 
 
 CURABLE = [
@@ -116,6 +123,7 @@ CURABLE = [
     finite_mask_in_fp16,
     every_target_ignored,
     impossible_alignment,
+    missing_target,
     adam_in_fp16,
 ]
 for case in CURABLE:

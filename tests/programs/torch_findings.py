@@ -76,6 +76,33 @@ def skipped_by_a_scaler():
     count_skipped(take_step, optimizer)
 
 
+def error_in_a_scaled_step(is_after_unscaling):
+    """The steps after it must be of the right size."""
+    (weight,) = new_weight()
+    optimizer, scaler = torch.optim.SGD([weight], lr=0.25), torch.amp.GradScaler()
+    for sign in (1.0, -1.0, 1.0, 1.0):
+        optimizer.zero_grad()
+        try:
+            extra = gpu(sign).log()
+            scaler.scale(weight.sum() + (0 if is_after_unscaling else extra)).backward()
+            if is_after_unscaling:
+                scaler.unscale_(optimizer)
+                extra.argmax()
+            scaler.step(optimizer)
+            scaler.update()
+        except FloatingPointError:
+            print("skipped")
+    print(weight.tolist())
+
+
+def bad_loss_under_a_scaler():
+    error_in_a_scaled_step(False)
+
+
+def bad_value_after_unscaling():
+    error_in_a_scaled_step(True)
+
+
 def buffer_spoilt_with_the_loss():
     model = torch.nn.Linear(1, 1)
     model.register_buffer("seen", torch.zeros(1))

@@ -1,5 +1,6 @@
 """NaN and Inf in what a program keeps: weights, buffers, optimizers' state and checkpoints."""
 
+import copy
 import io
 import math
 import os
@@ -47,6 +48,33 @@ def frozen_copy_updated_in_place():
     one_step(nn.Linear(2, 1).to(DEVICE))
     teacher.bias.div_(on_device(0.0))  # @frozen_copy_updated_in_place
     torch.cuda.synchronize()
+
+
+def average_that_is_never_called():
+    model = nn.Linear(2, 1).to(DEVICE)
+    average = copy.deepcopy(model).requires_grad_(False)
+    one_step(model)
+    average.bias.copy_(model.bias.detach() / 0)  # @average_that_is_never_called
+
+
+def overflowed_on_the_way_to_the_gpu():
+    model = nn.Linear(2, 1)
+    model.bias.data.fill_(1e5)
+    model.to(DEVICE, torch.half)  # @overflowed_on_the_way_to_the_gpu
+    with torch.no_grad():
+        model(on_device([[1.0, 2.0]]).half()).tolist()
+
+
+def saved_over_the_last_checkpoint():
+    model = Normaliser().to(DEVICE)
+    model(on_device([1.0, 0.0]))
+    torch.save(model.state_dict(), os.environ["CHECKPOINT"])
+
+
+def skipped_by_the_scaler_at_any_scale():
+    weight, scaler = nn.Parameter(on_device([0.0])), torch.amp.GradScaler()
+    scaler.scale(weight.sqrt().sum()).backward()  # @skipped_by_the_scaler_at_any_scale
+    scaler.step(torch.optim.SGD([weight], lr=0.1))
 
 
 def loaded_second_moment():
@@ -138,7 +166,8 @@ def filled_after_the_move():
 def buffer_mended_at_once():
     model = Normaliser().to(DEVICE)
     model(on_device([1.0, 0.0]))
-    model.scale.nan_to_num_(posinf=1)
+    is_dead = on_device([False, True])
+    model.scale[is_dead] = torch.ones(int(is_dead.sum()), device=DEVICE) if DEVICE == "cuda" else 1
     assert model.scale.sum().item() < 3
 
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "adapters/torch/state_census.h"
 #include "engine/memory.h"
 
 namespace nanwatch::torch {
@@ -149,6 +150,10 @@ void Arguments::describe_outputs(Engine& engine, WorkScope& scope, std::span<con
     return;
   }
   if (!are_readable) scope.note_gap(kUnreadable);
+  // Such a model may never be called, and so never be met on the stack.
+  if (schema_->facts.is_copy && is_copying_a_parameter()) {
+    for (const Output& output : scope.work().outputs) engine.memory().add_parameter(output.view.span());
+  }
   for (const Tensor& seen : written_bytes_) note_unscanned_write(scope, seen);
   for (const IValue& result : results) {
     visit_tensors(result, false, [&](TensorImpl* tensor, int) {

@@ -161,6 +161,11 @@ bool note_running_optimizer() {
   return is_found;
 }
 
+bool is_copying_a_parameter() {
+  const auto frame = stacks::PythonFrame::innermost();
+  return frame && frame->function().is("__deepcopy__") && frame->file().ends_with("torch/nn/parameter.py");
+}
+
 bool note_checkpoint_being_saved() {
   for (auto frame = stacks::PythonFrame::innermost(); frame; frame = frame->caller()) {
     if (!is_saving(*frame)) continue;

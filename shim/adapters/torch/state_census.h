@@ -13,6 +13,9 @@ void list_state(std::vector<StateTensor>& tensors, bool with_checkpoints);
 // Notes the optimizer whose step is running on this thread. False if none is found.
 bool note_running_optimizer();
 
+// Whether this thread is copying a parameter for `copy.deepcopy`, as for an average of the weights.
+bool is_copying_a_parameter();
+
 // Whether this thread is saving a checkpoint. If so, what it saves is noted, for the names that it has there.
 bool note_checkpoint_being_saved();
 

@@ -6,9 +6,11 @@
 #include "adapters/torch/abi.h"
 #include "base/of_this_thread.h"
 #include "config/load.h"
+#include "engine/results.h"
 #include "engine/sites.h"
 #include "engine/waits.h"
 #include "process/running.h"
+#include "report/records.h"
 
 namespace nanwatch::torch {
 namespace {
@@ -67,8 +69,14 @@ Object judge_gradients(Object /*self*/, Object arguments) {
   return python("Py_BuildValue", "");
 }
 
-constinit stacks::Method guard_functions[] = {
-    {"judge_gradients", judge_gradients, stacks::kTupleOfArguments}};
+Object count_stops(Object /*self*/, Object /*argument*/) {
+  uint64_t count = 0;
+  with_running_engine([&](Engine& engine) { count = engine.results().records().count_stops(); });
+  return python("PyLong_FromUnsignedLongLong", count);
+}
+
+constinit stacks::Method guard_functions[] = {{"judge_gradients", judge_gradients, stacks::kTupleOfArguments},
+                                              {"count_stops", count_stops, stacks::kNoArguments}};
 constinit PythonPatches step_guard{"PyTorch", "torch", kStepGuardScript, guard_functions,
                                    PythonPatches::kOnAnyDevice};
 
