@@ -164,7 +164,7 @@ std::string headline_of(const LoggedSite& site) {
 }
 
 std::string how_often(const Tally& tally) {
-  const std::string times = tally.count > 1 ? with_commas(tally.count) + " times" : "";
+  std::string times = tally.count > 1 ? with_commas(tally.count) + " times" : "";
   if (tally.last_step == 0) return times;
   const std::string start = times.empty() ? "" : times + ", ";
   if (tally.first_step == tally.last_step) return fmt::format("{}in step {}", start, tally.last_step);

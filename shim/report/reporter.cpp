@@ -98,7 +98,8 @@ void Reporter::tell_repeat(const Judgement& judgement) {
   site.tally = judgement.site.tally;
   records_.count(judgement.site.number, site);
   const bool is_early = judgement.is_in_new_step && site.tally.steps.back() == site.tally.last_step;
-  if (!is_early && !(site.tally.count > Tally::kStepsKept && std::has_single_bit(site.tally.count))) return;
+  const bool has_doubled = site.tally.count > Tally::kStepsKept && std::has_single_bit(site.tally.count);
+  if (!is_early && !has_doubled) return;
   events_.write(site);
   if (!judgement.is_in_new_step) return;
   print_capped(repeat_lines_,
