@@ -29,8 +29,17 @@ struct Run {
   uint32_t length;
 };
 
+// A sliced region has under 2^32 elements, which keeps the division cheap.
+__device__ __forceinline__ uint64_t slices_of(const Run& run, uint32_t slice_length) {
+  const auto start = static_cast<uint32_t>(run.first_element);
+  const uint32_t first = start / slice_length;
+  const uint32_t last = (start + run.length - 1) / slice_length;
+  return (uint64_t{2} << last) - (uint64_t{1} << first);
+}
+
 __device__ __forceinline__ void add_run(Totals& totals, const Run& run, TileNote::Kind earlier,
-                                        bool unchanged, const Context& context, const Format& format) {
+                                        bool unchanged, const Context& context, const Region& region,
+                                        const Format& format) {
   // A real element serves as its own second part.
   const Part real = classify(run.bits.low, format);
   Part imaginary = real;
@@ -53,6 +62,7 @@ __device__ __forceinline__ void add_run(Totals& totals, const Run& run, TileNote
     totals.words[Totals::kNegativeInfs] += infinite && negative ? run.length : 0;
     keep_largest(totals, Totals::kFirstBad, ~run.first_element);
     keep_largest(totals, Totals::kLastBad, run.first_element + run.length - 1);
+    if (region.slice_length != 0) totals.words[Totals::kBadSlices] |= slices_of(run, region.slice_length);
   } else if ((real.magnitude | imaginary.magnitude) == 0) {
     totals.words[Totals::kZeros] += run.length;
   } else if (wants_smallest(context, format)) {
@@ -89,7 +99,8 @@ __device__ __forceinline__ bool repeats_one_element(Bits bits, uint32_t element_
 }
 
 __device__ __forceinline__ void add_exactly(Totals& totals, const Chunk& chunk, const Earlier& earlier,
-                                            const Context& context, const Format& format) {
+                                            const Context& context, const Region& region,
+                                            const Format& format) {
   const uint32_t element_bits = 8u << format.element_shift;
   Run run{join(chunk.words), chunk.first_element, 1};
   Bits before = join(earlier.words);
@@ -99,7 +110,7 @@ __device__ __forceinline__ void add_exactly(Totals& totals, const Chunk& chunk, 
   }
 #pragma unroll 1
   for (uint32_t done = 0; done < chunk.elements; done += run.length) {
-    add_run(totals, run, earlier.kind, same_element(run.bits, before, element_bits), context, format);
+    add_run(totals, run, earlier.kind, same_element(run.bits, before, element_bits), context, region, format);
     run.bits = drop_element(run.bits, element_bits);
     before = drop_element(before, element_bits);
     ++run.first_element;

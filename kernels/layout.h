@@ -36,7 +36,8 @@ struct Region {
   uint64_t chunks;
   uint32_t generation;  // of the ticket
   uint32_t first_block;
-  uint32_t directory;  // offsets into the snapshot arena, in bytes
+  uint32_t slice_length;  // in elements; 0 if Totals::kBadSlices is not wanted
+  uint32_t directory;     // offsets into the snapshot arena, in bytes
   uint32_t pool;
   uint16_t pool_slots;
   uint16_t ticket;
@@ -77,7 +78,7 @@ using SmallBatch = Batch<3, 5>;
 using LargeBatch = Batch<48, 32>;
 static_assert(sizeof(LargeBatch) <= 4096, "the limit on kernel parameters before CUDA 12.1");
 
-// The statistics of some elements. Every word starts at zero, and merges by one of three operations.
+// The statistics of some elements. Every word starts at zero, and merges by one of four operations.
 struct Totals {
   enum Word : uint32_t {
     // Integers that are added.
@@ -94,6 +95,8 @@ struct Totals {
     kFirstBad,  // ~(element number)
     kLastBad,
     kRevoked,
+    // Bits that are joined: one for each slice that holds a NaN or an Inf.
+    kBadSlices,
     // Doubles that are added. Values from kHuge up are summed apart, times kHugeScale, lest they overflow.
     kSum,
     kHugeSum,

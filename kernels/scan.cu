@@ -50,7 +50,7 @@ __device__ __forceinline__ void add_region(Totals& totals, const AnyBatch& batch
           add_if_clean(totals, chunk.words, context, format)) {
         continue;
       }
-      add_exactly(totals, chunk, recall(context, region, index), context, format);
+      add_exactly(totals, chunk, recall(context, region, index), context, region, format);
     }
     if (cursor.address >= cursor.end) return;
     with_summary(format, [&](auto summary) { add_clean_tiles(totals, cursor, summary, context, format); });

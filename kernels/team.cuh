@@ -73,7 +73,8 @@ __device__ __forceinline__ bool is_last_block(TicketState& state, const Region& 
 
 __device__ __forceinline__ uint64_t merge_word(uint32_t word, uint64_t a, uint64_t b) {
   if (word < Totals::kMax) return a + b;
-  if (word < Totals::kSum) return max(a, b);
+  if (word < Totals::kBadSlices) return max(a, b);
+  if (word == Totals::kBadSlices) return a | b;
   return bits_of(as_double(a) + as_double(b));
 }
 
@@ -132,8 +133,10 @@ __device__ __forceinline__ bool reduce_region(Totals& totals, TicketState& state
     if (value == 0) continue;
     if (word < Totals::kMax) {
       atomicAdd(&shared[word], value);
-    } else if (word < Totals::kSum) {
+    } else if (word < Totals::kBadSlices) {
       atomicMax(&shared[word], value);
+    } else if (word == Totals::kBadSlices) {
+      atomicOr(&shared[word], value);
     } else {
       atomicAdd(reinterpret_cast<double*>(&shared[word]), as_double(value));
     }

@@ -63,6 +63,7 @@ bool Results::judge_finished_work(bool is_before_file_change) {
   {
     const auto tables = tracker_.lock();
     tables->collect_results(true);
+    tables->judge.release_cast();
     judge_host_reads(*tables, false);
     is_state_due = outputs_->state.is_due(*tables);
   }
@@ -72,7 +73,11 @@ bool Results::judge_finished_work(bool is_before_file_change) {
 }
 
 bool Results::judge_ending() {
-  tracker_.lock()->collect_results(true);
+  {
+    const auto tables = tracker_.lock();
+    tables->collect_results(true);
+    tables->judge.release_cast();
+  }
   outputs_->state.look(StateWatch::Moment::ending);
   return publish(true, true);
 }
@@ -83,6 +88,7 @@ bool Results::judge_last_work() {
     tables->collect_results(true);
     for (const auto& [handle, context] : tables->contexts) context->stop_scanning();
     tables->judge.run();
+    tables->judge.release_cast();
     judge_host_reads(*tables, true);
   }
   return publish(false, true);
@@ -91,7 +97,8 @@ bool Results::judge_last_work() {
 bool Results::has_open_work() {
   const auto tables = tracker_.lock();
   return tables->awaits_results() || !tables->batch.is_empty() || tables->judge.has_events() ||
-         outputs_->is_publishing || outputs_->wants_stop || outputs_->state.is_due(*tables);
+         tables->judge.holds_cast() || outputs_->is_publishing || outputs_->wants_stop ||
+         outputs_->state.is_due(*tables);
 }
 
 bool Results::collect() {

@@ -71,6 +71,7 @@ enum class Reason : uint8_t {
   no_targets,
   impossible_alignment,
   singular_matrix,
+  weight_of_zeros,
 };
 
 // A tensor as a report shows it.

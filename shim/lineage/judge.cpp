@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kSmallestHalf = 0x1p-24;
 constexpr size_t kMaxSharedVersions = 1024;
+constexpr uint32_t kWorksAllowedForTest = 4;
 
 bool is_outside_half_range(const Stats& stats) {
   const double largest = info(DType::f16).largest;
@@ -54,7 +55,7 @@ void Judge::judge(Work& work) {
   if (work.kind == Work::Kind::download) last_download_ = work.sequence;
   follow_inputs(work);
   count_coverage(work);
-  charge(escapes_through(work, scaler_));
+  hold_or_charge(work, escapes_through(work, scaler_));
 }
 
 void Judge::judge_output(const Work& work, int output_number) {
@@ -139,6 +140,26 @@ void Judge::announce(const BirthRef& birth) {
   if (record.first) return;
   record.first = birth;
   events_.emplace_back(Born{birth});
+}
+
+void Judge::hold_or_charge(const Work& work, std::vector<Finding> findings) {
+  if (holds_cast() &&
+      (!findings.empty() || work.kind != Work::Kind::compute || ++works_since_cast_ == kWorksAllowedForTest))
+    release_cast();
+  // On the CPU no wait or copy would end the hold.
+  const bool may_hold = work.traits.use == Traits::Use::casts_to_integer &&
+                        work.kind == Work::Kind::compute && work.site.device >= 0;
+  if (!may_hold || findings.empty()) return charge(std::move(findings));
+  held_cast_ = std::move(findings);
+  works_since_cast_ = 0;
+}
+
+void Judge::release_cast() {
+  for (Finding& finding : held_cast_) {
+    if (finding.doubt == Doubt::none && finding.taint.birth->fate.was_tested())
+      finding.doubt = Doubt::was_tested;
+  }
+  charge(std::exchange(held_cast_, {}));
 }
 
 void Judge::charge(std::vector<Finding> findings) {

@@ -25,6 +25,10 @@ class Judge {
   }
   // Judges all that is ready, oldest first.
   void run();
+  // A cast's finding is held for a few pieces of work, since `t = y.long(); t[y.isnan()] = -100` is no fault.
+  // Call this when the program waits or ends.
+  void release_cast();
+  bool holds_cast() const { return !held_cast_.empty(); }
   // See Scheduler.
   WorkRef take_spent() { return scheduler_.take_spent(); }
 
@@ -54,6 +58,7 @@ class Judge {
   void follow_inputs(const Work& work);
   void count_coverage(const Work& work);
   void announce(const BirthRef& birth);
+  void hold_or_charge(const Work& work, std::vector<Finding> findings);
   void charge(std::vector<Finding> findings);
   bool should_log(DType dtype, const Stats& stats) const;
 
@@ -64,6 +69,8 @@ class Judge {
   SiteRecords sites_;
   std::vector<LineageEvent> events_;
   std::vector<VersionRef> shared_versions_;
+  std::vector<Finding> held_cast_;
+  uint32_t works_since_cast_ = 0;
   uint64_t last_sighting_ = 0;
   uint64_t last_download_ = 0;
   bool saw_unsampled_ = false;

@@ -78,6 +78,9 @@ class Inquiry {
         return has_negative ? Reason::negative_base : Reason::unknown;
       case Family::mean_over_targets:
         return birth_.inputs_unknown ? Reason::unknown : Reason::no_targets;
+      case Family::weight_norm:
+        if (may_have_a_row_of_zeros()) return Reason::weight_of_zeros;
+        break;
       case Family::spread:
         if (!birth_.inputs.empty() && birth_.inputs.front().view.numel() == birth_.output.view.numel())
           return Reason::too_few_elements;
@@ -98,6 +101,13 @@ class Inquiry {
     // Operators work in fp32 at least.
     const double largest = std::max(type.largest, info(DType::f32).largest);
     return !birth_.site.op.empty() && could_reach(largest, 2) ? Reason::inner_overflow : Reason::unknown;
+  }
+
+  // The inputs are the weight, and one magnitude for each of its rows.
+  bool may_have_a_row_of_zeros() const {
+    const auto& inputs = birth_.inputs;
+    return inputs.size() == 2 && inputs[0].stats && inputs[1].stats &&
+           inputs[0].stats->num_zero * inputs[1].stats->numel >= inputs[0].stats->numel;
   }
 
   // Nothing if no Inf went in.

@@ -25,7 +25,8 @@ struct Traits {
     mean_over_targets,  // a loss that may ignore some of them
     alignment,          // CTC and its like
     determinant,        // its logarithm
-    undefined,          // it fills in NaN where there is no answer, as for the mean of nothing
+    weight_norm,
+    undefined,  // it fills in NaN where there is no answer, as for the mean of nothing
   };
 
   // What it does with the values that it reads.

@@ -87,11 +87,12 @@ NANWATCH_VECTORISED uint64_t add_run(const double* values, size_t count, double 
 
 // `second` is all zeros for a real type.
 void count_non_finite(const double* first, const double* second, size_t count, uint64_t number_of_first,
-                      Stats& stats) {
+                      uint32_t slice_length, Stats& stats) {
   for (size_t number = 0; number < count; ++number) {
     if (std::isfinite(first[number]) && std::isfinite(second[number])) continue;
     if (stats.finite()) stats.first_bad = number_of_first + number;
     stats.last_bad = number_of_first + number;
+    if (slice_length != 0) stats.bad_slices |= uint64_t{1} << stats.last_bad / slice_length;
     const double infinite = std::isinf(first[number]) ? first[number] : second[number];
     stats.num_nan += std::isnan(first[number]) || std::isnan(second[number]);
     stats.num_pos_inf += infinite == kInfinity;
@@ -116,7 +117,7 @@ class DefaultArithmetic {
 
 }  // namespace
 
-Stats scan_on_host(const View& view) {
+Stats scan_on_host(const View& view, uint32_t slice_length) {
   const DefaultArithmetic arithmetic;
   const bool is_complex = view.dtype >= DType::c128;
   const size_t bytes = info(view.dtype).bytes;
@@ -136,7 +137,8 @@ Stats scan_on_host(const View& view) {
       for (size_t number = 0; number < count; ++number) zeros += first[number] == 0 && second[number] == 0;
     }
     stats.num_zero += zeros;
-    if (!std::isfinite(stats.mean)) count_non_finite(first.data(), second.data(), count, done, stats);
+    if (!std::isfinite(stats.mean))
+      count_non_finite(first.data(), second.data(), count, done, slice_length, stats);
   }
   if (view.dtype != DType::f32) stats.smallest = kInfinity;
   if (stats.min > stats.max) stats.min = stats.max = NAN;

@@ -6,6 +6,7 @@
 
 namespace nanwatch {
 
-Stats scan_on_host(const View& view);
+// For `slice_length`, see Stats::bad_slices.
+Stats scan_on_host(const View& view, uint32_t slice_length = 0);
 
 }  // namespace nanwatch

@@ -79,6 +79,8 @@ std::string likely_cause(const Birth& birth) {
       return "division by zero";
     case Reason::zero_by_zero:
       return "0/0";
+    case Reason::weight_of_zeros:
+      return "0/0: a row of zeros in the weight is divided by its norm";
     case Reason::remainder_by_zero:
       return "the remainder of a division by zero";
     case Reason::log_of_zero:
@@ -142,6 +144,8 @@ std::string known_cure(const Birth& birth) {
       return is_just_outside(birth, -1, 1)
                  ? "if that is rounding, clamp the argument to just inside the domain"
                  : "";
+    case Reason::weight_of_zeros:
+      return "to start from zero, keep the weight random and set its magnitude to zero";
     case Reason::no_targets:
       return "skip such a batch, or sum the losses and divide by a count of at least 1";
     case Reason::impossible_alignment:

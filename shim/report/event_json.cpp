@@ -51,11 +51,15 @@ void visit_fields(auto& json, Magnitude& magnitude) {
   json.always("largest", magnitude.largest, NAN);
 }
 
+void visit_fields(auto& json, SampleRange& range) {
+  json.always("first", range.first);
+  json.always("last", range.last);
+}
+
 void visit_fields(auto& json, BadSamples& samples) {
-  json.always("first", samples.first);
-  json.always("last", samples.last);
   json.always("batch", samples.batch);
-  json.always("has_all_between", samples.has_all_between);
+  json.always("affected", samples.affected);
+  json.always("possible", samples.possible);
 }
 
 void visit_fields(auto& json, BirthEvent& birth) {

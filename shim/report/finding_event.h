@@ -28,12 +28,16 @@ struct LoggedTensor {
   uint64_t num_zero = 0;
 };
 
-// Counted from 0, along the output's first dimension.
-struct BadSamples {
+struct SampleRange {
   uint64_t first = 0;
   uint64_t last = 0;
+};
+
+// Counted from 0, along the output's first dimension.
+struct BadSamples {
   uint64_t batch = 0;
-  std::optional<bool> has_all_between;  // false for none of them; nothing if that is not known
+  std::vector<SampleRange> affected;
+  std::vector<SampleRange> possible;  // those that the scan could not tell apart; all the rest are clean
 };
 
 // Its operation is the one that wrote the value.

@@ -1,4 +1,4 @@
-// Which samples of the batch a birth has spoilt, as far as the first and the last bad element tell.
+// Which samples of the batch a birth has spoilt.
 #pragma once
 
 #include <optional>

@@ -15,6 +15,8 @@ using Ticket = uint32_t;
 struct ScanRequest {
   View view;
   Ticket ticket = 0;
+  // If not 0, the view has at most Stats::kSlices such slices, and under 2^32 elements.
+  uint32_t slice_length = 0;
 };
 
 struct ScanResult {

@@ -42,6 +42,7 @@ Stats stats_of(const Record& record) {
   if (!stats.finite()) {
     stats.first_bad = ~words[Totals::kFirstBad];
     stats.last_bad = words[Totals::kLastBad];
+    stats.bad_slices = words[Totals::kBadSlices];
   }
   stats.smallest = words[Totals::kSmallest] == 0
                        ? INFINITY

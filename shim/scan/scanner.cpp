@@ -159,6 +159,7 @@ struct State {
         kernels::Region* region = request.ticket < kernels::kTickets ? plan.add(request.view) : nullptr;
         if (region == nullptr) break;
         region->ticket = request.ticket;
+        region->slice_length = request.slice_length;
         region->generation = tickets.generation(request.ticket);
         if (dealer != nullptr) dealer->deal(request.view, *region);
       }

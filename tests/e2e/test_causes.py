@@ -20,6 +20,7 @@ CURABLE = {
     "finite_mask_in_fp16": ("overflow of a mask", "-1e4"),
     "every_target_ignored": ("no targets", "count of at least 1"),
     "missing_target": ("0 * NaN", "nan_to_num"),
+    "weight_of_zeros": ("divided by its norm", "set its magnitude to zero"),
     "impossible_alignment": ("impossible alignment", "zero_infinity=True"),
 }
 # Tag: its cause. None where nothing bears one out.
@@ -37,6 +38,18 @@ OTHERS = {
     "too_large_for_fp8": "fp8_e4m3 overflow: it holds at most 448",
     "negative_variance": "square root of a negative number",
 }
+# Tag: the size of the batch, the samples that are affected, and those that may be.
+SAMPLES = {
+    "scattered_samples": (12, [(1, 1), (4, 4), (6, 8), (10, 10)], []),
+    "large_batch": (256, [(3, 3), (250, 250)], [(64, 67), (248, 249)]),
+    "run_of_samples": (256, [(5, 5), (89, 89)], [(6, 88)]),
+    "in_a_view": (8, [(0, 0), (2, 2), (7, 7)], []),
+    "uploaded": (6, [(1, 1), (3, 3), (5, 5)], []),
+}
+
+
+def ranges(pairs):
+    return [{"first": first, "last": last} for first, last in pairs]
 
 
 def computed_births(run):
@@ -55,9 +68,12 @@ def test_each_birth_has_its_cause_and_cure(script):
     by_line = {birth["site"]["line"]: birth for birth in births}
     assert {tag: by_line[tagged(PROGRAM, tag)[1]]["likely_cause"] for tag in OTHERS} == OTHERS
 
-    samples = by_line[tagged(PROGRAM, "two_samples")[1]]["samples"]
-    assert samples == {"first": 1, "last": 4, "batch": 6, "has_all_between": False}
-    assert "samples  1 and 4 of the 6" in run.stderr
+    samples = {birth["site"]["line"]: birth.get("samples") for birth in run.events("birth")}
+    for tag, (batch, affected, possible) in SAMPLES.items():
+        expected = {"batch": batch, "affected": ranges(affected), "possible": ranges(possible)}
+        assert samples[tagged(PROGRAM, tag)[1]] == expected, tag
+    assert "samples  1, 4, 6 to 8 and 10 of the 12 along the first dimension\n" in run.stderr
+    assert "and perhaps some of 64 to 67, 248 and 249\n" in run.stderr
 
 
 @pytest.mark.slow

@@ -70,6 +70,7 @@ struct Program {
     }
     results.clear();
     if (!verdicts) verdicts.emplace(config);
+    judge.release_cast();
     for (const Telling& telling : verdicts->hear(judge.take_events())) {
       const auto* judgement = std::get_if<Judgement>(&telling);
       if (!judgement) continue;

@@ -37,6 +37,18 @@ TEST(Verdicts, ANanThatIsCastStopsUnlessItWasTestedFirst) {
   }
 }
 
+TEST(Verdicts, ATestCountsIfItComesSoonAfterTheCast) {
+  for (const int works_between : {0, 3, 4}) {
+    Program program;
+    program.compute("div", {}, 0, kNan);
+    use(program, Use::casts_to_integer, 0);
+    for (int work = 0; work < works_between; ++work) use(program, Use::moves, 0);
+    use(program, Use::tests, 0);
+    EXPECT_EQ(program.blamed(), works_between < 4 ? "" : "div");
+    EXPECT_EQ(program.warnings.size(), works_between < 4);
+  }
+}
+
 TEST(Verdicts, AMissingValueIsServedOnlyOnceItHasSpoiltOthers) {
   for (const auto& [how, warnings] :
        {std::pair(Use::moves, 0), std::pair(Use::computes, 1), std::pair(Use::tests, 0)}) {

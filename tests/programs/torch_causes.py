@@ -88,6 +88,16 @@ def impossible_alignment():
     return F.ctc_loss(scores, gpu([[1, 1]]), [2], [2], zero_infinity=IS_CURED)
 
 
+def weight_of_zeros():
+    layer = torch.nn.Linear(2, 2).cuda()
+    if not IS_CURED:
+        torch.nn.init.zeros_(layer.weight)
+    layer = torch.nn.utils.parametrizations.weight_norm(layer)
+    if IS_CURED:
+        torch.nn.init.zeros_(layer.parametrizations.weight.original0)
+    return layer.weight
+
+
 def missing_target():
     guess, target = gpu([1.0, 2.0]).requires_grad_(), gpu([1.0, float("nan")])
     errors = (guess - with_cure(target, target.nan_to_num())).square()
@@ -123,6 +133,7 @@ CURABLE = [
     finite_mask_in_fp16,
     every_target_ignored,
     impossible_alignment,
+    weight_of_zeros,
     missing_target,
     adam_in_fp16,
 ]
@@ -131,7 +142,17 @@ for case in CURABLE:
 if not IS_CURED:
     without_a_cure()
 
-batch = torch.ones(6, 2, 3)
-batch[[1, 4], 1] = 6e4
-F.linear(batch.half().cuda(), torch.ones(1, 3).half().cuda())  # @two_samples
+
+def overflowing(size, samples):
+    batch = torch.ones(size, 2, 3)
+    batch[samples, 1] = 6e4
+    return batch.half().cuda()
+
+
+weight = torch.ones(1, 3).half().cuda()
+F.linear(overflowing(12, [1, 4, 6, 7, 8, 10]), weight)  # @scattered_samples
+F.linear(overflowing(256, [3, 65, 250]), weight)  # @large_batch
+F.linear(overflowing(256, list(range(5, 90))), weight)  # @run_of_samples
+overflowing(8, [0, 2, 7]).contiguous()[:, 1:].mul_(2)  # @in_a_view
+torch.tensor([[0.0], [INF], [0.0], [INF], [0.0], [INF]]).cuda()  # @uploaded
 torch.cuda.synchronize()

@@ -54,7 +54,7 @@ BirthEvent birth_with_everything() {
   birth.module = "layers.0";
   birth.library_site = {"/env/site-packages/models/loss.py", 40, "reduce"};
   birth.launch = 77;
-  birth.samples = {0, 1, 2, true};
+  birth.samples = {200, {{0, 1}, {9, 9}}, {{2, 3}}};
   birth.cure = "clamp it";
   birth.is_forward_line = true;
   birth.forward_site = line(2);
@@ -108,7 +108,7 @@ TEST(EventJson, AFindingKeepsEveryRow) {
             forward  /job/train.py:2
             module   layers.0
             output   fp16[2, 3], 1 NaN, 2 Inf, 1 -Inf, first at [1, 2]
-            samples  0 and 1 of the 2 along the first dimension
+            samples  0, 1 and 9 of the 200 along the first dimension, and perhaps some of 2 and 3
             inputs   self: fp32[] = 0.1
                      other: fp32[1] in 0..2, 2 zeros, 1 NaN
                      spoilt: fp32[2] all NaN

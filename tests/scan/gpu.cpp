@@ -70,7 +70,7 @@ Ticket GpuTest::reserve() {
 }
 
 ScanRequest GpuTest::upload(const Sample& sample) {
-  const ScanRequest request{sample.at(allocate(sample.bytes.size())), reserve()};
+  const ScanRequest request{sample.at(allocate(sample.bytes.size())), reserve(), sample.slice_length};
   overwrite(request, sample);
   return request;
 }

@@ -8,13 +8,14 @@ namespace nanwatch::test {
 namespace {
 
 Stats scanned(const Sample& sample) {
-  return scan_on_host(sample.at(reinterpret_cast<uintptr_t>(sample.bytes.data())));
+  return scan_on_host(sample.at(reinterpret_cast<uintptr_t>(sample.bytes.data())), sample.slice_length);
 }
 
 TEST(HostScan, MatchesTheReferenceOverDTypesLengthsAlignmentsAndStrides) {
   Random random(1);
   for (int round = 0; round < 300 && !HasFailure(); ++round) {
-    const Sample sample = random_sample(random);
+    Sample sample = random_sample(random);
+    if (round % 2 == 0) cut_into_slices(sample, random);
     expect_stats(scanned(sample), sample, true);
   }
 }

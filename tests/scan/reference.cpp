@@ -78,6 +78,7 @@ Expected work_out(const Sample& sample, const Sample* before) {
       }
       if (stats.finite()) stats.first_bad = element;
       stats.last_bad = element;
+      if (sample.slice_length != 0) stats.bad_slices |= uint64_t{1} << element / sample.slice_length;
     }
     stats.num_nan += nan;
     if (infinite) ++(values[std::isinf(values[0]) ? 0 : 1] > 0 ? stats.num_pos_inf : stats.num_neg_inf);
@@ -207,6 +208,11 @@ Sample random_sample(Random& random) {
   return sample_of(*View::strided(offset, dtype, sizes, strides), content, random);
 }
 
+void cut_into_slices(Sample& sample, Random& random) {
+  const uint64_t slices = random() % 2 ? Stats::kSlices : 1 + random() % Stats::kSlices;
+  sample.slice_length = (sample.view.numel() + slices - 1) / slices;
+}
+
 void expect_stats(const Stats& actual, const Sample& sample, bool smallest, const Sample* before) {
   SCOPED_TRACE(sample.describe());
   const auto [expected, mean_magnitude] = work_out(sample, before);
@@ -219,6 +225,7 @@ void expect_stats(const Stats& actual, const Sample& sample, bool smallest, cons
   EXPECT_EQ(actual.num_undecided, 0);
   EXPECT_EQ(actual.first_bad, expected.first_bad);
   EXPECT_EQ(actual.last_bad, expected.last_bad);
+  EXPECT_EQ(actual.bad_slices, expected.bad_slices);
   expect_same(actual.min, expected.min, "min");
   expect_same(actual.max, expected.max, "max");
   expect_same(actual.smallest, smallest && sample.view.dtype == DType::f32 ? expected.smallest : INFINITY,

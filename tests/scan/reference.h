@@ -22,6 +22,7 @@ inline constexpr DType kAllDTypes[] = {DType::f64,  DType::f32,  DType::f16,    
 struct Sample {
   View view;
   Bytes bytes;
+  uint32_t slice_length = 0;
 
   View at(uint64_t base) const;
   void set(uint64_t element, uint64_t bits);  // of every part
@@ -39,6 +40,7 @@ void fill(Sample& sample, Content content, Random& random);
 // The bytes that are not elements read as NaN.
 Sample dense_sample(DType dtype, uint64_t numel, uint64_t offset, Content content, Random& random);
 Sample random_sample(Random& random);
+void cut_into_slices(Sample& sample, Random& random);
 
 // `before` is what a snapshot with room for everything saw.
 void expect_stats(const Stats& actual, const Sample& sample, bool smallest = false,

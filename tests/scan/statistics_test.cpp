@@ -46,6 +46,21 @@ TEST_F(Statistics, MatchTheReferenceOverDTypesLengthsAlignmentsAndStrides) {
   }
 }
 
+TEST_F(Statistics, TellWhichSlicesAreBad) {
+  std::vector<Sample> samples(150);
+  for (Sample& sample : samples) {
+    sample = random_sample(random);
+    cut_into_slices(sample, random);
+  }
+  expect_all(samples);
+
+  // Large enough for several blocks.
+  Sample large = dense_sample(DType::f32, 64 * 1000, 0, Content::ordinary, random);
+  large.slice_length = 1000;
+  for (const uint64_t element : {999, 31'000, 63'999}) large.set(element, nan_bits(DType::f32));
+  EXPECT_EQ(scan(upload(large)).bad_slices, 0x8000'0000'8000'0001);
+}
+
 TEST_F(Statistics, FindOneNanAtEveryEdge) {
   for (const DType dtype : kAllDTypes) {
     const uint64_t bytes = info(dtype).bytes;

@@ -50,6 +50,7 @@ OperatorFacts facts_of(std::string_view name, std::string_view overload) {
   if (is_one_of(name, {"nll_loss_forward", "nll_loss2d_forward"})) traits.family = Family::mean_over_targets;
   if (is_one_of(name, {"_ctc_loss", "_cudnn_ctc_loss"})) traits.family = Family::alignment;
   if (is_one_of(name, {"_linalg_slogdet", "logdet"})) traits.family = Family::determinant;
+  if (name == "_weight_norm_interface") traits.family = Family::weight_norm;
   if (name == "_index_put_impl") traits.use = Traits::Use::selects;
   if (name.starts_with("quantize_per_")) traits.use = Traits::Use::casts_to_integer;
   if (name == kUnscale) traits.scaler_part = Traits::ScalerPart::checks_gradients;

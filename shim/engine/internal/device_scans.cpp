@@ -4,6 +4,7 @@
 
 #include "base/of_this_thread.h"
 #include "device/driver_scopes.h"
+#include "memory/batch.h"
 
 namespace nanwatch {
 namespace {
@@ -109,7 +110,8 @@ bool DeviceScans::scan_outputs(Tracker& tracker, const StreamRef& stream, const 
       const auto* const allocation = tables->allocations.find(output.view.address);
       output.is_shared_with_host = allocation && allocation->payload.is_shared_with_host();
       if (output.by_comparison) continue;
-      output_tickets_[number] = tables->open_scan(stream, output.view, false, plain_);
+      output_tickets_[number] = tables->open_scan(stream, output.view, false, plain_,
+                                                  slice_length_of(output.view, output.shape, work->samples));
       are_all_scanned &= output_tickets_[number].has_value();
     }
     if (has_gap || !are_all_scanned) work->launches = 0;

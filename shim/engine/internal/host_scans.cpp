@@ -1,5 +1,6 @@
 #include "engine/internal/host_scans.h"
 
+#include "memory/batch.h"
 #include "memory/host_scan.h"
 
 namespace nanwatch {
@@ -31,7 +32,8 @@ void scan_host_inputs(Tracker& tracker, Work& work) {
 void scan_host_outputs(Tracker& tracker, const WorkRef& work) {
   std::vector<Stats> stats;
   stats.reserve(work->outputs.size());
-  for (const Output& output : work->outputs) stats.push_back(scan_on_host(output.view));
+  for (const Output& output : work->outputs)
+    stats.push_back(scan_on_host(output.view, slice_length_of(output.view, output.shape, work->samples)));
   // In the summary, an operator on the CPU counts as one launch.
   work->launches = !work->outputs.empty();
 

@@ -17,7 +17,7 @@ void Tables::count_gap(const StreamRef& stream, const WorkSite& site, std::strin
 }
 
 std::optional<Ticket> Tables::open_scan(const StreamRef& stream, const View& view, bool is_speculative,
-                                        ScanList& list) {
+                                        ScanList& list, uint32_t slice_length) {
   Context& context = *stream.context();
   const Range span = view.span();
   if (!allocations.is_readable(span, context.accessor())) return std::nullopt;
@@ -25,7 +25,7 @@ std::optional<Ticket> Tables::open_scan(const StreamRef& stream, const View& vie
       context.pending()->open({span, stream.key(), is_speculative, stream.is_capturing()});
   if (!ticket) return std::nullopt;
   if (stream.capture()) stream.capture()->tickets.emplace_back(stream.context(), *ticket);
-  list.requests.push_back({view, *ticket});
+  list.requests.push_back({view, *ticket, slice_length});
   list.is_revocable |= is_speculative || stream.is_capturing();
   return ticket;
 }

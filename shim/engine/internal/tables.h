@@ -35,7 +35,7 @@ struct Tables {
   // Opens a ticket, and adds its scan to the list. Nothing if the view cannot be read, or there is no room.
   // A speculative scan may read memory that the program's own work does not.
   std::optional<Ticket> open_scan(const StreamRef& stream, const View& view, bool is_speculative,
-                                  ScanList& list);
+                                  ScanList& list, uint32_t slice_length = 0);
   // Gives each output of work that has been enqueued a new version.
   static void write_outputs(Ledger& ledger, Work& work);
   // Hands work to the judge, with a ticket for each output that is being scanned.
