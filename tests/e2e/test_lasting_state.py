@@ -72,7 +72,13 @@ def test_what_is_meant_or_passing_is_left_alone(script, name):
 
 
 @pytest.mark.parametrize(
-    "name, tensor", [("saved_by_torch", "tables.priors"), ("saved_by_safetensors", "priors")]
+    "name, tensor",
+    [
+        ("saved_by_torch", "tables.priors"),
+        ("saved_by_safetensors", "priors"),
+        ("saved_in_shards", "tables.priors"),
+        ("saved_in_the_background", "tables.priors"),
+    ],
 )
 def test_a_nan_that_is_saved_is_warned_of_by_its_name_in_the_checkpoint(script, name, tensor):
     skip_without(*["safetensors"] * name.endswith("safetensors"))

@@ -111,6 +111,20 @@ def saved_by_safetensors():
         save_file(saved_table()["tables"], os.path.join(folder, "tables.safetensors"))
 
 
+def saved_in_shards():
+    from torch.distributed import checkpoint
+
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoint.save(saved_table(), checkpoint_id=folder)
+
+
+def saved_in_the_background():
+    from torch.distributed import checkpoint
+
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoint.async_save(saved_table(), checkpoint_id=folder).result()
+
+
 def under_vmap_and_grad():
     def distance(weight, point):
         return (weight * point).square().sum().sqrt()  # @under_vmap_and_grad

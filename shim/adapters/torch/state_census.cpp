@@ -137,7 +137,7 @@ bool is_saving(const stacks::PythonFrame& frame) {
     const auto caller = frame.caller();
     return !caller || !caller->function().is("__reduce__");
   }
-  return (function.is("save") || function.is("save_file")) &&
+  return (function.is("save") || function.is("save_file") || function.is("async_save")) &&
          (frame.file().ends_with("safetensors/torch.py") ||
           frame.file().ends_with("checkpoint/state_dict_saver.py"));
 }
