@@ -98,8 +98,10 @@ std::optional<BadSamples> bad_samples_of(const Birth& birth) {
 }
 
 std::string text_of(const BadSamples& samples) {
-  return fmt::format("{} of the {} along the first dimension{}", listed(samples.affected), samples.batch,
-                     samples.possible.empty() ? "" : ", and perhaps some of " + listed(samples.possible));
+  return fmt::format("{} {}{} (of {} along the first dimension)",
+                     samples_in(samples.affected) == 1 ? "index" : "indices", listed(samples.affected),
+                     samples.possible.empty() ? "" : ", and perhaps some of " + listed(samples.possible),
+                     samples.batch);
 }
 
 }  // namespace nanwatch

@@ -53,7 +53,7 @@ RuleWording wording_of(Rule rule, const LoggedEscape& escape) {
     case Rule::divisor:
       return {"was divided by, which leaves a finite but wrong result", "in the divisor of {op}"};
     case Rule::scale:
-      return {"makes {scaler} skip steps even at a scale of 1",
+      return {"makes {scaler} skip steps that a lower scale cannot save",
               "{scaler} skipped the step, and no smaller scale can help"};
     case Rule::check:
       return {"was found by a check in the program", "in the buffer checked as {op}"};

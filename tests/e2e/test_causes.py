@@ -72,8 +72,8 @@ def test_each_birth_has_its_cause_and_cure(script):
     for tag, (batch, affected, possible) in SAMPLES.items():
         expected = {"batch": batch, "affected": ranges(affected), "possible": ranges(possible)}
         assert samples[tagged(PROGRAM, tag)[1]] == expected, tag
-    assert "samples  1, 4, 6 to 8 and 10 of the 12 along the first dimension\n" in run.stderr
-    assert "and perhaps some of 64 to 67, 248 and 249\n" in run.stderr
+    assert "samples  indices 1, 4, 6 to 8 and 10 (of 12 along the first dimension)\n" in run.stderr
+    assert "and perhaps some of 64 to 67, 248 and 249 (of 256 " in run.stderr
 
 
 @pytest.mark.slow

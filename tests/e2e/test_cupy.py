@@ -105,7 +105,13 @@ def test_a_warm_cache_is_seen_through_and_left_as_it_was(tmp_path):
 def test_cupys_library_is_all_checked_and_gives_the_same_results(framework):
     program = FOLDER / "healthy.py"
     run = framework("cupy", program)
-    run.assert_all_checked_and_clean()
+    assert (run.status, run.events("finding"), run.summary["unchecked"]) == (0, [], 0), run.stderr
+    # It multiplies missing values and reads them back before any sign that it expects them.
+    warning = run.event("warning")
+    assert (warning["escape"]["rule"], warning["origin"]["site"]["line"]) == (
+        "served",
+        line_of(program, "missing"),
+    )
     born = {birth["site"]["line"] for birth in run.events("birth") if birth["cause"] == "computed"}
     assert born == {line_of(program, "stale")}
     assert run.stdout == run_directly([python_of("cupy"), program], device_variables()).stdout

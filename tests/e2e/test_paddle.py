@@ -88,9 +88,10 @@ def worker_lines(run):
     return precision_lines("".join(file.read_text() for file in run.logs.glob("worker_*")))
 
 
-def told(run):
-    """Each finding by its place."""
-    assert run.status == 0 and run.events("warning") == [], run.stderr
+def told(run, warnings=()):
+    """Each finding by its place. `warnings` are the rules of those that are expected."""
+    assert run.status == 0, run.stderr
+    assert [each["escape"]["rule"] for each in run.events("warning")] == list(warnings), run.stderr
     return {place(each["origin"]["site"]): each for each in run.events("finding")}
 
 
@@ -127,7 +128,8 @@ def test_its_healthy_twin_makes_two_steps(paddle, release, mode):
 @releases
 def test_each_eager_fault_is_traced(paddle, release):
     run = paddle(release, "faults.py", *GO_ON)
-    found = told(run)
+    # The scaler's fault is warned of at the first skipped step, and is a finding once the scale is 1.
+    found = told(run, warnings=["scale"])
     by_number = ("div_scale" if release == "paddle-3" else "scale", "host", 0)
     expected = {**EAGER_FAULTS, "by_number": by_number}
     assert {at: outline(each) for at, each in found.items()} == {

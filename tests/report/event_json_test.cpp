@@ -108,7 +108,7 @@ TEST(EventJson, AFindingKeepsEveryRow) {
             forward  /job/train.py:2
             module   layers.0
             output   fp16[2, 3], 1 NaN, 2 Inf, 1 -Inf, first at [1, 2]
-            samples  0, 1 and 9 of the 200 along the first dimension, and perhaps some of 2 and 3
+            samples  indices 0, 1 and 9, and perhaps some of 2 and 3 (of 200 along the first dimension)
             inputs   self: fp32[] = 0.1
                      other: fp32[1] in 0..2, 2 zeros, 1 NaN
                      spoilt: fp32[2] all NaN

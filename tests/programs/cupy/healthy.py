@@ -7,7 +7,7 @@ from cupyx.scipy import ndimage, special, stats
 
 values = np.random.default_rng(0).normal(size=(6, 8)).astype(np.float32)
 x = cp.asarray(values)
-missing = cp.asarray(np.where(values > 1, np.nan, values))
+missing = cp.asarray(np.where(values > 1, np.nan, values))  # @missing
 mask = cp.ElementwiseKernel("T x, bool keep", "T y", "y = keep ? x : T(__int_as_float(0xff800000))", "mask")
 only_where = cp.ElementwiseKernel("T x", "T y", "if (x > 0) y = x", "only_where")
 unless = cp.ElementwiseKernel("T x", "T y", "if (x <= 0) { continue; } /* } */ y = x", "unless")
