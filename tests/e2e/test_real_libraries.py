@@ -6,7 +6,7 @@ import pytest
 from harness import GO_ON, PYTHON, TESTS, needs_pytorch, skip_without_imports_of, two_ranks
 
 pytestmark = [needs_pytorch, pytest.mark.slow]
-FOLDER = TESTS / "programs" / "libraries"
+FOLDER = TESTS / "programs" / "real_libraries"
 UNDEFINED = FOLDER / "undefined_results.py"
 SHIPPED = TESTS.parent / "shim" / "config" / "default.supp"
 # These are run every time, and the rest under --long.
