@@ -133,6 +133,28 @@ def test_ranks_that_share_a_file_are_told_apart(compare, prefix):
     )
 
 
+def test_many_ranks_in_one_file_keep_their_order_and_their_line_numbers(compare):
+    """A is interleaved and B is sorted by rank, and each rank fills several blocks of the temporary file."""
+    ranks, steps = range(5), range(400)
+
+    def output(rank, step, drift=0):
+        return f"[rank{rank}]: " + line("aten::mul", 1 + step + drift, numel=1 + step)
+
+    a = [output(rank, step) for step in steps for rank in ranks]
+    b = [output(rank, step, 50 * ((rank, step) == (3, 321))) for rank in ranks for step in steps]
+    text = compare(a, b)
+    assert "2,000 lined up, of which 1 differ" in text and "on rank 3 gpu:0" in text
+    assert f"a:{321 * 5 + 3 + 1} " in text and f"b:{3 * 400 + 321 + 1} " in text
+
+
+def test_only_a_shared_file_needs_a_temporary_folder(tmp_path):
+    (tmp_path / "alone").write_text("".join(FULL))
+    (tmp_path / "shared").write_text("".join(f"[rank{rank}]: {FULL[0]}" for rank in range(2)))
+    assert run(BUILT, "compare", "alone", "alone", cwd=tmp_path, TMPDIR="missing").returncode == 0
+    result = run(BUILT, "compare", "shared", "shared", cwd=tmp_path, TMPDIR="missing")
+    assert result.returncode == 2 and "temporary file in missing: No such file" in result.stderr
+
+
 def test_folders_are_paired_by_rank_and_a_cpu_with_a_gpu(tmp_path):
     on_cpu = [text.replace("gpu:0", "cpu") for text in FULL]
     files = {"a/rank.0/worker_cpu": on_cpu, "a/rank.1/worker_cpu": on_cpu, "b/rank.1/worker_cpu": on_cpu[:1]}

@@ -3,6 +3,7 @@ nanwatch_library(
   logs
   SOURCES columns.cpp fuzz_entry.cpp
           compare/alignment.cpp compare/compare.cpp compare/comparison.cpp compare/difference.cpp compare/run_log.cpp
+          compare/spill.cpp
           logs/files.cpp logs/line_reader.cpp logs/older_logs.cpp logs/precision.cpp logs/progress.cpp
           report/account.cpp report/figures.cpp report/first_cause.cpp report/html.cpp report/incidents.cpp
           report/job.cpp report/outline.cpp report/ranks.cpp report/report.cpp report/site_counts.cpp report/source.cpp report/text.cpp

@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kSmallestHalf = 0x1p-24;
 constexpr size_t kMostOperators = 10'000;
+constexpr size_t kSpillBlockBytes = 8192;
 
 bool is_worker_file(std::string_view name) {
   return name.find("worker_") != std::string_view::npos;
@@ -46,10 +47,23 @@ void RunLog::survey(const std::filesystem::path& file, Progress& progress) {
   const std::unique_ptr<std::istream> input = open_log(file);
   const int file_rank = rank_in_path(file).value_or(0);
   PrecisionReader reader(*input, &progress);
+  std::optional<Worker> first;
+  std::map<Worker, std::string> unwritten;
+  const auto write = [&](const Worker& worker, std::string& packed) {
+    if (!packed.empty()) workers[worker].push_back({.file = &file, .spilled = spill.write(packed)});
+    packed.clear();
+  };
   while (std::optional<PrecisionLine> line = reader.next()) {
     const Output output{*std::move(line), file.native()};
-    std::vector<std::filesystem::path>& files = workers[{output.rank.value_or(file_rank), output.device}];
-    if (files.empty() || files.back().native() != file.native()) files.push_back(file);
+    const Worker worker{output.rank.value_or(file_rank), output.device};
+    if (!first) workers[first.emplace(worker)].push_back({.file = &file});
+    if (unwritten.empty() && worker == first) {
+      ++workers[worker].back().lines_in_file;
+    } else {
+      std::string& packed = unwritten[worker];
+      Spill::pack(output, packed);
+      if (packed.size() >= kSpillBlockBytes) write(worker, packed);
+    }
     ++lines;
     finite_lines += output.is_finite();
     if (output.largest() > info(DType::f16).largest) note(too_large, output);
@@ -57,15 +71,16 @@ void RunLog::survey(const std::filesystem::path& file, Progress& progress) {
     if (output.is_finite() && output.largest() > 0 && output.largest() < kSmallestHalf / 2)
       note(too_small, output);
   }
+  for (auto& [worker, packed] : unwritten) write(worker, packed);
   damaged_lines += reader.damaged();
 }
 
-OutputQueue::OutputQueue(const RunLog& run, Worker worker, Progress& progress)
-    : worker_(std::move(worker)), files_(run.workers.at(worker_)), progress_(progress) {}
+OutputQueue::OutputQueue(const RunLog& run, const Worker& worker, Progress& progress)
+    : spill_(run.spill), stretches_(run.workers.at(worker)), progress_(progress) {}
 
 const Output* OutputQueue::peek(size_t ahead) {
   while (ahead_.size() <= ahead) {
-    if (!read_one()) return nullptr;
+    if (!read_more()) return nullptr;
   }
   return &ahead_[ahead];
 }
@@ -76,20 +91,26 @@ Output OutputQueue::pop() {
   return output;
 }
 
-bool OutputQueue::read_one() {
-  while (true) {
-    while (std::optional<PrecisionLine> line = reader_ ? reader_->next() : std::nullopt) {
-      if (line->rank.value_or(file_rank_) != worker_.rank || line->device != worker_.device) continue;
-      ahead_.push_back({*std::move(line), files_[files_opened_ - 1].native()});
-      return true;
-    }
-    reader_.reset();
-    if (files_opened_ == files_.size()) return false;
-    const std::filesystem::path& file = files_[files_opened_++];
-    input_ = open_log(file);
-    file_rank_ = rank_in_path(file).value_or(0);
-    reader_.emplace(*input_, &progress_);
+bool OutputQueue::read_more() {
+  if (std::optional<PrecisionLine> line = lines_left_in_file_ > 0 ? reader_->next() : std::nullopt) {
+    --lines_left_in_file_;
+    ahead_.push_back({*std::move(line), stretches_[stretches_begun_ - 1].file->native()});
+    return true;
   }
+  reader_.reset();
+  lines_left_in_file_ = 0;
+  if (stretches_begun_ == stretches_.size()) return false;
+  const Stretch& stretch = stretches_[stretches_begun_++];
+  if (stretch.lines_in_file > 0) {
+    lines_left_in_file_ = stretch.lines_in_file;
+    input_ = open_log(*stretch.file);
+    reader_.emplace(*input_, &progress_);
+    return true;
+  }
+  for (PrecisionLine& line : spill_.read(stretch.spilled))
+    ahead_.push_back({std::move(line), stretch.file->native()});
+  progress_.advance(stretch.spilled.bytes);
+  return true;
 }
 
 }  // namespace nanwatch::logs

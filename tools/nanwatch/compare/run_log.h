@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/nanwatch/compare/spill.h"
 #include "tools/nanwatch/logs/precision.h"
 
 namespace nanwatch::logs {
@@ -32,6 +33,14 @@ struct Misfit {
   double largest = 0;
 };
 
+// Some of a worker's lines from one file. Those before the first line of a second worker are read from the
+// file again, and the rest from the spill.
+struct Stretch {
+  const std::filesystem::path* file = nullptr;
+  uint64_t lines_in_file = 0;
+  Spill::Block spilled;
+};
+
 struct RunLog {
   // The files that a path stands for. Throws Failure.
   static std::vector<std::filesystem::path> files_of(const std::filesystem::path& path);
@@ -39,7 +48,8 @@ struct RunLog {
   // `file` must outlive this.
   void survey(const std::filesystem::path& file, Progress& progress);
 
-  std::map<Worker, std::vector<std::filesystem::path>> workers;
+  std::map<Worker, std::vector<Stretch>> workers;
+  Spill spill;
   std::map<std::string, Misfit> too_large;  // by operator
   std::map<std::string, Misfit> too_small;
   uint64_t lines = 0;
@@ -50,20 +60,20 @@ struct RunLog {
 // One worker's outputs, with room to look ahead.
 class OutputQueue {
  public:
-  OutputQueue(const RunLog& run, Worker worker, Progress& progress);
+  OutputQueue(const RunLog& run, const Worker& worker, Progress& progress);
 
   // Null beyond the end.
   const Output* peek(size_t ahead);
   Output pop();
 
  private:
-  bool read_one();
+  bool read_more();
 
-  Worker worker_;
-  const std::vector<std::filesystem::path>& files_;
+  const Spill& spill_;
+  const std::vector<Stretch>& stretches_;
   Progress& progress_;
-  size_t files_opened_ = 0;
-  int file_rank_ = 0;
+  size_t stretches_begun_ = 0;
+  uint64_t lines_left_in_file_ = 0;
   std::unique_ptr<std::istream> input_;
   std::optional<PrecisionReader> reader_;
   std::deque<Output> ahead_;
