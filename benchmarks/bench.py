@@ -21,6 +21,8 @@ from table import Table
 
 HERE = Path(__file__).resolve().parent
 UNWATCHED = {"NANWATCH_ENABLE": "0"}
+# Only the first step is a sample.
+BETWEEN_SAMPLES = ("--every", "1000000")
 # The simulated GPU then runs nothing until it is waited for.
 HELD_BACK = {"SIMGPU_DELAY_MS": "86400000"}
 STDERR_KEPT = 20_000
@@ -53,13 +55,20 @@ class Program:
     def stderr(self) -> str:
         return (self.logs / "stderr").read_text(errors="replace")[-STDERR_KEPT:]
 
-    def next_figures(self) -> list[float]:
-        """Sends it a line, and reads one back."""
-        assert self.process.stdin and self.process.stdout
+    def ask(self) -> None:
+        """Sends it a line."""
+        assert self.process.stdin
         # Past the buffer, which would fail again at each flush if the program has died.
         with contextlib.suppress(BrokenPipeError):
             os.write(self.process.stdin.fileno(), b"\n")
+
+    def answer(self) -> list[float]:
+        assert self.process.stdout
         return [float(word) for word in (self.process.stdout.readline() or self.finish()[0]).split()]
+
+    def next_figures(self) -> list[float]:
+        self.ask()
+        return self.answer()
 
     def finish(self) -> tuple[str, dict[str, Any]]:
         """What it printed, and nanwatch's summary of it."""

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import os
 from functools import partial
 from typing import Any
 
-from bench import HELD_BACK, HERE, UNWATCHED, Bench, Measurement, ProgramError
+from bench import BETWEEN_SAMPLES, HELD_BACK, HERE, UNWATCHED, Bench, Measurement, Program, ProgramError
+
+TURNS = 3
 
 
 def scale(bench: Bench) -> list[str]:
@@ -20,30 +24,58 @@ def scans(bench: Bench) -> list[dict[str, Any]]:
     return bench.costs("bandwidth", BENCHMARK_BYTES=str(bytes_to_scan(bench)), **UNWATCHED)
 
 
-def step(bench: Bench) -> None:
-    """The quickest answer to what nanwatch costs: three copies of GPT-2 start together, and take turns."""
-    steps, turns = (1, 1) if bench.simulate else (5, 3)
-    command = [bench.python, "-W", "ignore", HERE / "models.py", "gpt2", "turns", steps, *scale(bench)]
-    bare = bench.start(command, **UNWATCHED)
-    watched = {cupti: bench.start(command, "--cupti", cupti) for cupti in ("off", "on")}
+def take_turns(bench: Bench, name: str, bare: Program, others: dict[str, Program]) -> None:
+    """Rows for one step, bare and in other ways. A way that fails costs only its own row."""
     failures: dict[str, ProgramError] = {}
-    ratios: dict[str, list[float]] = {cupti: [] for cupti in watched}
+
+    def answer_of(way: str) -> float:
+        try:
+            return math.nan if way in failures else others[way].answer()[0]
+        except ProgramError as error:
+            failures[way] = error
+            return math.nan
+
+    # They load and compile together, in a turn that is not counted.
+    for program in (bare, *others.values()):
+        program.ask()
+    bare.answer()
+    for way in others:
+        answer_of(way)
     seconds = []
-    # The first turn is not counted, since the others are still starting then.
-    for _ in range(1 + turns):
+    ratios: dict[str, list[float]] = {way: [] for way in others}
+    for _ in range(min(bench.repeats, TURNS)):
         seconds.append(bare.next_figures()[0])
-        for cupti in sorted(watched.keys() - failures):
-            try:
-                ratios[cupti].append(watched[cupti].next_figures()[0] / seconds[-1])
-            except ProgramError as error:
-                failures[cupti] = error
-    bench.table.row("GPT-2 step, bare", (1e3 * each for each in seconds[1:]), " ms")
-    for cupti in sorted(watched.keys() - failures):
-        summary = watched[cupti].finish()[1]
-        share = f"{summary['checked'] / summary['launches']:.0%} checked"
-        bench.table.row(f"over bare, CUPTI {cupti}, {share}", ratios[cupti][1:], "x")
-    for cupti, failure in failures.items():
-        raise ProgramError(f"with CUPTI {cupti}, {failure}")
+        for way in [way for way in others if way not in failures]:
+            others[way].ask()
+            ratios[way].append(answer_of(way) / seconds[-1])
+    bench.table.row(f"{name}, bare", (1e3 * each for each in seconds), " ms")
+    for way in [way for way in others if way not in failures]:
+        summary = others[way].finish()[1]
+        share = f", {summary['checked'] / summary['launches']:.0%} checked" if summary else ""
+        bench.table.row(f"over bare, {way}{share}", ratios[way], "x")
+    for way, failure in failures.items():
+        raise ProgramError(f"with {way}, {failure}")
+
+
+def model_command(bench: Bench, name: str, way: str, steps: int) -> list[object]:
+    return [
+        bench.python,
+        "-W",
+        "ignore",
+        HERE / "models.py",
+        name,
+        way,
+        1 if bench.simulate else steps,
+        *scale(bench),
+    ]
+
+
+def step(bench: Bench) -> None:
+    """The quickest answer to what nanwatch costs."""
+    command = model_command(bench, "gpt2", "eager", 5)
+    bare = bench.start(command, **UNWATCHED)
+    watched = {f"CUPTI {cupti}": bench.start(command, "--cupti", cupti) for cupti in ("off", "on")}
+    take_turns(bench, "GPT-2 step", bare, watched)
 
 
 def bandwidth(bench: Bench) -> None:
@@ -72,17 +104,30 @@ def launch(cupti: str, bench: Bench) -> None:
 
 
 def model(name: str, way: str, bench: Bench) -> None:
-    size = [1 if bench.simulate else 10, *scale(bench)]
-    (bare, _), _ = bench.script("models.py", name, way, *size, **UNWATCHED)
-    bench.table.row(f"{name}, {way}, bare", [1e3 * bare], " ms")
-    (watched, all_steps), summary = bench.script("models.py", name, way, *size)
-    bench.table.row("watched, over bare", [watched / bare], "x")
-    bytes_per_second = 1e9 * max(run["copy"] for run in scans(bench))
-    floor = 1 + summary["scanned_bytes"] / all_steps / bytes_per_second / bare
-    bench.table.row("its floor: bytes scanned over bandwidth", [floor], "x")
+    command = model_command(bench, name, way, 100 if way == "graphed" else 10)
+    bare, others = bench.start(command, **UNWATCHED), {"watched": bench.start(command)}
+    if way != "graphed":
+        others["between samples"] = bench.start(command, *BETWEEN_SAMPLES)
     if way == "eager":
-        (anomaly, _), _ = bench.script("models.py", name, "anomaly", *size, **UNWATCHED)
-        bench.table.row("under `detect_anomaly`", [anomaly / bare], "x")
+        others["`detect_anomaly`"] = bench.start(model_command(bench, name, "anomaly", 2), **UNWATCHED)
+    take_turns(bench, f"{name}, {way}", bare, others)
+
+
+def jax_model(bench: Bench) -> None:
+    python = os.environ.get("TEST_JAX_PYTHON")
+    if not python:
+        bench.table.remark("gpt2, JAX", "not measured: TEST_JAX_PYTHON is not set")
+        return
+    command = [python, HERE / "jax_model.py", 1 if bench.simulate else 10, *scale(bench)]
+    # The second keeps JAX from asking the network whether it is on a TPU.
+    shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "TPU_SKIP_MDS_QUERY": "1", "JAX_PLATFORMS": "cuda"}
+    bare = bench.start(command, **shared, **UNWATCHED)
+    others = {
+        "watched": bench.start(command, **shared),
+        "between samples": bench.start(command, *BETWEEN_SAMPLES, **shared),
+        "XLA's checker": bench.start(command, XLA_FLAGS="--xla_gpu_detect_nan=fail", **shared, **UNWATCHED),
+    }
+    take_turns(bench, "gpt2, JAX", bare, others)
 
 
 # The quick ones come first, since the time may run out.
@@ -91,9 +136,11 @@ GPU_COSTS = [
     Measurement("bandwidth", bandwidth),
     *(Measurement(f"launch, CUPTI {cupti}", partial(launch, cupti)) for cupti in ("off", "on")),
     Measurement("isfinite", isfinite, needs_pytorch=True),
+    Measurement("decoder, graphed", partial(model, "decoder", "graphed"), needs_pytorch=True),
     *(
         Measurement(f"{name}, {way}", partial(model, name, way), needs_pytorch=True)
         for way in ("eager", "compiled")
         for name in ("gpt2", "resnet")
     ),
+    Measurement("gpt2, JAX", jax_model),
 ]
