@@ -6,11 +6,13 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterable
+from functools import partial
 
-from bench import HELD_BACK, HERE, UNWATCHED, Bench, Measurement
+from bench import BETWEEN_SAMPLES, HELD_BACK, HERE, UNWATCHED, Bench, Measurement
 
 WARM_UP = 5
 STEPS = 20  # of training, in each repeat
+COUNTING = {"SIMGPU_EXECUTE": "0", "SIMGPU_MEMORY": "80G"}
 
 
 def launches(bench: Bench) -> None:
@@ -112,9 +114,33 @@ def training_step(bench: Bench) -> None:
     )
 
 
+def counts(name: str, bench: Bench) -> None:
+    """A step at full size, as the third less the second. No kernel runs, so no result can spare a scan."""
+
+    def one_step(*options: object) -> tuple[float, int]:
+        command = [bench.python, "-W", "ignore", HERE / "models.py", name, "untimed"]
+        programs = [bench.start([*command, steps], *options, **COUNTING) for steps in (2, 3)]
+        before, after = (program.finish()[1] for program in programs)
+        return (after["scanned_bytes"] - before["scanned_bytes"]) / 1e9, after["scan_launches"] - before[
+            "scan_launches"
+        ]
+
+    ways = {
+        "with `--scan-up-to all`": ("--scan-up-to", "all"),
+        "by default": (),
+        "between samples": BETWEEN_SAMPLES,
+    }
+    for way, options in ways.items():
+        bench.table.remark(f"A step of {name}, {way}", "{:.2f} GB in {} launches".format(*one_step(*options)))
+
+
 HOST_COSTS = [
     Measurement("launches", launches),
     Measurement("start-up", start_up),
     Measurement("first step", first_step, needs_pytorch=True),
     Measurement("training step", training_step, needs_pytorch=True),
+    *(
+        Measurement(f"counts, {name}", partial(counts, name), needs_pytorch=True)
+        for name in ("resnet", "gpt2")
+    ),
 ]

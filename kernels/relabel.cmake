@@ -8,5 +8,7 @@ string(REGEX REPLACE "[ \t]+" " " ptx "${ptx}")
 string(REGEX REPLACE " ?\n[ \n]*" "\n" ptx "${ptx}")
 string(REGEX REPLACE "\n\\.version [0-9.]+" ".version ${VERSION}" ptx "${ptx}")
 string(REGEX REPLACE "\n\\.target sm_[0-9]+" "\n.target ${TARGET}" ptx "${ptx}")
+# A hint that only newer drivers know.
+string(REGEX REPLACE "\\.pragma \"used_bytes_mask [0-9]+\";" "" ptx "${ptx}")
 file(WRITE ${OUTPUT} "${ptx}")
 file(WRITE ${OUTPUT}.inc "R\"ptx(${ptx})ptx\"\n")

@@ -4,7 +4,7 @@
 // read outside a region. They must also keep to the instructions of the targets in kernels/CMakeLists.txt.
 #include "kernels/copies.cuh"
 #include "kernels/fast.cuh"
-#include "kernels/publish.cuh"
+#include "kernels/jobs.cuh"
 
 namespace nanwatch::kernels {
 namespace {
@@ -31,10 +31,9 @@ struct Singles {
   uint64_t skipped;  // added from Tiles::first_chunk on, to jump over the tiles
 };
 
-template <typename AnyBatch>
-__device__ __forceinline__ void add_region(Totals& totals, const AnyBatch& batch, const Region& region,
+__device__ __forceinline__ void add_region(Totals& totals, const Context& context, const Job& job,
                                            const Team& team) {
-  const Context& context = batch.context;
+  const Region& region = job.region;
   const Format format = kFormats[static_cast<int>(region.dtype)];
   const Tiles tiles = tiles_of(region);
   TileCursor cursor{tiles.address + uint64_t{team.warp()} * kTileBytes + team.lane() * kChunkBytes,
@@ -46,7 +45,7 @@ __device__ __forceinline__ void add_region(Totals& totals, const AnyBatch& batch
 #pragma unroll 1
     for (; singles.next < singles.end; singles.next += singles.step) {
       const uint64_t index = singles.next + (singles.next < tiles.first_chunk ? 0 : singles.skipped);
-      const Chunk chunk = load_chunk(batch, region, index, format);
+      const Chunk chunk = load_chunk(job, region, index, format);
       if (chunk.elements == elements_per_chunk(format) &&
           add_if_clean(totals, chunk.words, context, format)) {
         continue;
@@ -62,28 +61,48 @@ __device__ __forceinline__ void add_region(Totals& totals, const AnyBatch& batch
   }
 }
 
-template <typename AnyBatch>
-__device__ __forceinline__ uint64_t numel_of(const AnyBatch& batch, const Region& region) {
-  uint64_t numel = region.row_length;
+__device__ __forceinline__ uint64_t numel_of(const Job& job) {
+  uint64_t numel = job.region.row_length;
 #pragma unroll 1
-  for (uint32_t i = 0; i < region.axes; ++i) numel *= batch.axes[region.first_axis + i].size;
+  for (uint32_t axis = 0; axis < job.region.axes; ++axis) numel *= job.axes[axis].size;
   return numel;
+}
+
+// Returns true to the one thread that has finished the region.
+__device__ __forceinline__ bool scan_region(const Context& context, const Job& job) {
+  const Region& region = job.region;
+  const Team team(region);
+  if (team.idle()) return false;
+  Totals totals{};
+  if (is_revoked(context, region, team)) {
+    totals.words[Totals::kRevoked] = 1;
+  } else {
+    add_region(totals, context, job, team);
+    reduce_block(totals, team);
+  }
+  if (threadIdx.x != 0 || !reduce_region(totals, ticket_state(region), region)) return false;
+  publish(context, region, job.mode, numel_of(job), totals);
+  return true;
 }
 
 template <typename AnyBatch>
 __device__ __forceinline__ void scan(const AnyBatch& batch) {
-  const Region& region = batch.regions[region_of_block(batch)];
-  const Team team(region);
-  if (team.idle()) return;
-  Totals totals{};
-  if (is_revoked(batch.context, region, team)) {
-    totals.words[Totals::kRevoked] = 1;
-  } else {
-    add_region(totals, batch, region, team);
-    reduce_block(totals, team);
-  }
-  if (threadIdx.x == 0 && reduce_region(totals, ticket_state(batch.context, region), region)) {
-    publish(batch.context, region, numel_of(batch, region), totals);
+  __shared__ Job job;
+  const Context& context = batch.context;
+  if (threadIdx.x == 0) take_own_region(job, batch);
+  __syncthreads();
+#pragma unroll 1
+  for (bool is_own = true;; is_own = false) {
+    const bool has_finished =
+        job.exists ? scan_region(context, job) : context.regions == 0 || blockIdx.x == job.region.first_block;
+    if (context.gated == 0) return;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      if (is_own && !(has_finished && opens_gate(job, batch))) job.gated_left = 0;
+      take_gated_region(job, context);
+    }
+    __syncthreads();
+    if (!job.exists) return;
   }
 }
 
@@ -112,6 +131,10 @@ NANWATCH_KERNEL nanwatch_look_before_small(const SmallBatch batch) {
 
 NANWATCH_KERNEL nanwatch_look_before_large(const LargeBatch batch) {
   look_before(batch);
+}
+
+extern "C" __global__ void nanwatch_close_replay(const Closing closing) {
+  close_replay(closing);
 }
 
 extern "C" __global__ void nanwatch_placeholder() {}

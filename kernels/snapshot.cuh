@@ -76,7 +76,7 @@ __device__ __forceinline__ TileNote copy_tile(const AnyBatch& batch, const Regio
                                               const Team& team, const Format& format) {
   const Context& context = batch.context;
   uint32_t slot = 0;
-  if (team.lane() == 0) slot = atomicAdd(&ticket_state(context, region).slots_taken, 1);
+  if (team.lane() == 0) slot = atomicAdd(&ticket_state(region).slots_taken, 1);
   slot = __shfl_sync(team.lane_mask, slot, 0);
   if (slot >= region.pool_slots) return {TileNote::kNoRoom, 0};
 
@@ -102,8 +102,8 @@ __device__ __forceinline__ void take_snapshot(const AnyBatch& batch, const Regio
     }
   }
   if (team.several_warps()) __syncthreads();
-  TicketState& state = ticket_state(context, region);
-  if (threadIdx.x == 0 && (region.blocks == 1 || is_last_block(state, region))) {
+  TicketState& state = ticket_state(region);
+  if (threadIdx.x == 0 && is_last(state.blocks_done, region.blocks)) {
     atomicExch(&state.slots_taken, 0);
   }
 }

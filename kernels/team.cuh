@@ -33,8 +33,8 @@ __device__ __forceinline__ T* pointer_to(uint64_t address) {
   return reinterpret_cast<T*>(address);
 }
 
-__device__ __forceinline__ TicketState& ticket_state(const Context& context, const Region& region) {
-  return pointer_to<DeviceState>(context.device_state)->tickets[region.ticket];
+__device__ __forceinline__ TicketState& ticket_state(const Region& region) {
+  return *pointer_to<TicketState>(region.state);
 }
 
 template <typename AnyBatch>
@@ -62,11 +62,12 @@ __device__ __forceinline__ bool is_revoked(const Context& context, const Region&
   return team.several_warps() ? __syncthreads_or(revoked) : __any_sync(team.lane_mask, revoked);
 }
 
-// Called by one thread of each block. The last to call sees all that the others wrote before they did.
-__device__ __forceinline__ bool is_last_block(TicketState& state, const Region& region) {
+// Called by one thread for each of `callers`. The last to call sees all that the others wrote before they
+// did.
+__device__ __forceinline__ bool is_last(uint32_t& count, uint32_t callers) {
+  if (callers <= 1) return true;
   __threadfence();
-  const uint32_t last = region.blocks - 1;
-  if (atomicInc(&state.blocks_done, last) != last) return false;  // which also wraps the count to zero
+  if (atomicInc(&count, callers - 1) != callers - 1) return false;  // which also wraps the count to zero
   __threadfence();
   return true;
 }
@@ -96,12 +97,17 @@ __device__ __forceinline__ void reduce_words(Totals& totals, uint32_t lanes, uin
   }
 }
 
-__device__ __forceinline__ void reduce_warp(Totals& totals, const Team& team) {
+__device__ __forceinline__ uint64_t rare_words(const Totals& totals) {
   uint64_t rare = 0;
 #pragma unroll
   for (uint32_t word = 0; word < Totals::kWords; ++word) {
     if (!is_everyday(word)) rare |= totals.words[word];
   }
+  return rare;
+}
+
+__device__ __forceinline__ void reduce_warp(Totals& totals, const Team& team) {
+  const uint64_t rare = rare_words(totals);
   reduce_words<true>(totals, team.lanes, team.lane_mask);
   if (__any_sync(team.lane_mask, rare != 0)) reduce_words<false>(totals, team.lanes, team.lane_mask);
 }
@@ -141,7 +147,7 @@ __device__ __forceinline__ bool reduce_region(Totals& totals, TicketState& state
       atomicAdd(reinterpret_cast<double*>(&shared[word]), as_double(value));
     }
   }
-  if (!is_last_block(state, region)) return false;
+  if (!is_last(state.blocks_done, region.blocks)) return false;
 #pragma unroll
   for (uint32_t word = 0; word < Totals::kWords; ++word) totals.words[word] = atomicExch(&shared[word], 0);
   return true;

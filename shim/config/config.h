@@ -13,6 +13,8 @@ namespace nanwatch {
 // The exit status of a program that nanwatch has stopped.
 inline constexpr int kStopStatus = 65;
 
+inline constexpr uint64_t kScanAll = std::numeric_limits<uint64_t>::max();
+
 enum class DebugMode : uint8_t { check_and_abort, check, check_all_for_overflow, check_all };
 enum class StopOn : uint8_t { escape, birth, any };
 enum class OnOom : uint8_t { report, stop };
@@ -48,6 +50,7 @@ struct Config {
   StepWindow steps;
   Devices devices;
   uint64_t every = 1;
+  uint64_t scan_up_to = uint64_t{1} << 20;
   int stack_height = 1;
   StopOn stop_on = StopOn::escape;
   std::string step_marker;

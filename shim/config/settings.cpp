@@ -27,6 +27,7 @@ constexpr ValueForm kSteps = {Kind::other, "FIRST,LAST",
                               "one step (7) or all"};
 constexpr ValueForm kHeight = {Kind::other, "N", "a whole number, 0 or more"};
 constexpr ValueForm kPeriod = {Kind::other, "N", "a whole number, 1 or more"};
+constexpr ValueForm kBytes = {Kind::other, "BYTES", "a whole number of bytes, or all"};
 constexpr ValueForm kDevices = {Kind::other, "WHICH", "gpu, cpu or gpu,cpu"};
 constexpr ValueForm kStopOn = {Kind::other, "WHAT", "escape, birth or any"};
 constexpr ValueForm kOnOom = {Kind::other, "WHAT", "report or stop"};
@@ -57,6 +58,10 @@ std::optional<int> parse_height(std::string_view text) {
 std::optional<uint64_t> parse_period(std::string_view text) {
   const auto count = parse_count(text);
   return count > 0U ? count : std::nullopt;
+}
+
+std::optional<uint64_t> parse_bytes(std::string_view text) {
+  return lower_case(unquote(text)) == "all" ? kScanAll : parse_count(text);
 }
 
 std::optional<Devices> parse_devices(std::string_view text) {
@@ -120,6 +125,11 @@ constexpr Setting kSettings[] = {
     {"NANWATCH_EVERY", "--every", kPeriod, "1",
      "Check every operator on each Nth step, and only the points of escape in the steps between.",
      store<&Config::every, parse_period>},
+    {"NANWATCH_SCAN_UP_TO", "--scan-up-to", kBytes, "1048576",
+     "A larger tensor is not scanned where its inputs show that it must be finite. `all` scans those too, "
+     "which "
+     "finds a fault of the hardware or of a built-in kernel where it happens.",
+     store<&Config::scan_up_to, parse_bytes>},
     {"NANWATCH_SYNC", "--sync", kOnOff, "0",
      "Wait for each scan, so that a debugger stops inside the guilty call.",
      store<&Config::sync, parse_switch>},

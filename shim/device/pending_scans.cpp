@@ -9,22 +9,13 @@
 #include "kernels/layout.h"
 
 namespace nanwatch {
-namespace {
-
-// Graphs keep their tickets, so some are held back for the work that is not captured.
-constexpr size_t kMaxCaptured = 12'000;
-
-}  // namespace
 
 std::optional<Ticket> PendingScans::open(const Scan& scan) {
-  if (scan.is_captured && captured_ == kMaxCaptured) {
-    note_reached(Limit::captured_scans);
-    return std::nullopt;
-  }
-  std::optional<Ticket> ticket = scanner_.reserve();
-  if (!ticket && collect(false)) ticket = scanner_.reserve();
+  std::optional<Ticket> ticket = scan.is_captured ? scanner_.reserve_for_graph() : scanner_.reserve();
+  if (!ticket && scan.is_captured) note_reached(Limit::captured_scans);
+  if (!ticket && !scan.is_captured && collect(false)) ticket = scanner_.reserve();
   if (!ticket) return std::nullopt;
-  if (positions_.size() <= *ticket) positions_.resize(kernels::kTickets);
+  if (positions_.size() <= *ticket) positions_.resize(*ticket + kernels::kPageTickets);
   positions_[*ticket] = slots_.size();
   slots_.push_back({.ticket = *ticket, .scan = scan, .is_closed = !scan.is_captured});
   if (!spare_lists_.empty()) {
@@ -32,7 +23,6 @@ std::optional<Ticket> PendingScans::open(const Scan& scan) {
     spare_lists_.pop_back();
   }
   prefetch(slots_.data() + slots_.size());  // for the next scan
-  captured_ += scan.is_captured;
   return ticket;
 }
 
@@ -169,13 +159,20 @@ void PendingScans::accept(const ScanResult& result) {
   slot.runs_reported = std::max(slot.runs_reported, result.run + 1);
   while (!slot.expected.empty() && slot.expected.front().run <= result.run) {
     const bool is_usable = slot.expected.front().run == result.run && !result.revoked && !slot.is_distrusted;
-    deliver_oldest(slot, is_usable ? std::optional(result.stats) : std::nullopt);
+    // A skipped scan has read nothing, so it does not matter what overtook it.
+    const bool is_skipped = result.kind == ScanResult::Kind::skipped;
+    deliver_oldest(slot, is_usable && !is_skipped ? std::optional(result.stats) : std::nullopt, is_skipped);
   }
   release_if_done(result.ticket);
 }
 
-void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats) {
-  judge_.deliver(slot.expected.front().work, slot.expected.front().output_number, stats);
+void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats, bool is_skipped) {
+  const Expected& oldest = slot.expected.front();
+  if (is_skipped) {
+    judge_.deliver_inferred(oldest.work, oldest.output_number);
+  } else {
+    judge_.deliver(oldest.work, oldest.output_number, stats);
+  }
   slot.expected.erase(slot.expected.begin());
   --awaited_;
 }
@@ -183,7 +180,6 @@ void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats)
 void PendingScans::release_if_done(Ticket ticket) {
   Slot& slot = slot_of(ticket);
   if (!slot.is_closed || !slot.expected.empty()) return;
-  captured_ -= slot.scan.is_captured;
   spare_lists_.push_back(std::move(slot.expected));
   positions_[slots_.back().ticket] = positions_[ticket];
   if (&slot != &slots_.back()) slot = std::move(slots_.back());

@@ -89,7 +89,7 @@ class PendingScans {
   void drop_unreported(const Filter& is_finished);
   void prefetch_work_of(const ScanResult& result);
   void accept(const ScanResult& result);
-  void deliver_oldest(Slot& slot, const std::optional<Stats>& stats);
+  void deliver_oldest(Slot& slot, const std::optional<Stats>& stats, bool is_skipped = false);
   void release_if_done(Ticket ticket);
 
   Scanner& scanner_;
@@ -100,7 +100,6 @@ class PendingScans {
   std::vector<std::vector<Expected>> spare_lists_;  // of released slots, for their capacity
   std::vector<ScanResult> results_;
   size_t awaited_ = 0;
-  size_t captured_ = 0;
   bool has_overflowed_ = false;  // and some scan may still be lost
 };
 

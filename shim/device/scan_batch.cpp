@@ -7,8 +7,7 @@ namespace {
 
 // More would leave more launches as suspects after a fault, and save little.
 constexpr size_t kMostScans = 16;
-// Beyond this the first outputs would have left the L2 cache of a large GPU.
-constexpr uint64_t kMostBytes = uint64_t{32} << 20;
+constexpr size_t kMostWithGated = 256;
 
 }  // namespace
 
@@ -22,10 +21,11 @@ bool ScanBatch::add(const std::shared_ptr<Context>& context, CUstream stream,
   if (stream != waiting_.stream || context != waiting_.context) return false;
   for (const ScanRequest& request : requests) {
     waiting_.requests.push_back(request);
-    bytes_ += spans_.emplace_back(request.view.span()).bytes();
+    spans_.push_back(request.view.span());
+    ungated_ += !request.gate;
   }
   waiting_.is_revocable |= is_revocable;
-  if (size() >= kMostScans || bytes_ >= kMostBytes) is_due_ = is_full_ = true;
+  if (ungated_ >= kMostScans || size() >= kMostWithGated) is_due_ = is_full_ = true;
   has_scans_ = size() > 0;
   return true;
 }
@@ -37,7 +37,9 @@ void ScanBatch::note_coming_write(Range range) {
 ScanBatch::Flush ScanBatch::begin_flush() {
   for (const ScanRequest& request : waiting_.requests)
     waiting_.context->pending()->note_late_launch(request.ticket);
-  return waiting_;
+  Flush flush = waiting_;
+  put_gated_last(flush.requests);
+  return flush;
 }
 
 void ScanBatch::end_flush(const Flush& flush, size_t launched) {
@@ -47,7 +49,7 @@ void ScanBatch::end_flush(const Flush& flush, size_t launched) {
   waiting_.requests.erase(waiting_.requests.begin(), waiting_.requests.begin() + count);
   spans_.erase(spans_.begin(), spans_.begin() + count);
   if (size() > 0) return;
-  bytes_ = 0;
+  ungated_ = 0;
   waiting_.is_revocable = false;
   is_due_ = is_full_ = false;
   has_scans_ = false;

@@ -49,7 +49,7 @@ class ScanBatch {
  private:
   Flush waiting_;
   std::vector<Range> spans_;  // of the requests
-  uint64_t bytes_ = 0;
+  uint64_t ungated_ = 0;
   std::atomic<bool> has_scans_ = false;
   std::atomic<bool> is_due_ = false;
   std::atomic<bool> is_full_ = false;

@@ -87,6 +87,7 @@ struct TensorFacts {
   Shape shape;
   std::optional<Stats> stats;
   InputRole role = InputRole::plain;
+  bool is_inferred = false;  // it has no statistics, and is known to be finite
 
   // Of the element with that number in a scan, as the user would index it.
   std::vector<uint64_t> index_of(uint64_t element) const;

@@ -21,7 +21,8 @@ struct Coverage {
   };
 
   uint64_t launches = 0;
-  uint64_t checked = 0;  // scanned, or known to write no floats
+  uint64_t checked = 0;   // scanned, inferred, or known to write no floats
+  uint64_t inferred = 0;  // an output was known to be finite from the scans of what it was made from
   uint64_t missed_by_wrappers = 0;
   uint64_t outside_window = 0;  // of --steps, or during a pause
   uint64_t unchecked_uses = 0;  // losses, decisions and copies to the host whose input was not scanned

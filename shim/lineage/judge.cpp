@@ -44,6 +44,7 @@ void Judge::run() {
 
 void Judge::judge(Work& work) {
   if (work.kind == Work::Kind::discarded) return;
+  settle_ceilings(work);
   if (work.kind == Work::Kind::input_scan) {
     taint_input_scan(work);
     for (const Taint& taint : work.outputs.front().version->taints)
@@ -58,14 +59,35 @@ void Judge::judge(Work& work) {
   hold_or_charge(work, escapes_through(work, scaler_));
 }
 
+// What was assumed of the inputs is known by now. So whatever became of the alarm, no output is called finite
+// unless scans that have reported bear that out.
+void Judge::settle_ceilings(const Work& work) {
+  for (size_t number = 0; number < work.outputs.size(); ++number) {
+    Version& version = *work.outputs[number].version;
+    if (!version.stats) continue;
+    const Stats& stats = *version.stats;
+    alarms_.note(work, static_cast<int>(number), stats);
+    version.ceiling = {stats.finite() && !version.by_comparison ? std::max(stats.max, -stats.min) : INFINITY};
+  }
+  for (const Output& output : work.outputs) {
+    Version& version = *output.version;
+    if (version.is_inferred) {
+      version.ceiling = work.kind == Work::Kind::input_scan ? ceiling_from_beneath(output)
+                                                            : ceiling_from_inputs(work, output);
+      if (!version.ceiling.is_certain()) note_lost(work, version);
+    }
+    version.span_ceiling = span_ceiling_of(output);
+  }
+}
+
 void Judge::judge_output(const Work& work, int output_number) {
   const Output& output = work.outputs[output_number];
   const std::optional<Stats>& stats = output.version->stats;
   const bool is_finite = !stats || stats->finite();
   taint_output(work, output_number,
                is_finite ? std::vector<Magnitude>{} : sites_.history_of(work.site, output_number));
+  if (output.version->is_checked()) sites_.note_output(work.site, output_number, output.view.dtype, stats);
   if (!stats) return;
-  sites_.note_output(work.site, output_number, output.view.dtype, *stats);
 
   const std::vector<Taint>& taints = output.version->taints;
   const bool is_excused = work.site.left_out || (!taints.empty() && taints.front().birth->site.left_out);
@@ -119,15 +141,19 @@ void Judge::follow_inputs(const Work& work) {
 }
 
 void Judge::count_coverage(const Work& work) {
-  const auto is_unscanned = [](const Input& input) { return !input.version->stats; };
+  const auto is_unscanned = [](const Input& input) { return !input.version->is_checked(); };
   if (work.is_point_of_escape() && std::ranges::any_of(work.inputs, is_unscanned)) ++coverage_.unchecked_uses;
+  bool has_inferred = false;
   for (const Output& output : work.outputs) {
-    if (!output.version->stats) return coverage_.add_gap(work.site, "its scan gave no result", work.launches);
-    if (is_undecided(output)) {
+    has_inferred |= output.version->is_inferred;
+    if (!output.version->is_checked())
+      return coverage_.add_gap(work.site, "its scan gave no result", work.launches);
+    if (output.version->stats && is_undecided(output)) {
       return coverage_.add_gap(work.site, "its output held NaN or Inf already", work.launches);
     }
   }
   coverage_.checked += work.launches;
+  if (has_inferred) coverage_.inferred += work.launches;
 }
 
 void Judge::announce(const BirthRef& birth) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "lineage/alarms.h"
 #include "lineage/coverage.h"
 #include "lineage/lasting_state.h"
 #include "lineage/scheduler.h"
@@ -23,6 +24,10 @@ class Judge {
   void deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats) {
     scheduler_.deliver(work, output_number, stats);
   }
+  void deliver_inferred(const WorkRef& work, int output_number) {
+    scheduler_.deliver_inferred(work, output_number);
+  }
+  const Alarms& alarms() const { return alarms_; }
   // Judges all that is ready, oldest first.
   void run();
   // A cast's finding is held for a few pieces of work, since `t = y.long(); t[y.isnan()] = -100` is no fault.
@@ -54,6 +59,7 @@ class Judge {
 
  private:
   void judge(Work& work);
+  void settle_ceilings(const Work& work);
   void judge_output(const Work& work, int output_number);
   void follow_inputs(const Work& work);
   void count_coverage(const Work& work);
@@ -67,6 +73,7 @@ class Judge {
   Scheduler scheduler_;
   LossScaler scaler_;
   SiteRecords sites_;
+  Alarms alarms_;
   std::vector<LineageEvent> events_;
   std::vector<VersionRef> shared_versions_;
   std::vector<Finding> held_cast_;

@@ -9,6 +9,7 @@ namespace {
 constexpr size_t kMaxParts = 16;
 constexpr size_t kMaxFields = 32;
 constexpr size_t kMaxSuspects = 16;
+constexpr uint64_t kLargestJoined = 64 << 10;
 // What goes unprobed is put down to the unchecked launch.
 constexpr size_t kMaxUnprobed = 1024;
 constexpr uint64_t kLargestProbe = uint64_t{256} << 20;
@@ -84,6 +85,36 @@ std::vector<VersionRef> other_fields(const Output& scan, uint64_t epoch) {
     std::ranges::for_each(piece.version->parts, add);
   }
   return others.size() < kMaxParts ? others : std::vector<VersionRef>{};
+}
+
+// Whether nothing need be remembered of a piece but that it is finite.
+bool may_be_joined(const Piece& piece) {
+  const Version& version = *piece.version;
+  if (!version.settled || !version.span_ceiling.is_certain() || version.zeros.are_explained()) return false;
+  const uint64_t size = info(version.view->dtype).bytes;
+  const bool is_worth_its_statistics = version.stats && piece.range.bytes() > kLargestJoined &&
+                                       piece.range.bytes() == version.view->span().bytes();
+  return !is_worth_its_statistics && piece.range.bytes() % size == 0 &&
+         (piece.range.begin - piece.shift - version.view->address) % size == 0;
+}
+
+VersionRef joined(std::span<const Piece> run) {
+  const DType dtype = run.front().version->view->dtype;
+  const Range range{run.front().range.begin, run.back().range.end};
+  auto whole = std::make_shared<Version>(
+      Version{.view = View::dense(range.begin, dtype, range.bytes() / info(dtype).bytes),
+              .is_type_certain = true,
+              .epoch = UINT64_MAX,
+              .is_thinned = true,
+              .ceiling = {0},
+              .settled = true,
+              .is_inferred = true});
+  for (const Piece& piece : run) {
+    whole->is_type_certain &= piece.version->is_type_certain;
+    whole->epoch = std::min(whole->epoch, piece.version->epoch);
+    whole->ceiling = whole->span_ceiling = whole->ceiling | piece.version->span_ceiling;
+  }
+  return whole;
 }
 
 // An upload explains a NaN better than the fresh memory around it does.
@@ -274,6 +305,27 @@ std::vector<Piece> Ledger::pieces(Range range) const {
   return found;
 }
 
+void Ledger::coalesce(const std::function<bool(Range)>& is_one_buffer) {
+  if (pieces_.size() < coalesce_at_) return;
+  std::vector<Piece> run;
+  const auto end_run = [&] {
+    if (run.size() > 1) pieces_.assign({run.front().range.begin, run.back().range.end}, {joined(run)});
+    run.clear();
+  };
+  for (Piece& piece : pieces({0, UINT64_MAX})) {
+    const auto continues = [&](const Piece& last) {
+      return last.range.end == piece.range.begin && last.version->view->dtype == piece.version->view->dtype &&
+             is_doubtful(*last.version) == is_doubtful(*piece.version) &&
+             is_one_buffer({run.front().range.begin, piece.range.end});
+    };
+    const bool is_joinable = may_be_joined(piece);
+    if (!run.empty() && !(is_joinable && continues(run.back()))) end_run();
+    if (is_joinable) run.push_back(std::move(piece));
+  }
+  end_run();
+  coalesce_at_ = std::max(kFewPieces, 2 * pieces_.size());
+}
+
 VersionRef Ledger::new_version() const {
   auto version = std::make_shared<Version>();
   version->epoch = epoch_;
@@ -284,7 +336,10 @@ void Ledger::note_what_lies_beneath(Output& output) const {
   const Range span = output.view.span();
   output.beneath = pieces(span);
   output.version->fields = fields_in_and_beneath(output);
-  for (Piece& piece : output.beneath) piece.arrival = arrival_in(piece);
+  for (Piece& piece : output.beneath) {
+    piece.arrival = arrival_in(piece);
+    piece.is_doubtful = is_doubtful(*piece.version);
+  }
   if (const Piece* source = likeliest_source(output.beneath, span)) output.version->arrival = source->arrival;
   if (output.beneath.empty()) output.version->arrival = unchecked_;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <vector>
 
 #include "lineage/known_bytes.h"
@@ -44,6 +45,10 @@ class Ledger {
   // Work that scans, as each likely type, the bytes that have arrived since the last call and still stand.
   std::vector<WorkRef> probe_arrivals();
 
+  // Once the pieces have become many, joins neighbours that are known to be finite. So a buffer that is
+  // filled row by row does not keep a version for each row.
+  void coalesce(const std::function<bool(Range)>& is_one_buffer);
+
   // The host's copy of small uploads, which each write above brings up to date.
   void keep_bytes(uint64_t address, KnownBytes::Upload upload) {
     known_bytes_.keep(address, std::move(upload), epoch_);
@@ -59,6 +64,8 @@ class Ledger {
   bool is_doubtful(const Version& version) const { return version.epoch != epoch_; }
 
  private:
+  static constexpr size_t kFewPieces = 4096;
+
   struct Placement {
     VersionRef version;
     uint64_t shift = 0;
@@ -82,6 +89,7 @@ class Ledger {
   std::deque<Suspect> suspects_;  // the last few unchecked launches, oldest first
   std::deque<Range> unprobed_;
   VersionRef fresh_memory_;
+  size_t coalesce_at_ = kFewPieces;
 };
 
 }  // namespace nanwatch

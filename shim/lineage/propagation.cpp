@@ -188,6 +188,7 @@ class Propagation {
     uint64_t most = 0;
     for (const Input* input : inputs_) {
       const std::optional<Stats>& held = input->version->stats;
+      if (input->version->is_inferred && !work_.inputs_unknown) continue;
       if (!held || work_.inputs_unknown) return UINT64_MAX;
       if (held->num_inf() == 0 && input->version->older.empty()) continue;
       if (!work_.traits.is_pointwise && input->role != Input::Role::addend) return UINT64_MAX;
@@ -242,6 +243,7 @@ class Propagation {
     uint64_t most = 0;
     for (const Input* input : inputs_) {
       const std::optional<Stats>& stats = input->version->stats;
+      if (input->version->is_inferred) continue;
       if (!stats) return true;
       const uint64_t held = (from.nan ? stats->num_nan : 0) + (from.inf() ? stats->num_inf() : 0);
       most += held * copies_of(*stats);
@@ -326,11 +328,12 @@ class Propagation {
                                                .kept = work_.kept});
     if (work_.kind == Work::Kind::upload) birth->site.phase = Phase::input;
     for (const Input* input : inputs_) {
-      birth->inputs_unknown |= !input->version->stats;
+      birth->inputs_unknown |= !input->version->is_checked();
       if (input->role == InputRole::divisor || work_.traits.family == Family::logarithm)
         birth->lost_epsilon = input->version->zeros.lost_epsilon;
       if (birth->inputs.size() == Birth::kMostInputs) continue;
-      birth->inputs.push_back({input->name, input->view, input->shape, input->version->stats, input->role});
+      birth->inputs.push_back({input->name, input->view, input->shape, input->version->stats, input->role,
+                               input->version->is_inferred && !input->version->stats});
     }
     if (cause == Cause::computed) birth->reason = reason_for(*birth, work_);
     if (cause == Cause::computed && work_.fused) work_.fused->narrow_down(work_, *birth);
@@ -368,23 +371,23 @@ void taint_output(const Work& work, int output_number, const std::vector<Magnitu
   const Output& output = work.outputs[output_number];
   Version& version = *output.version;
   if (!output.beneath.empty()) version.older = surviving_taints(output);
-  if (!version.stats) return pass_on_unseen(work, output);
+  if (!version.is_checked()) return pass_on_unseen(work, output);
   version.zeros = zeros_in(work, output);
-  if (!version.stats->finite()) Propagation(work, output_number, history).run();
+  if (version.stats && !version.stats->finite()) Propagation(work, output_number, history).run();
 }
 
 void taint_input_scan(const Work& scan) {
   const Output& output = scan.outputs.front();
   Version& version = *output.version;
   std::vector<Taint> beneath = taints_beneath(output, false);
-  if (!version.stats) {
+  if (!version.is_checked()) {
     version.older = std::move(beneath);
     return;
   }
   version.zeros = zeros_in(scan, output);
   std::ranges::copy_if(beneath, std::back_inserter(version.older),
                        [&](const Taint& taint) { return !is_covered_by(output.view, taint); });
-  if (version.stats->finite()) return;
+  if (!version.stats || version.stats->finite()) return;
 
   const Range range = bad_range(output.view, *version.stats);
   const Stripes stripes = Stripes::of(output.view);

@@ -192,6 +192,7 @@ class Inquiry {
     double terms = 1;
     for (const Input& input : work_.inputs) {
       const std::optional<Stats>& stats = input.version->stats;
+      if (input.version->is_inferred) largest = std::max(largest, input.version->ceiling.magnitude);
       if (!stats || std::isnan(stats->min)) continue;
       largest = std::max({largest, std::abs(stats->min), std::abs(stats->max)});
       terms += static_cast<double>(stats->numel);

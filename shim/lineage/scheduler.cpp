@@ -33,6 +33,15 @@ void prefetch_next(const std::vector<WorkRef>& spent) {
 
 }  // namespace
 
+void note_lost(const Work& work, Version& version) {
+  // No epoch is 0, so its next reader scans it again.
+  version.epoch = 0;
+  version.is_inferred = false;
+  version.ceiling = version.span_ceiling = {};
+  if (work.kind != Work::Kind::input_scan)
+    version.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work.site});
+}
+
 void Scheduler::submit(const WorkRef& work) {
   work->sequence = ++submitted_;
   work->blockers = work->outputs.size() + 1;
@@ -53,12 +62,13 @@ void Scheduler::deliver(const WorkRef& work, int output_number, const std::optio
   Version& version = *work->outputs[output_number].version;
   version.stats = stats;
   ++delivered_;
-  if (!stats) {
-    // No epoch is 0, so its next reader scans it again.
-    version.epoch = 0;
-    if (work->kind != Work::Kind::input_scan)
-      version.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work->site});
-  }
+  if (!stats) note_lost(*work, version);
+  unblock(work);
+}
+
+void Scheduler::deliver_inferred(const WorkRef& work, int output_number) {
+  work->outputs[output_number].version->is_inferred = true;
+  ++delivered_;
   unblock(work);
 }
 

@@ -10,10 +10,15 @@
 
 namespace nanwatch {
 
+// For an output of which nothing is known after all.
+void note_lost(const Work& work, Version& version);
+
 class Scheduler {
  public:
   void submit(const WorkRef& work);
   void deliver(const WorkRef& work, int output_number, const std::optional<Stats>& stats);
+  // In place of deliver(), for an output that was not scanned because nothing raised the alarm.
+  void deliver_inferred(const WorkRef& work, int output_number);
 
   // The oldest work that can be judged, or null.
   WorkRef take_ready();

@@ -12,16 +12,16 @@ const char* actor_of(const WorkSite& site) {
   return site.op.empty() ? site.kernel.data() : site.op.data();
 }
 
-uint64_t history_key(const WorkSite& site, int output_number) {
+}  // namespace
+
+uint64_t key_of_output(const WorkSite& site, uint64_t output_number) {
   uint64_t key = reinterpret_cast<uintptr_t>(actor_of(site));
   for (const uint64_t part : {uint64_t{site.stack}, uint64_t{site.forward_stack}, uint64_t{site.sources},
-                              uint64_t{site.module}, static_cast<uint64_t>(output_number)}) {
+                              uint64_t{site.module}, output_number}) {
     key = (key ^ (key >> 29)) * 0x9E3779B97F4A7C15 + part;
   }
   return key;
 }
-
-}  // namespace
 
 BirthKey key_of(const Birth& birth) {
   const WorkSite& site = birth.site;
@@ -46,9 +46,10 @@ std::vector<SiteBirths> SiteRecords::births(const LossScaler& scaler) const {
   return listed;
 }
 
-void SiteRecords::note_output(const WorkSite& site, int output_number, DType dtype, const Stats& stats) {
+void SiteRecords::note_output(const WorkSite& site, int output_number, DType dtype,
+                              const std::optional<Stats>& stats) {
   if (histories_.size() == kMaxHistories) histories_.clear();
-  History& history = histories_[history_key(site, output_number)];
+  History& history = histories_[key_of_output(site, output_number)];
   if (output_number == 0) {
     if (!history.calls || history.calls->dtype != dtype) {
       history.calls = &calls_.try_emplace({actor_of(site), dtype}, OperatorCalls{site.op, site.kernel, dtype})
@@ -57,7 +58,7 @@ void SiteRecords::note_output(const WorkSite& site, int output_number, DType dty
     ++history.calls->calls;
   }
 
-  const double largest = std::max(std::abs(stats.min), std::abs(stats.max));
+  const double largest = stats ? std::max(std::abs(stats->min), std::abs(stats->max)) : NAN;
   if (!std::isfinite(largest)) return;
   // One entry for each step, unless the program has no steps.
   Magnitude& last = history.recent[(history.count - 1) % kHistoryLength];
@@ -77,7 +78,7 @@ std::vector<OperatorCalls> SiteRecords::operator_calls() const {
 }
 
 std::vector<Magnitude> SiteRecords::history_of(const WorkSite& site, int output_number) const {
-  const auto found = histories_.find(history_key(site, output_number));
+  const auto found = histories_.find(key_of_output(site, output_number));
   if (found == histories_.end()) return {};
   const History& history = found->second;
   std::vector<Magnitude> ordered;

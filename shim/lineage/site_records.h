@@ -17,6 +17,8 @@ namespace nanwatch {
 using BirthKey =
     std::tuple<StackId, StackId, SourcesId, uint32_t, ModuleId, const char*, const char*, Cause, bool, bool>;
 BirthKey key_of(const Birth& birth);
+// A hash that tells one output of one place in the program from the others.
+uint64_t key_of_output(const WorkSite& site, uint64_t output_number);
 
 class SiteRecords {
  public:
@@ -33,7 +35,7 @@ class SiteRecords {
   // Earliest first.
   std::vector<SiteBirths> births(const LossScaler& scaler) const;
 
-  void note_output(const WorkSite& site, int output_number, DType dtype, const Stats& stats);
+  void note_output(const WorkSite& site, int output_number, DType dtype, const std::optional<Stats>& stats);
   std::vector<OperatorCalls> operator_calls() const;
   std::vector<Magnitude> history_of(const WorkSite& site, int output_number) const;
 

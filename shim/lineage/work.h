@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lineage/birth.h"
+#include "lineage/ceiling.h"
 #include "lineage/traits.h"
 
 namespace nanwatch {
@@ -52,10 +53,15 @@ struct Version {
   std::vector<VersionRef> probes;  // bytes of no known type, scanned as each likely one
   std::vector<VersionRef> parts;   // other views of it that have been scanned
   bool was_read = false;
+  bool is_thinned = false;  // it is scanned only after an alarm, or not at all
+  // The judge makes these two certain.
+  Ceiling ceiling;       // of its view's elements
+  Ceiling span_ceiling;  // and of the gaps between them, read as the same type
 
   // Filled in by the judge.
   bool settled = false;        // its writer has been judged
   std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
+  bool is_inferred = false;    // it was not scanned, and its ceiling shows that it is finite
   std::vector<Taint> taints;   // of the elements in its view
   std::vector<Taint> older;    // of what it did not overwrite
   Zeros zeros;
@@ -63,6 +69,8 @@ struct Version {
   // Work that cannot be judged until this is settled. Most versions have one reader, which needs no list.
   WorkRef first_waiting;
   std::vector<WorkRef> also_waiting;
+
+  bool is_checked() const { return stats || is_inferred; }
 };
 
 // The part of a version that has not been overwritten. Copies move versions: an address here is the
@@ -71,7 +79,8 @@ struct Piece {
   Range range;
   VersionRef version;
   uint64_t shift = 0;
-  ArrivalRef arrival;  // beneath an output: what explains a NaN that turns up here
+  ArrivalRef arrival;        // beneath an output: what explains a NaN that turns up here
+  bool is_doubtful = false;  // beneath an output: unchecked work has run since it was written
 };
 
 // In a list operator, an output depends only on the inputs of its own lane, and on those of none.
@@ -130,6 +139,7 @@ struct Work {
   Kind kind = Kind::compute;
   WorkSite site;
   Traits traits;
+  Growth growth;
   std::vector<Input> inputs;
   std::vector<Output> outputs;
   uint32_t launches = 0;  // that count as checked once every output is

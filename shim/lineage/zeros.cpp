@@ -6,6 +6,10 @@
 namespace nanwatch {
 namespace {
 
+// In fp16 a score that is added to the mask moves it a little.
+constexpr double kNearly = 0.99;
+constexpr double kShallowestRoundMask = 1e9;
+
 bool is_masked(const Input& input) {
   const Version& version = *input.version;
   const auto is_a_mask = [](const Taint& taint) { return taint.kinds.neg_inf && !is_suspect(taint); };
@@ -16,7 +20,7 @@ bool is_masked(const Input& input) {
 }  // namespace
 
 Zeros zeros_in(const Work& work, const Output& output) {
-  if (output.version->stats->num_zero == 0) return {};
+  if (output.version->stats && output.version->stats->num_zero == 0) return {};
   if (work.kind == Work::Kind::input_scan)
     return output.beneath.size() == 1 ? output.beneath.front().version->zeros : Zeros{};
   if (work.epsilon != 0 && output.view.dtype == DType::f16) return {.lost_epsilon = work.epsilon};
@@ -33,10 +37,11 @@ Zeros zeros_in(const Work& work, const Output& output) {
   return {};
 }
 
+bool may_hold_finite_mask(Ceiling ceiling, DType dtype) {
+  return ceiling.magnitude >= std::min(kShallowestRoundMask, info(dtype).largest * kNearly);
+}
+
 bool holds_finite_mask(const Stats& stats, DType dtype) {
-  // In fp16 a score that is added to the mask moves it a little.
-  constexpr double kNearly = 0.99;
-  constexpr double kShallowestRoundMask = 1e9;
   const double largest = info(dtype).largest;
   const double depth = -stats.min;
   if (!std::isfinite(depth) || depth <= 0) return false;

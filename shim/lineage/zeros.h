@@ -10,5 +10,6 @@ Zeros zeros_in(const Work& work, const Output& output);
 
 // Whether its least element looks like a mask: the type's most negative number, or a round one such as -1e9.
 bool holds_finite_mask(const Stats& stats, DType dtype);
+bool may_hold_finite_mask(Ceiling ceiling, DType dtype);
 
 }  // namespace nanwatch

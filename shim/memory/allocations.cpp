@@ -86,6 +86,12 @@ void Allocations::remove_block(Range range) {
   parameters_.erase(range);
 }
 
+bool Allocations::is_one_buffer(Range range) const {
+  if (const auto* const block = blocks_.find(range.begin)) return block->range.contains(range);
+  const auto* const allocation = driver_.find(range.begin);
+  return allocation && allocation->range.contains(range) && !is_in_a_block(range.end - 1);
+}
+
 void Allocations::add_parameter(Range range) {
   const auto* known = parameters_.find(range.begin);
   if (!known || !known->range.contains(range)) parameters_.assign(range, {});

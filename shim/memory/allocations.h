@@ -69,6 +69,8 @@ class Allocations {
   void add_block(Range range, AllocSite site = {}) { blocks_.assign(range, site); }
   void remove_block(Range range);
   bool is_in_a_block(uint64_t address) const { return blocks_.find(address) != nullptr; }
+  // Whether it lies within one block, or within one allocation that has none there.
+  bool is_one_buffer(Range range) const;
 
   // The memory of a model's parameter, until its block is freed.
   void add_parameter(Range range);

@@ -54,6 +54,7 @@ struct SummaryEvent {
 
   uint64_t launches = 0;
   uint64_t checked = 0;
+  uint64_t inferred = 0;
   uint64_t unchecked = 0;
   uint64_t unchecked_uses = 0;
   std::vector<std::string> limits_reached;

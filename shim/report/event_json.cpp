@@ -33,6 +33,7 @@ void visit_fields(Visitor& json, LoggedTensor& tensor) {
   json.always("numel", tensor.numel);
   json.unless_empty("name", tensor.name);
   json.unless_empty("shape", tensor.shape);
+  json.unless_empty("is_inferred", tensor.is_inferred);
   if (!Visitor::kReads && !tensor.min) return;
   json.always("num_nan", tensor.num_nan);
   json.always("num_inf", tensor.num_inf);
@@ -373,6 +374,7 @@ void visit_fields(auto& json, SummaryEvent::Calls& calls) {
 void visit_fields(auto& json, SummaryEvent& summary) {
   json.always("launches", summary.launches);
   json.always("checked", summary.checked);
+  json.always("inferred", summary.inferred);
   json.always("unchecked", summary.unchecked);
   json.always("unchecked_uses", summary.unchecked_uses);
   json.always("limits_reached", summary.limits_reached);

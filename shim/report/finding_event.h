@@ -27,6 +27,7 @@ struct LoggedTensor {
   uint64_t num_inf = 0;  // of either sign
   uint64_t num_neg_inf = 0;
   uint64_t num_zero = 0;
+  bool is_inferred = false;  // to be finite, from the scans of what it was made from
 };
 
 struct SampleRange {

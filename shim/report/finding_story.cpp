@@ -47,7 +47,7 @@ std::string describe_output(const BirthEvent& birth) {
 
 // in 0..5.3, 1 zero
 std::string range_of_values(const LoggedTensor& tensor) {
-  if (!tensor.min || !tensor.max) return "not checked";
+  if (!tensor.min || !tensor.max) return tensor.is_inferred ? "finite" : "not checked";
   if (std::isnan(*tensor.min)) return "all NaN";
   const uint64_t scanned = tensor.num_scanned.value_or(tensor.numel);
   std::string text = scanned == 1 ? fmt::format("= {:.4g}", *tensor.min)

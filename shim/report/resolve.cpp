@@ -20,6 +20,7 @@ LoggedTensor resolve_tensor(const TensorFacts& facts) {
       .name = std::string(facts.name), .dtype = info(facts.view.dtype).name, .numel = facts.view.numel()};
   if (facts.shape.known)
     tensor.shape.emplace(facts.shape.sizes.begin(), facts.shape.sizes.begin() + facts.shape.rank);
+  tensor.is_inferred = facts.is_inferred;
   if (const std::optional<Stats>& stats = facts.stats) {
     tensor.min = stats->min;
     tensor.max = stats->max;

@@ -85,6 +85,7 @@ SummaryEvent resolve_summary(const Summary& summary) {
   const Coverage& coverage = summary.coverage;
   SummaryEvent event{.launches = coverage.launches,
                      .checked = coverage.checked,
+                     .inferred = coverage.inferred,
                      .unchecked = coverage.unchecked(),
                      .unchecked_uses = coverage.unchecked_uses,
                      .limits_reached = names_of_reached_limits(),

@@ -37,6 +37,10 @@ Region cut_into_chunks(const View& view) {
   return region;
 }
 
+kernels::Axis axis_of(const View& view, int axis) {
+  return {view.sizes[axis], view.strides[axis] * info(view.dtype).bytes};
+}
+
 // Every thread pays for the final reduction, so beyond one warp each gets a tile's share of chunks or more.
 void assign_threads(Region& region, uint32_t most_blocks) {
   const uint64_t threads = std::max(std::min<uint64_t>(region.chunks, kernels::kWarpThreads),
@@ -49,6 +53,14 @@ void assign_threads(Region& region, uint32_t most_blocks) {
 
 uint64_t tile_count(const View& view) {
   return divide_up(cut_into_chunks(view).chunks, kernels::kTileChunks);
+}
+
+kernels::GatedRegion gated_region(const View& view) {
+  kernels::GatedRegion gated{cut_into_chunks(view)};
+  gated.region.axes = view.rank - 1;
+  for (int axis = 1; axis < view.rank; ++axis) gated.axes[axis - 1] = axis_of(view, axis);
+  assign_threads(gated.region, 1);
+  return gated;
 }
 
 LaunchPlan::LaunchPlan(const kernels::Context& context, uint32_t most_blocks_per_region)
@@ -65,14 +77,20 @@ Region* LaunchPlan::add(const View& view) {
   region = cut_into_chunks(view);
   region.first_axis = axes_;
   region.axes = axes;
-  for (int axis = 1; axis < view.rank; ++axis) {
-    batch_.axes[axes_++] = {view.sizes[axis], view.strides[axis] * info(view.dtype).bytes};
-  }
+  for (int axis = 1; axis < view.rank; ++axis) batch_.axes[axes_++] = axis_of(view, axis);
   assign_threads(region, most_blocks_per_region_);
   region.first_block = blocks_;
   blocks_ += region.blocks;
   block_threads_ = std::max<uint32_t>(block_threads_, region.threads);
   return &region;
+}
+
+void LaunchPlan::gate(uint32_t first, uint32_t count, uint64_t identity, uint64_t alarm) {
+  batch_.context.first_gated = first;
+  batch_.context.gated = count;
+  batch_.context.gated_identity = identity;
+  batch_.context.gate = alarm;
+  block_threads_ = kernels::kBlockThreads;
 }
 
 bool LaunchPlan::is_small() const {

@@ -20,19 +20,28 @@ uint64_t load(uint64_t& word, std::memory_order order = std::memory_order_relaxe
   return std::atomic_ref(word).load(order);
 }
 
-// The device may be overwriting the slot, which the checksum then shows.
+// The device may be writing the slot, which the checksum then shows.
 Record copy_of(Record& slot) {
-  Record record{load(slot.identity), load(slot.run), load(slot.numel), {}, load(slot.checksum)};
-  for (uint32_t word = 0; word < Totals::kWords; ++word) {
-    record.totals.words[word] = load(slot.totals.words[word]);
-  }
-  return record;
+  kernels::Brief& brief = slot.brief;
+  return {load(slot.identity),
+          load(slot.lap_and_run),
+          {load(brief.numel), load(brief.zeros), load(brief.max), load(brief.min), load(brief.sum)},
+          load(slot.checksum, std::memory_order_acquire)};
 }
 
-Stats stats_of(const Record& record) {
-  const uint64_t* words = record.totals.words;
+Totals totals_of(const kernels::Brief& brief) {
+  Totals totals{};
+  totals.words[Totals::kZeros] = brief.zeros;
+  totals.words[Totals::kMax] = brief.max;
+  totals.words[Totals::kMin] = brief.min;
+  totals.words[Totals::kSum] = brief.sum;
+  return totals;
+}
+
+Stats stats_of(const Record& record, const Totals& totals) {
+  const uint64_t* words = totals.words;
   Stats stats;
-  stats.numel = record.numel;
+  stats.numel = record.brief.numel;
   stats.num_nan = words[Totals::kNans];
   stats.num_pos_inf = words[Totals::kPositiveInfs];
   stats.num_neg_inf = words[Totals::kNegativeInfs];
@@ -65,56 +74,82 @@ Stats stats_of(const Record& record) {
 
 }  // namespace
 
-uint64_t RingReader::sequence_at(uint64_t position) const {
-  return load(host_.sequences[position % kRingRecords], std::memory_order_acquire);
+uint64_t RingReader::lap_at(uint64_t position) const {
+  return load(host_.records[position % kRingRecords].lap_and_run, std::memory_order_acquire) >> 32;
 }
 
-// Just past the furthest whole record within a lap of next_.
+// Just past the furthest record within a lap of next_.
 uint64_t RingReader::end_of_published() const {
   const uint64_t first_group = next_ / kGroupRecords;
   for (uint64_t group = first_group + kernels::kRingGroups + 1; group-- > first_group;) {
     if (load(host_.groups[group % kernels::kRingGroups]) <= group) continue;
     const uint64_t first = std::max(next_, group * kGroupRecords);
     for (uint64_t end = std::min((group + 1) * kGroupRecords, next_ + kRingRecords); end > first; --end) {
-      if (sequence_at(end - 1) == end) return end;
+      if (lap_at(end - 1) == kernels::lap_of(end - 1)) return end;
     }
   }
   return next_;
 }
 
-// False if the record was overwritten.
 bool RingReader::deliver(uint64_t position, std::vector<ScanResult>& results) {
   uint64_t& delivered = delivered_[position % kRingRecords];
   if (delivered == position + 1) return true;
-  delivered = position + 1;
   const Record record = copy_of(host_.records[position % kRingRecords]);
   if (record.checksum != kernels::checksum_of(record, position)) return false;
-
-  const Ticket ticket = record.identity % kernels::kTickets;
-  if (record.identity >> 32 != tickets_.generation(ticket)) return true;
-  ScanResult& result = results.emplace_back();
-  result.ticket = ticket;
-  result.run = record.run;
-  result.revoked = record.totals.words[Totals::kRevoked] != 0;
-  if (!result.revoked) result.stats = stats_of(record);
+  Totals totals = totals_of(record.brief);
+  if (record.identity & kernels::kFullFlag) {
+    for (uint32_t word = 0; word < Totals::kWords; ++word)
+      totals.words[word] = load(host_.totals[position % kRingRecords].words[word]);
+    if (record.brief.sum != kernels::checksum_of(totals, position)) return false;
+  }
+  delivered = position + 1;
+  add_result(record, totals, results);
   return true;
+}
+
+void RingReader::add_result(const Record& record, const Totals& totals, std::vector<ScanResult>& results) {
+  using Kind = ScanResult::Kind;
+  const Ticket ticket = record.identity % kernels::kAllTickets;
+  if (!tickets_.exists(ticket) || record.identity >> 32 != tickets_.generation(ticket)) return;
+  if (record.identity & kernels::kSkippedFlag) {
+    Ticket gated = ticket;
+    for (uint32_t left = record.lap_and_run; left > 0; --left, gated = tickets_.gating_of(gated).next)
+      results.push_back({.ticket = gated, .kind = Kind::skipped});
+    return;
+  }
+  ScanResult& result = results.emplace_back(ticket, static_cast<uint32_t>(record.lap_and_run));
+  if (record.identity & kernels::kClosingFlag) {
+    result.kind = Kind::closing;
+    return;
+  }
+  if (record.identity & kernels::kKeptFlag) result.kind = Kind::kept;
+  result.revoked = totals.words[Totals::kRevoked] != 0;
+  if (result.revoked) return;
+  result.stats = stats_of(record, totals);
+  const uint32_t element_bytes =
+      ticket < kernels::kTickets ? tickets_.gating_of(ticket).element_bytes.load() : 0;
+  if (element_bytes != 0) gated_bytes_ += element_bytes * result.stats.numel;
 }
 
 bool RingReader::poll(std::vector<ScanResult>& results, bool thorough) {
   bool complete = true;
-  for (uint64_t sequence = sequence_at(next_); sequence > next_; sequence = sequence_at(next_)) {
-    complete &= deliver(next_, results);
-    // After many laps, go straight to the oldest record that can still be there.
-    const uint64_t oldest = sequence > kRingRecords ? sequence - kRingRecords : 0;
-    complete &= oldest <= next_ + 1;
-    next_ = std::max(next_ + 1, oldest);
+  for (uint64_t lap = lap_at(next_); lap >= kernels::lap_of(next_); lap = lap_at(next_)) {
+    if (deliver(next_, results)) {
+      ++next_;
+    } else if (lap == kernels::lap_of(next_)) {
+      break;  // the rest of it is on its way, or else the next lap's record is
+    } else {
+      complete = false;
+      // After many laps, go straight to the oldest record that can still be there.
+      next_ += (lap - kernels::lap_of(next_) - 1) * kRingRecords + 1;
+    }
   }
   if (!thorough) return complete;
 
   // The end is found first: whatever a stream published before a record is then in view too.
   const uint64_t end = end_of_published();
   for (uint64_t position = next_; position < end; ++position) {
-    if (sequence_at(position) > position) complete &= deliver(position, results);
+    if (lap_at(position) == kernels::lap_of(position)) deliver(position, results);
   }
   return complete;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -13,20 +14,26 @@ namespace nanwatch {
 
 class RingReader {
  public:
-  RingReader(kernels::HostState& host, const Tickets& tickets) : host_(host), tickets_(tickets) {}
+  RingReader(kernels::HostState& host, Tickets& tickets) : host_(host), tickets_(tickets) {}
 
   // As Scanner::poll().
   bool poll(std::vector<ScanResult>& results, bool thorough);
+  // Of the gated scans that have run. Any thread may ask.
+  uint64_t gated_bytes() const { return gated_bytes_; }
 
  private:
-  uint64_t sequence_at(uint64_t position) const;
+  uint64_t lap_at(uint64_t position) const;
   uint64_t end_of_published() const;
+  // False if the record is not whole, or not there any more.
   bool deliver(uint64_t position, std::vector<ScanResult>& results);
+  void add_result(const kernels::Record& record, const kernels::Totals& totals,
+                  std::vector<ScanResult>& results);
 
   kernels::HostState& host_;
-  const Tickets& tickets_;
+  Tickets& tickets_;
   uint64_t next_ = 0;                                        // every position before it is delivered or lost
-  std::array<uint64_t, kernels::kRingRecords> delivered_{};  // the last sequence word taken from each slot
+  std::array<uint64_t, kernels::kRingRecords> delivered_{};  // the last position taken from each slot, plus 1
+  std::atomic<uint64_t> gated_bytes_ = 0;
 };
 
 }  // namespace nanwatch

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <mutex>
+#include <ranges>
 #include <string>
 
 #include "base/of_this_thread.h"
@@ -25,6 +26,10 @@ constexpr size_t kLargestPage = 64 << 10;
 constexpr size_t kHostBytes = (sizeof(kernels::HostState) + kLargestPage - 1) / kLargestPage * kLargestPage;
 constexpr size_t kDeviceBytes = Scratch::kArenaBytes + sizeof(kernels::DeviceState);
 static_assert(kDeviceBytes <= 16 << 20);
+constexpr size_t kTicketPageBytes = kernels::kPageTickets * sizeof(kernels::TicketState);
+constexpr unsigned kClosingThreads = 64;
+// Far more than one piece of work has scans.
+constexpr uint32_t kSpareForGraphs = kernels::kPageTickets / 2;
 
 template <typename Function, typename... Arguments>
 void call(const Driver& driver, const char* name, Function function, Arguments... arguments) {
@@ -125,20 +130,50 @@ class ScratchDealer {
 };
 
 struct State {
-  State(const Driver& driver, kernels::HostState& host)
-      : launch_kernel(driver.cuLaunchKernel_fn),
-        fill(driver.cuMemsetD8Async_fn),
+  State(const Driver& driver, kernels::HostState& host, CUdeviceptr arena)
+      : driver(driver),
+        launch_kernel(driver.cuLaunchKernel_fn),
         copier(driver),
+        arena(arena),
         host(host),
-        tickets(host),
+        tickets(host, arena + Scratch::kArenaBytes),
         ring(host, tickets) {}
 
   kernels::Context context(ScanOptions options) const {
     return {.device_state = arena + Scratch::kArenaBytes,
             .host_state = host_on_device,
+            .graph = options.head ? tickets.state_of(*options.head) : 0,
             .revocable = options.revocable,
             .measure_smallest = options.measure_smallest,
             .is_in_graph = options.is_in_graph};
+  }
+
+  uint64_t identity_of(Ticket ticket) const { return uint64_t{tickets.generation(ticket)} << 32 | ticket; }
+
+  void complete(kernels::Region& region, const ScanRequest& request) const {
+    region.state = tickets.state_of(request.ticket);
+    region.ticket = request.ticket;
+    region.generation = tickets.generation(request.ticket);
+    region.slice_length = request.slice_length;
+    region.alarms = request.alarms;
+    region.is_at_escape = request.is_at_escape;
+  }
+
+  // Chains them in host memory, each at its own ticket.
+  void add_gated(LaunchPlan& plan, std::span<const ScanRequest> requests) {
+    uint32_t next = 0;
+    uint64_t gate = UINT64_MAX;
+    for (const ScanRequest& request : std::views::reverse(requests)) {
+      const Ticket place = request.place.value_or(request.ticket);
+      kernels::GatedRegion& gated = host.gated[place] = gated_region(request.view);
+      complete(gated.region, request);
+      gated.next = next;
+      tickets.gating_of(place).next.store(next, std::memory_order_release);
+      tickets.gating_of(place).element_bytes.store(info(request.view.dtype).bytes, std::memory_order_release);
+      next = place;
+      gate = std::min(gate, *request.gate);
+    }
+    plan.gate(next, requests.size(), identity_of(next), gate);
   }
 
   bool launch(const Kernel& kernel, CUstream stream, LaunchPlan& plan) const {
@@ -153,24 +188,30 @@ struct State {
 
   // `dealer` is null unless this is one of a snapshot's looks.
   size_t launch_all(const Kernel& kernel, CUstream stream, std::span<const ScanRequest> requests,
-                    const kernels::Context& context, ScratchDealer* dealer) const {
+                    kernels::Context context, ScratchDealer* dealer) {
     size_t launched = 0;
     while (launched < requests.size()) {
+      context.launch = launches + 1;
       // At 4 KiB it is too large for the smallest stacks that programs use.
       LaunchPlan& plan = of_this_thread<std::optional<LaunchPlan>>().emplace(context, most_blocks);
-      for (const ScanRequest& request : requests.subspan(launched)) {
-        kernels::Region* region = request.ticket < kernels::kTickets ? plan.add(request.view) : nullptr;
+      size_t end = launched;
+      uint64_t planned_bytes = 0;
+      for (; end < requests.size() && !requests[end].gate; ++end) {
+        const ScanRequest& request = requests[end];
+        kernels::Region* region = tickets.exists(request.ticket) ? plan.add(request.view) : nullptr;
         if (region == nullptr) break;
-        region->ticket = request.ticket;
-        region->slice_length = request.slice_length;
-        region->generation = tickets.generation(request.ticket);
+        complete(*region, request);
         if (dealer != nullptr) dealer->deal(request.view, *region);
+        planned_bytes += request.view.numel() * info(request.view.dtype).bytes;
       }
-      if (plan.regions() == 0 || !launch(kernel, stream, plan)) break;
-      for (const ScanRequest& request : requests.subspan(launched, plan.regions()))
-        bytes.fetch_add(request.view.numel() * info(request.view.dtype).bytes, std::memory_order_relaxed);
-      launched += plan.regions();
-      launches.fetch_add(1, std::memory_order_relaxed);
+      if (end < requests.size() && requests[end].gate) {
+        add_gated(plan, requests.subspan(end));
+        end = requests.size();
+      }
+      if (end == launched || !launch(kernel, stream, plan)) break;
+      bytes.fetch_add(planned_bytes, std::memory_order_relaxed);
+      launched = end;
+      ++launches;
     }
     return launched;
   }
@@ -186,22 +227,24 @@ struct State {
     return launch_all(kernel, stream, requests, with_arena, &dealer);
   }
 
+  const Driver driver;
   KernelLauncher launch_kernel;
-  DriverFunction<PFN_cuMemsetD8Async_v3020> fill;
   std::atomic<bool> graphs_have_been_off = false;
   Kernel scan_kernel;
   Kernel look_before_kernel;
+  CUfunction closing_kernel = nullptr;
   CUfunction placeholder = nullptr;
   CUfunction copy_kernel = nullptr;
   GraphCopier copier;
-  mutable std::atomic<uint64_t> launches = 0;
-  mutable std::atomic<uint64_t> bytes = 0;
+  std::atomic<uint64_t> launches = 0;
+  std::atomic<uint64_t> bytes = 0;
   uint32_t most_blocks = 1;
-  CUdeviceptr arena = 0;  // followed by the DeviceState
+  CUdeviceptr arena;  // followed by the DeviceState
   CUdeviceptr host_on_device = 0;
   kernels::HostState& host;
   Tickets tickets;
   Scratch scratch;
+  std::atomic<bool> is_adding_page = false;
   std::mutex ring_mutex;
   RingReader ring;
 };
@@ -218,7 +261,41 @@ class CudaScanner final : public Scanner {
     if (!state_->graphs_have_been_off) return;
     const CUdeviceptr flag =
         state_->arena + Scratch::kArenaBytes + offsetof(kernels::DeviceState, graphs_are_off);
-    state_->fill(flag, !are_on, 1, stream);
+    state_->driver.cuMemsetD8Async_fn(flag, !are_on, 1, stream);
+  }
+
+  bool set_graph_mode(CUstream stream, Ticket head, GraphMode mode) override {
+    const CUdeviceptr address = state_->tickets.state_of(head) + offsetof(kernels::TicketState, mode);
+    return state_->driver.cuMemsetD8Async_fn(address, static_cast<uint8_t>(mode), 1, stream) == CUDA_SUCCESS;
+  }
+
+  bool close_replay(CUstream stream, Ticket head, uint32_t run, std::span<const TicketRun> tickets,
+                    bool publishes_all) override {
+    kernels::Closing closing{state_->context({.head = head}), state_->identity_of(head), run, 0,
+                             publishes_all};
+    for (const auto [first, count] : tickets)
+      closing.of_tickets[closing.runs++] = {state_->tickets.state_of(first), count};
+    void* arguments[] = {&closing};
+    const bool is_launched = state_->launch_kernel(state_->closing_kernel, 1, 1, 1, kClosingThreads, 1, 1, 0,
+                                                   stream, arguments, nullptr) == CUDA_SUCCESS;
+    state_->launches += is_launched;
+    return is_launched;
+  }
+
+  void make_room_for_graphs() override {
+    Tickets& tickets = state_->tickets;
+    if (tickets.free_for_graphs() >= kSpareForGraphs || state_->is_adding_page.exchange(true)) return;
+    const Driver& driver = state_->driver;
+    try {
+      if (tickets.pages() == Tickets::kMostPages) return;
+      CUdeviceptr page = 0;
+      CALL(cuMemAlloc, &page, kTicketPageBytes);
+      clear(driver, page, kTicketPageBytes);
+      tickets.add_page(page);
+      state_->is_adding_page = false;
+    } catch (const ScannerError&) {  // NOLINT(bugprone-empty-catch)
+      // It is not tried again, and the engine says so when the tickets run out.
+    }
   }
 
   void hold_place(CUstream stream) override {
@@ -236,17 +313,20 @@ class CudaScanner final : public Scanner {
 
   uint64_t launches() const override { return state_->launches; }
 
-  uint64_t bytes_scanned() const override { return state_->bytes; }
+  uint64_t bytes_scanned() const override { return state_->bytes + state_->ring.gated_bytes(); }
 
   bool owns(CUfunction function) const override {
     const auto is_of = [&](const Kernel& kernel) {
       return function == kernel.small || function == kernel.large;
     };
     return is_of(state_->scan_kernel) || is_of(state_->look_before_kernel) ||
-           function == state_->placeholder || function == state_->copy_kernel;
+           function == state_->closing_kernel || function == state_->placeholder ||
+           function == state_->copy_kernel;
   }
 
   std::optional<Ticket> reserve() override { return state_->tickets.reserve(); }
+
+  std::optional<Ticket> reserve_for_graph() override { return state_->tickets.reserve_for_graph(); }
 
   void release(Ticket ticket) override { state_->tickets.release(ticket); }
 
@@ -301,9 +381,13 @@ class CudaScanner final : public Scanner {
 std::unique_ptr<Scanner> Scanner::create(const Driver& driver) {
   if (!driver.cuLaunchKernel_fn) throw ScannerError("the driver has no cuLaunchKernel");
   CUmodule module = load_module(driver);
-  auto state = std::make_unique<State>(driver, *map_host_state());
-  state->scan_kernel = load_kernel(driver, module, "nanwatch_scan");
+  const Kernel scan_kernel = load_kernel(driver, module, "nanwatch_scan");
+  CUdeviceptr arena = 0;
+  CALL(cuMemAlloc, &arena, kDeviceBytes);
+  auto state = std::make_unique<State>(driver, *map_host_state(), arena);
+  state->scan_kernel = scan_kernel;
   state->look_before_kernel = load_kernel(driver, module, "nanwatch_look_before");
+  state->closing_kernel = load_function(driver, module, "nanwatch_close_replay");
   state->placeholder = load_function(driver, module, "nanwatch_placeholder");
   state->copy_kernel = load_function(driver, module, "nanwatch_copy");
   state->most_blocks =
@@ -312,7 +396,6 @@ std::unique_ptr<Scanner> Scanner::create(const Driver& driver) {
   CALL(cuMemHostRegister, &state->host, kHostBytes,
        CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
   CALL(cuMemHostGetDevicePointer, &state->host_on_device, &state->host, 0);
-  CALL(cuMemAlloc, &state->arena, kDeviceBytes);
   clear(driver, state->arena + Scratch::kArenaBytes, sizeof(kernels::DeviceState));
   return std::make_unique<CudaScanner>(std::move(state));
 }

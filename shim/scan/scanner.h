@@ -15,12 +15,20 @@
 #include <stdexcept>
 #include <vector>
 
+#include "kernels/layout.h"
 #include "scan/driver.h"
 #include "scan/requests.h"
 
 namespace nanwatch {
 
 class GraphCopier;
+using kernels::GraphMode;
+
+// Consecutive tickets of a graph.
+struct TicketRun {
+  Ticket first = 0;
+  uint32_t count = 0;
+};
 
 struct ScannerError : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -38,6 +46,10 @@ class Scanner {
 
   // Nothing if every ticket is in use.
   virtual std::optional<Ticket> reserve() = 0;
+  // The same for a captured scan, or for a graph's head, by which all of its scans are switched.
+  virtual std::optional<Ticket> reserve_for_graph() = 0;
+  // Allocates memory if reserve_for_graph() is about to run out. The caller allows that during a capture.
+  virtual void make_room_for_graphs() {}
   // Once its last result has been read, or if it was never launched. It is also revoked, and any result
   // that still comes for it is dropped.
   virtual void release(Ticket ticket) = 0;
@@ -45,8 +57,10 @@ class Scanner {
   virtual void revoke(Ticket ticket) = 0;
 
   // Scans the views, none of them empty, in as few launches as possible. Returns how many of the requests,
-  // from the first, were launched.
+  // from the first, were launched. Gated ones come last, and each must be one that can_gate().
   virtual size_t scan(CUstream stream, std::span<const ScanRequest> requests, ScanOptions options) = 0;
+  static bool can_gate(const View& view) { return view.rank <= 1 + kernels::GatedRegion::kAxes; }
+  uint64_t next_launch() const { return launches() + 1; }
 
   // The two looks of a comparison: the first takes a snapshot, and the second scans for what has changed.
   // Snapshots with the same `order` share scratch, so their work must be ordered, as that of one stream is.
@@ -63,6 +77,12 @@ class Scanner {
   // Call before each launch of a graph, on its stream. While they are off, its scans report as revoked.
   // First looks always run, since a second look must find its notes.
   virtual void switch_graphs(CUstream stream, bool are_on) = 0;
+  // Call before a graph's first launch and at each change, on its stream.
+  virtual bool set_graph_mode(CUstream stream, Ticket head, GraphMode mode) = 0;
+  // Call after each replay that keeps its results. The closing result has `run` for its own. No run of
+  // tickets may cross a multiple of kPageTickets, and there are at most Closing::kMostRuns.
+  virtual bool close_replay(CUstream stream, Ticket head, uint32_t run, std::span<const TicketRun> tickets,
+                            bool publishes_all) = 0;
 
   // Launches a kernel that does nothing, where a graph needs a node to keep its shape.
   virtual void hold_place(CUstream stream) = 0;

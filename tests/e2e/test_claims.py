@@ -1,7 +1,7 @@
 """No false all-clear, and no confident wrong blame."""
 
 import pytest
-from harness import STOPPED, place, tagged
+from harness import STOPPED, needs_simulator, place, tagged
 
 ON_BIRTH = ("--stop-on", "birth")
 
@@ -49,8 +49,19 @@ def test_the_programs_names_leave_room_for_those_of_kernels(scenario):
 
 
 @pytest.mark.slow
-def test_graphs_that_use_up_their_scans_say_so(scenario):
+def test_graphs_get_room_for_their_scans(scenario):
     run = scenario("unchecked", "after_many_graphs")
+    assert run.summary["limits_reached"] == []
+    assert (run.origin["cause"], place(run.origin["site"])) == (
+        "computed",
+        tagged("unchecked.cu", "after_many_graphs"),
+    )
+
+
+@needs_simulator
+@pytest.mark.slow
+def test_graphs_that_use_up_their_scans_say_so(scenario):
+    run = scenario("unchecked", "after_many_graphs_in_full_memory", env={"SIMGPU_MEMORY": "256M"})
     assert run.summary["limits_reached"] == ["captured_scans"]
     assert run.stderr.count("the table of scans in CUDA graphs is full") == 1
     assert (run.origin["cause"], place(run.origin["site"])) == (

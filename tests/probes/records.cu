@@ -13,24 +13,31 @@ constexpr double kPatience = 20;  // seconds
 __global__ void publish_one_each(Context context, uint32_t lap) {
   Region region{};
   region.ticket = blockIdx.x * blockDim.x + threadIdx.x;
+  region.state =
+      reinterpret_cast<uint64_t>(&pointer_to<DeviceState>(context.device_state)->tickets[region.ticket]);
+  // Every other record is brief, and goes out with no fence.
   Totals totals;
   for (uint32_t word = 0; word < Totals::kWords; ++word)
-    totals.words[word] = ~uint64_t{lap + word} * region.ticket;
-  publish(context, region, lap, totals);
+    totals.words[word] =
+        region.ticket % 2 != 0 || is_everyday(word) ? ~uint64_t{lap + word} * region.ticket : 0;
+  publish(context, region, GraphMode::publish, lap, totals);
 }
 
 __global__ void stop() {
   __trap();
 }
 
-// Calls no CUDA, so nothing but the kernel's own fence can bring the record here.
+// Calls no CUDA, so the record has to come by itself. Its totals must be there by then.
 bool arrives_whole(HostState& host, uint64_t position) {
-  const std::atomic_ref sequence(host.sequences[position % kRingRecords]);
-  for (const double start = seconds_now(); sequence.load(std::memory_order_acquire) != position + 1;) {
+  Record record{};
+  for (const double start = seconds_now();
+       record.lap_and_run >> 32 != lap_of(position) || record.checksum != checksum_of(record, position);) {
     CHECK(seconds_now() - start > kPatience);
+    record = host.records[position % kRingRecords];
+    std::atomic_thread_fence(std::memory_order_seq_cst);
   }
-  const Record record = host.records[position % kRingRecords];
-  return record.checksum == checksum_of(record, position);
+  return (record.identity & kFullFlag) == 0 ||
+         record.brief.sum == checksum_of(host.totals[position % kRingRecords], position);
 }
 
 int main(int argc, char** argv) {

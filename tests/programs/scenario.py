@@ -12,7 +12,7 @@ def gpu(values, **options):
     return torch.tensor(values, **options).cuda()
 
 
-def main(scenarios):
+def main(scenarios, takes_arguments=False):
     torch.manual_seed(0)
-    scenarios[sys.argv[1]]()
+    scenarios[sys.argv[1]](*sys.argv[2:] if takes_arguments else ())
     print("ok")

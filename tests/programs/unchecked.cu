@@ -68,12 +68,15 @@ SCENARIO(after_many_names) {
   print(out, 4);
 }
 
-SCENARIO(after_many_graphs) {
+static void capture_many_kernels(bool is_memory_full) {
   cudaStream_t stream = nullptr;
   CHECK(cudaStreamCreate(&stream));
   float* const values = upload({0, 0, 0, 0});
   float* const in = one_negative();
   float* const out = allocate<float>(4);
+  size_t free_bytes = 0, total_bytes = 0;
+  CHECK(cudaMemGetInfo(&free_bytes, &total_bytes));
+  if (is_memory_full) allocate<char>(free_bytes);
   cudaGraph_t large = nullptr, last = nullptr;
   CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   for (int node = 0; node < 13'000; ++node) twice<<<1, 32, 0, stream>>>(values, values, 4);
@@ -86,4 +89,12 @@ SCENARIO(after_many_graphs) {
   CHECK(cudaGraphInstantiate(&executable, last));
   CHECK(cudaGraphLaunch(executable, stream));
   print(out, 4);
+}
+
+SCENARIO(after_many_graphs) {
+  capture_many_kernels(false);
+}
+
+SCENARIO(after_many_graphs_in_full_memory) {
+  capture_many_kernels(true);
 }

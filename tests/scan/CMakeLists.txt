@@ -4,7 +4,7 @@ target_link_libraries(scan_reference PUBLIC nanwatch_memory GTest::gtest)
 # This one runs on a real GPU too, when started without the environment below.
 nanwatch_test(
   scan
-  SOURCES gpu.cpp pending_scans_test.cpp results_test.cpp snapshot_test.cpp statistics_test.cpp
+  SOURCES gates_test.cpp gpu.cpp pending_scans_test.cpp results_test.cpp snapshot_test.cpp statistics_test.cpp
   LINK nanwatch_scan nanwatch_device scan_reference ${CMAKE_DL_LIBS}
   ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/simgpu TEST_SIMULATE=1)
 again_at_capability_90(scan)

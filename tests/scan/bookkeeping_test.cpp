@@ -16,11 +16,11 @@ class Ring : public testing::Test {
   // The record's `run` is its position.
   void publish(uint64_t position) {
     kernels::Record& record = host->records[position % kernels::kRingRecords];
-    record = {uint64_t{tickets->generation(ticket)} << 32 | ticket, position};
+    record = {uint64_t{tickets->generation(ticket)} << 32 | ticket,
+              kernels::lap_of(position) << 32 | position};
     record.checksum = kernels::checksum_of(record, position);
     const uint64_t group = position / kernels::kGroupRecords;
     host->groups[group % kernels::kRingGroups] = group + 1;
-    host->sequences[position % kernels::kRingRecords] = position + 1;
   }
 
   std::vector<uint32_t> poll(bool thorough, bool complete = true) {
@@ -48,12 +48,26 @@ TEST_F(Ring, OnlyAThoroughPollLooksPastAnUnfinishedRecord) {
   EXPECT_THAT(poll(false), ElementsAre(1, 3));
 }
 
-TEST_F(Ring, ATornRecordIsALoss) {
+TEST_F(Ring, ARecordCountsOnlyOnceAllOfItsStoresHaveArrived) {
   publish(0);
   publish(1);
-  host->records[0].totals.words[kernels::Totals::kNans] = 1;
-  EXPECT_THAT(poll(false, false), ElementsAre(1));
+  host->records[0].brief.zeros = 1;
+  EXPECT_THAT(poll(false), IsEmpty());
+  EXPECT_THAT(poll(true), ElementsAre(1));
+  host->records[0].brief.zeros = 0;
+  EXPECT_THAT(poll(false), ElementsAre(0));
+}
+
+TEST_F(Ring, AFullRecordCountsOnlyWithItsOwnTotals) {
+  publish(0);
+  kernels::Record& record = host->records[0];
+  const kernels::Totals totals{{1, 2}};
+  record.identity |= kernels::kFullFlag;
+  record.brief.sum = kernels::checksum_of(totals, 0);
+  record.checksum = kernels::checksum_of(record, 0);
   EXPECT_THAT(poll(true), IsEmpty());
+  host->totals[0] = totals;
+  EXPECT_THAT(poll(true), ElementsAre(0));
 }
 
 TEST_F(Ring, KeepsTheLastLapOfMany) {

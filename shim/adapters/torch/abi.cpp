@@ -236,6 +236,12 @@ bool Abi::has_cpu_kernel(std::string_view name, std::string_view overload) const
   return handle.front() && calls_.has_kernel(handle.front(), calls_.parse_key("CPU"));
 }
 
+bool Abi::holds_booleans(TensorImpl* tensor) const {
+  int32_t code = 0;
+  calls_.get_dtype(&tensor, &code);
+  return code == kBoolCode;
+}
+
 bool Abi::holds_whole_numbers(TensorImpl* tensor) const {
   int32_t code = 0;
   calls_.get_dtype(&tensor, &code);

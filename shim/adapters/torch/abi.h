@@ -118,6 +118,7 @@ class Abi {
   // False for an operator that only calls others, and if this PyTorch will not tell.
   bool has_cpu_kernel(std::string_view name, std::string_view overload) const;
   bool holds_whole_numbers(TensorImpl* tensor) const;  // booleans do not count
+  bool holds_booleans(TensorImpl* tensor) const;
   bool requires_grad(TensorImpl* tensor) const { return calls_.requires_grad(tensor); }
   bool is_trainable_leaf(TensorImpl* tensor) const;
   bool is_view(TensorImpl* tensor) const { return calls_.is_view(&tensor); }

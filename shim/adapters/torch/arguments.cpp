@@ -1,9 +1,9 @@
 #include "adapters/torch/arguments.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "adapters/torch/state_census.h"
 #include "engine/memory.h"
@@ -18,12 +18,14 @@ constexpr double kRoundsToZeroInHalf = 0x1p-25;
 constexpr std::string_view kUnreadable =
     "it writes a sparse or nested tensor, or one with too many dimensions";
 
-// A Scalar holds a double or an integer, and nothing exported tells which. Integers that programs use are
-// small, and as doubles their bits would be subnormal numbers or odd NaNs.
-double number_in(uint64_t bits) {
-  const auto integer = static_cast<int64_t>(bits);
-  const bool is_integer = integer > -(int64_t{1} << 48) && integer < (int64_t{1} << 48);
-  return is_integer ? static_cast<double>(integer) : std::bit_cast<double>(bits);
+// Nothing for a complex or a symbolic Scalar.
+std::optional<double> number_in(const IValue& value) {
+  return std::visit(
+      []<class Held>(const Held& held) -> std::optional<double> {
+        if constexpr (std::is_arithmetic_v<Held>) return static_cast<double>(held);
+        return std::nullopt;
+      },
+      Abi::get().unbox(value));
 }
 
 // Python's numbers reach most operators as CPU tensors of one element.
@@ -93,7 +95,7 @@ void Arguments::bind(const Schema& schema, std::span<const IValue> values) {
         bound_.push_back({&argument, position, lane, tensor});
       });
     } else if (argument.type != Type::other && value.tag != kNoneTag) {
-      bound_.push_back({&argument, position, kNoLane, nullptr, value.payload});
+      bound_.push_back({&argument, position, kNoLane, nullptr, value});
     }
   }
 }
@@ -116,10 +118,17 @@ void Arguments::describe_inputs(Engine& engine, WorkScope& scope, const Surround
   held_.clear();
   written_bytes_.clear();
   constants_ = {};
+  operands_ = {};
 
   // The numbers come first, since they can give a tensor its role.
   for (const Bound& bound : bound_) {
-    if (bound.argument->type == Type::number) note_number(work, bound, number_in(bound.bits));
+    if (bound.argument->type == Type::number) {
+      const std::optional<double> number = number_in(bound.value);
+      if (number) note_number(work, bound, *number);
+      operands_.has_unread |= !number;
+    }
+    if (bound.argument->type == Type::flag && bound.argument->name == "accumulate")
+      operands_.accumulates = static_cast<uint8_t>(bound.value.payload) != 0;
   }
   // A NaN that a statistic fills in is its way of saying that there were too few elements, and no mask.
   if (constants_.nan && surroundings.is_in_statistic) {
@@ -135,10 +144,14 @@ void Arguments::describe_inputs(Engine& engine, WorkScope& scope, const Surround
     return;
   }
   if (writes == Writes::unreadable) scope.note_gap(kUnreadable);
-  // Integers may be another view of floats that are yet to be scanned.
-  if (writes != Writes::only_floats || !schema_->is_aten) return;
+  if (writes != Writes::known || !schema_->is_aten) return;
+  operands_.largest_number = std::max(operands_.largest_number, work.largest_constant);
+  operands_.has_unread |= constants_.any();
+  work.growth = growth_of(facts.growth, operands_);
   scope.allow_batching();
   for (const auto& [tensor, output] : written_) scope.note_overwrite(output.view.span());
+  // Integers may be another view of floats that are yet to be scanned.
+  for (const Tensor& seen : written_bytes_) scope.note_overwrite(seen.bytes);
 }
 
 void Arguments::describe_outputs(Engine& engine, WorkScope& scope, std::span<const IValue> results) {
@@ -224,17 +237,20 @@ std::optional<Input> Arguments::input_at(Range range) const {
 Arguments::Writes Arguments::add_tensors(Engine& engine, Work& work, Tensor::Kind wanted) {
   const bool is_on_cpu = wanted == Tensor::Kind::host_floats;
   const bool is_copy = schema_->facts.is_copy;
-  Writes writes = Writes::only_floats;
+  Writes writes = Writes::known;
   for (const Bound& bound : bound_) {
     if (!bound.tensor) continue;
     const Argument& argument = *bound.argument;
     const Tensor seen = Abi::get().inspect(bound.tensor);
     const bool is_unreadable = seen.kind == Tensor::Kind::unreadable;
     work.inputs_unknown |= is_unreadable && argument.is_read;
-    if (argument.is_written && seen.kind != wanted)
-      writes = std::max(writes, is_unreadable ? Writes::unreadable : Writes::others_too);
-    if (argument.is_written && !Abi::get().holds_scannable_floats(bound.tensor))
-      written_bytes_.push_back(Abi::get().inspect_bytes(bound.tensor));
+    const bool writes_bytes = argument.is_written && !Abi::get().holds_scannable_floats(bound.tensor);
+    if (writes_bytes) written_bytes_.push_back(Abi::get().inspect_bytes(bound.tensor));
+    // An out= argument may grow within its storage, and one that is read keeps its size.
+    const bool changes_integers =
+        writes_bytes && argument.is_read && written_bytes_.back().kind == Tensor::Kind::integers;
+    if (argument.is_written && seen.kind != wanted && !changes_integers)
+      writes = std::max(writes, is_unreadable ? Writes::unreadable : Writes::uncertain);
 
     const bool is_pythons_number =
         seen.view.dtype == DType::f64 && bound.position > 0 && !argument.is_written && !is_copy;
@@ -244,6 +260,8 @@ Arguments::Writes Arguments::add_tensors(Engine& engine, Work& work, Tensor::Kin
         note_number(work, bound, *number);
     }
     if (seen.kind == wanted) add_tensor(engine, work, bound, seen);
+    if (!is_on_cpu && argument.is_read && schema_->facts.growth.kind != Growth::Kind::unknown)
+      note_operand(bound, seen);
     // An argument that is empty now may be given its size, and no result need tell of it.
     if (argument.is_written && seen.kind == Tensor::Kind::of_no_concern && !schema_->has_results)
       held_.push_back(Abi::get().hold(bound.tensor));
@@ -313,11 +331,39 @@ void Arguments::note_number(Work& work, const Bound& bound, double number) {
   // A negative alpha or beta turns an addend's sign.
   if (number < 0 && bound.position > 1 && bound.argument->name != "value") addends_ = 0;
   if (bound.position != 1) return;
+  operands_.divisor = number;
   const Family family = work.traits.family;
   if (family == Family::multiply || family == Family::divide || family == Family::remainder)
     work.constant_factor = number;
   if (divisor_ == 1) work.divides_by_constant_zero = number == 0;
   if (family == Family::power && number < 0) divisor_ = 0;
+}
+
+// Whatever is not an input, and has not been noted as a number, must be allowed for in the operator's growth.
+void Arguments::note_operand(const Bound& bound, const Tensor& seen) {
+  const GrowthRule& rule = schema_->facts.growth;
+  if (seen.kind == Tensor::Kind::floats && !rule.accumulates && !operands_.accumulates) return;
+  if (seen.kind == Tensor::Kind::host_floats) {
+    operands_.has_unread |= schema_->facts.is_copy || !number_in(seen);
+    return;
+  }
+  const std::optional<PlainTensor> plain = Abi::get().plain(bound.tensor);
+  operands_.has_unread |= !plain;
+  if (!plain) return;
+  const double elements = std::accumulate(plain->sizes.begin(), plain->sizes.end(), 1.0, std::multiplies{});
+  operands_.most_elements += elements;
+  if (seen.kind == Tensor::Kind::floats || elements == 0) return;
+  if (!Abi::get().holds_whole_numbers(bound.tensor)) {
+    operands_.has_unread |= !Abi::get().holds_booleans(bound.tensor);
+    if (!rule.takes_indices) operands_.largest_number = std::max(operands_.largest_number, 1.0);
+  } else if (plain->is_on_host && plain->sizes.empty() && plain->element_bytes == sizeof(int64_t) &&
+             Abi::get().is_wrapped_number(bound.tensor)) {
+    const auto number = static_cast<double>(*reinterpret_cast<const int64_t*>(plain->address));
+    operands_.largest_number = std::max(operands_.largest_number, std::abs(number));
+    if (bound.position == 1) operands_.divisor = number;
+  } else {
+    operands_.has_integers = true;
+  }
 }
 
 Traits::Use Arguments::use_in(const Surroundings& surroundings) const {
@@ -346,7 +392,7 @@ Input::Role Arguments::role_of(const Work& work, const Bound& bound) const {
 bool Arguments::is_running_statistic(const Bound& bound) const {
   if (!schema_->facts.updates_statistics || !bound.argument->name.starts_with("running_")) return false;
   return std::ranges::none_of(bound_, [](const Bound& other) {
-    return other.argument->name == "training" && static_cast<uint8_t>(other.bits) == 0;
+    return other.argument->name == "training" && static_cast<uint8_t>(other.value.payload) == 0;
   });
 }
 

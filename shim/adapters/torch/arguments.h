@@ -55,10 +55,10 @@ class Arguments {
     int position = 0;
     int lane = kNoLane;
     TensorImpl* tensor = nullptr;
-    uint64_t bits = 0;  // of a number or a flag
+    IValue value;  // of a number or a flag
   };
 
-  enum class Writes : uint8_t { only_floats, others_too, unreadable };
+  enum class Writes : uint8_t { known, uncertain, unreadable };
 
   Writes add_tensors(Engine& engine, Work& work, Tensor::Kind wanted);
   void add_tensor(Engine& engine, Work& work, const Bound& bound, const Tensor& seen);
@@ -66,6 +66,7 @@ class Arguments {
   bool add_results(Engine& engine, Work& work, Tensor::Kind wanted, std::span<const IValue> results);
   void inspect_held_again(Tensor::Kind wanted);
   void note_number(Work& work, const Bound& bound, double number);
+  void note_operand(const Bound& bound, const Tensor& seen);
   Traits::Use use_in(const Surroundings& surroundings) const;
   Input::Role role_of(const Work& work, const Bound& bound) const;
   bool is_running_statistic(const Bound& bound) const;
@@ -83,6 +84,7 @@ class Arguments {
   // Arguments that it writes and that cannot be scanned.
   std::vector<Tensor> written_bytes_;
   Kinds constants_;
+  Operands operands_;
   uint64_t result_address_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// The part of Abi that reads arguments of every type. Only --save-inputs needs it.
+// The part of Abi that reads arguments of every type.
 #include <bit>
 #include <cstring>
 

@@ -41,6 +41,7 @@ OperatorFacts facts_of(std::string_view name, std::string_view overload) {
   traits = arithmetic.traits;
   traits.is_fully_described = true;
   traits.is_pointwise |= name == kUnscale;
+  facts.growth = growth_rule_of(name, overload);
   facts.divisor = arithmetic.divisor;
   facts.addends = arithmetic.addends;
   // A number raised to a tensor's power grows as exp does.

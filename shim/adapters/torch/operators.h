@@ -3,12 +3,14 @@
 
 #include <string_view>
 
+#include "adapters/torch/growth.h"
 #include "lineage/traits.h"
 
 namespace nanwatch::torch {
 
 struct OperatorFacts {
   Traits traits;
+  GrowthRule growth;
   int divisor = -1;            // the argument that it divides by
   int addends = 0;             // how many of its first arguments are only broadcast and added
   bool has_lanes = false;      // it treats lists of tensors, one by one

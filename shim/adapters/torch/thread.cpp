@@ -18,6 +18,7 @@ constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 constexpr std::string_view kAutogradEvent = "autograd::engine::evaluate_function: ";
 // A range may end on another thread than it began on, and is then never seen to end.
 constexpr size_t kMaxRanges = 64;
+constexpr size_t kMaxInnerOutputs = 16;
 
 // Autograd runs a backward pass on other threads than the one that asked for it.
 ForwardOperators forward_operators;
@@ -42,6 +43,7 @@ void Thread::enter(Engine& engine, const RecordFunction* record) {
   if (depth_ == events_.size()) events_.push_back(std::make_unique<OpenEvent>());
   OpenEvent& event = *events_[depth_++];
   static_cast<EventState&>(event) = {record, &schemas_.of(record, scope)};
+  event.inner_outputs.clear();
   if (event.schema->name.empty()) event.range = {&engine.selection(), Abi::get().name(record)};
   if (scope == RecordScope::backward_node) {
     enter_node(engine, event);
@@ -250,9 +252,10 @@ void Thread::begin_work(Engine& engine, OpenEvent& event, const StreamRef& strea
   // PyTorch never updates its graphs.
   scope.omit_placeholders();
   observe_outermost(engine, stream);
-  // No scan runs after a fault, and those that do run clear the launches before them of suspicion. And an
-  // operator may overwrite what those that it called have written, as addmm does its bias.
-  if (event.schema->facts.may_assert || event.has_inner_work) scope.follow_earlier_scans();
+  // No scan runs after a fault, and those that do run clear the launches before them of suspicion.
+  if (event.schema->facts.may_assert) scope.follow_earlier_scans();
+  // An operator may overwrite what those that it called have written, as addmm does its bias.
+  for (const Range& range : event.inner_outputs) scope.note_overwrite(range);
   event.arguments.describe_inputs(engine, scope, surroundings_of(event));
   if (event.call) hand_over_call(engine, event, scope);
   scope.start();
@@ -284,12 +287,16 @@ void Thread::hand_over_call(Engine& engine, OpenEvent& event, WorkScope& scope) 
 void Thread::end_gpu_work(Engine& engine, OpenEvent& event, std::span<const IValue> results) {
   WorkScope& scope = *event.on_gpu;
   event.arguments.describe_outputs(engine, scope, results);
+  for (const auto& open : events()) {
+    if (open.get() == &event || !open->schema->is_aten) continue;
+    for (const Output& output : scope.work().outputs) open->inner_outputs.push_back(output.view.span());
+    if (open->inner_outputs.size() > kMaxInnerOutputs) open->inner_outputs = {{0, UINT64_MAX}};
+  }
   scope.end_on(scope.has_used_other_streams() ? Abi::get().current_stream(scope.stream().device())
                                               : scope.stream().handle());
   event.on_gpu.reset();
   event.arguments.release();
 
-  for (const auto& open : events()) open->has_inner_work = true;
   const auto differentiated = std::find_if(events().rbegin(), events().rend(),
                                            [](const auto& open) { return open->sequence_number >= 0; });
   if (differentiated == events().rend()) return;

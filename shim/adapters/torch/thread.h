@@ -57,8 +57,7 @@ class Thread {
     std::optional<StackId> stack;
     ModuleId module = 0;
     std::optional<Node> node;
-    NamedRange range;             // of an event that is neither an operator nor autograd's
-    bool has_inner_work = false;  // an operator that it called has enqueued work
+    NamedRange range;  // of an event that is neither an operator nor autograd's
     bool is_loss = false;
     bool is_observed = false;
     bool did_work_for_outer = false;
@@ -67,6 +66,7 @@ class Thread {
   // An event that has begun and not ended: mostly an operator.
   struct OpenEvent : EventState {
     Arguments arguments;
+    std::vector<Range> inner_outputs;  // of the operators that it called
     // Only under --save-inputs. Tensors on the host are kept alive until it is known whether to copy them.
     std::unique_ptr<OperatorCall> call;
     std::vector<HeldTensor> host_tensors;

@@ -23,6 +23,10 @@ uint64_t order_of(const StreamRef& stream) {
   return stream.handle() == CU_STREAM_PER_THREAD ? pthread_self() : handle;
 }
 
+bool lacks_statistics(const Version& version) {
+  return version.is_thinned && !version.stats;
+}
+
 void clear(ScanList& scans) {
   scans.requests.clear();
   scans.is_revocable = false;
@@ -42,7 +46,7 @@ void DeviceScans::recycle(std::unique_ptr<DeviceScans> scans) {
   // There are none if the thread is ending.
   Spares* const spares = of_this_thread_if_made<Spares>();
   if (!spares || spares->size() == kMaxSpares) return;
-  scans->is_batched_ = scans->follows_earlier_scans_ = false;
+  scans->is_batched_ = scans->declares_writes_ = scans->follows_earlier_scans_ = false;
   scans->has_placeholders_ = true;
   scans->overwritten_.clear();
   scans->regions_ = {};
@@ -66,24 +70,31 @@ WorkRef DeviceScans::blank_work() {
 }
 
 void DeviceScans::allow_batching(const Tracker& tracker, const StreamRef& stream) {
+  declares_writes_ = true;
   // A batch may be launched by any thread, and at any time.
   is_batched_ = !tracker.config().sync && !stream.is_capturing() && !tracker.has_open_captures() &&
                 stream.handle() != CU_STREAM_PER_THREAD;
 }
 
 void DeviceScans::scan_inputs(Tracker& tracker, const StreamRef& stream, Work& work) {
+  if (stream.is_capturing()) {
+    const ContextScope current(tracker.driver(), stream.context_handle());
+    const RelaxedCapture relaxed(tracker.driver());
+    stream.context()->scanner().make_room_for_graphs();
+  }
   {
     const auto tables = tracker.lock();
     if (!is_batched_ || follows_earlier_scans_) tables->batch.note_coming_write(kAllMemory);
+    declares_writes_ |= !work.outputs.empty();
     const Accessor accessor = stream.accessor();
     const auto is_unreadable = [&](const Input& input) {
       return !tables->allocations.is_readable(input.view.span(), accessor);
     };
     work.inputs_unknown |= std::erase_if(work.inputs, is_unreadable) > 0;
-    for (Input& input : work.inputs) input_tickets_.push_back(resolve(*tables, stream, input, work.site));
+    for (Input& input : work.inputs) input_tickets_.push_back(resolve(*tables, stream, input, work));
     for (const View& view : regions_.prescanned) {
       Input unread{.view = view, .is_bound_only = true};
-      if (!stream.is_capturing() && !is_unreadable(unread)) resolve(*tables, stream, unread, work.site);
+      if (!stream.is_capturing() && !is_unreadable(unread)) resolve(*tables, stream, unread, work);
     }
     for (const Output& output : work.outputs) {
       output_tickets_.push_back(output.by_comparison ? tables->open_scan(stream, output.view, true, compared_)
@@ -108,18 +119,13 @@ bool DeviceScans::scan_outputs(Tracker& tracker, const StreamRef& stream, const 
     for (const Range& range : regions_.deliberate)
       tables->change_ledger(
           stream, [range, site = work->site](Ledger& ledger) { ledger.note_deliberate(range, site); });
-    output_tickets_.resize(work->outputs.size());
+    open_outputs(*tables, stream, *work, has_gap);
     for (size_t number = 0; number < work->outputs.size(); ++number) {
-      Output& output = work->outputs[number];
-      const auto* const allocation = tables->allocations.find(output.view.address);
-      output.is_shared_with_host = allocation && allocation->payload.is_shared_with_host();
-      if (output.by_comparison) continue;
-      output_tickets_[number] = tables->open_scan(stream, output.view, false, plain_,
-                                                  slice_length_of(output.view, output.shape, work->samples));
-      are_all_scanned &= output_tickets_[number].has_value();
+      const Output& output = work->outputs[number];
+      are_all_scanned &= output.by_comparison || output.version->is_thinned || output_tickets_[number];
     }
     if (has_gap || !are_all_scanned) work->launches = 0;
-    Tables::write_outputs(tables->ledger_of(stream), *work);
+    if (!stream.is_capturing() && !has_gap) rescan_thinned_inputs(*tables, stream, *work);
     if (stream.is_capturing()) {
       record(stream, *work);
     } else {
@@ -152,15 +158,84 @@ void DeviceScans::discard(Tracker& tracker, const StreamRef& stream) {
 
 // Gives an input its version. Returns the ticket of the scan that this takes, if it takes one.
 std::optional<Ticket> DeviceScans::resolve(Tables& tables, const StreamRef& stream, Input& input,
-                                           const WorkSite& reader) {
+                                           const Work& reader) {
   Ledger& ledger = tables.ledger_of(stream);
-  if (!input.is_distrusted && !tables.allocations.find(input.view.address)->payload.is_written_unseen())
-    input.version = ledger.known(input.view);
-  if (input.version) return std::nullopt;
-  const WorkRef scan = plan_scan_of(input, ledger, reader);
-  const std::optional<Ticket> ticket = tables.open_scan(stream, input.view, input.is_bound_only, plain_);
+  const bool is_trusted =
+      !input.is_distrusted && !tables.allocations.find(input.view.address)->payload.is_written_unseen();
+  const auto is_spared = [&](Ceiling ceiling) {
+    return is_trusted && !stream.is_capturing() &&
+           tables.thinning.spares_input(reader, input, ceiling, is_left_standing(input, reader));
+  };
+  if (is_trusted) input.version = ledger.known(input.view);
+  if (input.version && (!lacks_statistics(*input.version) || is_spared(input.version->ceiling)))
+    return std::nullopt;
+  const WorkRef scan = plan_scan_of(input, ledger, reader.site);
+  const Output& scanned = scan->outputs.front();
+  const Ceiling ceiling = ceiling_from_beneath(scanned);
+  const std::optional<Ticket> ticket =
+      is_spared(ceiling) ? tables.thin(stream, scanned, ceiling, input.is_bound_only, plain_)
+                         : tables.open_scan_of(stream, *scan, 0, input.is_bound_only, plain_);
   if (!stream.is_capturing()) tables.submit(*stream.context(), scan, {&ticket, 1});
   return ticket;
+}
+
+bool DeviceScans::is_left_standing(const Input& input, const Work& reader) const {
+  const Range span = input.view.span();
+  // The second look of a comparison comes after every other scan, and so would raise the alarm too late.
+  const auto rules_it_out = [&](const Output& output) {
+    return output.by_comparison || output.view.span().overlaps(span);
+  };
+  return declares_writes_ && std::ranges::none_of(reader.outputs, rules_it_out) &&
+         std::ranges::none_of(overwritten_, [&](Range range) { return range.overlaps(span); });
+}
+
+void DeviceScans::open_outputs(Tables& tables, const StreamRef& stream, Work& work, bool has_gap) {
+  for (Output& output : work.outputs) {
+    const auto* const allocation = tables.allocations.find(output.view.address);
+    output.is_shared_with_host = allocation && allocation->payload.is_shared_with_host();
+  }
+  Tables::write_outputs(tables.ledger_of(stream), work);
+  output_tickets_.resize(work.outputs.size());
+  const bool may_thin = declares_writes_ && !has_gap && !stream.is_capturing();
+  // The first comes last, since a norm's ceiling rests on the scans of its statistics.
+  const size_t count = work.outputs.size();
+  const size_t first = work.growth.kind == Growth::Kind::normalises;
+  for (size_t turn = first; turn < count + first; ++turn) {
+    const int number = static_cast<int>(turn == count ? 0 : turn);
+    if (count == 0 || work.outputs[number].by_comparison) continue;
+    const Output& output = work.outputs[number];
+    const Ceiling ceiling = may_thin ? tables.thinning.of_output(work, output) : Ceiling{};
+    output_tickets_[number] = ceiling.exists()
+                                  ? tables.thin(stream, output, ceiling, false, plain_,
+                                                slice_length_of(output.view, output.shape, work.samples))
+                                  : tables.open_scan_of(stream, work, number, false, plain_);
+  }
+}
+
+// If something is born in an output that has no ceiling, its reason comes from the statistics of the inputs.
+void DeviceScans::rescan_thinned_inputs(Tables& tables, const StreamRef& stream, Work& work) {
+  const auto is_wanted = [&](const Input& input) {
+    return lacks_statistics(*input.version) && is_left_standing(input, work);
+  };
+  if (std::ranges::none_of(work.inputs, is_wanted)) return;
+  // A site that is known for non-finite values raises no alarm for them.
+  uint64_t gate = Ceiling::kCertain;
+  bool is_armed = true;
+  for (size_t number = 0; number < work.outputs.size(); ++number) {
+    if (!output_tickets_[number] || work.outputs[number].version->is_thinned) continue;
+    gate = stream.context()->scanner().next_launch();
+    is_armed &= (~tables.judge.alarms().armed_for(work, static_cast<int>(number)) & kSawNonFinite) == 0;
+  }
+  if (gate == Ceiling::kCertain) return;
+  for (Input& input : work.inputs) {
+    if (!is_wanted(input) || tables.ledger.known(input.view) != input.version) continue;
+    const Ceiling ceiling = input.version->ceiling | Ceiling{0, gate};
+    const WorkRef scan = plan_scan_of(input, tables.ledger, work.site);
+    const std::optional<Ticket> ticket =
+        is_armed ? tables.thin(stream, scan->outputs.front(), ceiling, input.is_bound_only, plain_)
+                 : tables.open_scan_of(stream, *scan, 0, input.is_bound_only, plain_);
+    tables.submit(*stream.context(), scan, {&ticket, 1});
+  }
 }
 
 // Moves the scans that have been opened to the batch, if they may wait there.

@@ -38,8 +38,10 @@ class DeviceScans {
   void discard(Tracker& tracker, const StreamRef& stream);
 
  private:
-  std::optional<Ticket> resolve(Tables& tables, const StreamRef& stream, Input& input,
-                                const WorkSite& reader);
+  std::optional<Ticket> resolve(Tables& tables, const StreamRef& stream, Input& input, const Work& reader);
+  bool is_left_standing(const Input& input, const Work& reader) const;
+  void open_outputs(Tables& tables, const StreamRef& stream, Work& work, bool has_gap);
+  void rescan_thinned_inputs(Tables& tables, const StreamRef& stream, Work& work);
   void defer(Tables& tables, const StreamRef& stream);
   void take_snapshot(Tracker& tracker, const StreamRef& stream);
   void launch(Tracker& tracker, const StreamRef& stream, ScanList& scans,
@@ -47,6 +49,7 @@ class DeviceScans {
   void record(const StreamRef& stream, const Work& work) const;
 
   bool is_batched_ = false;
+  bool declares_writes_ = false;
   bool follows_earlier_scans_ = false;
   bool has_placeholders_ = true;
   std::vector<Range> overwritten_;

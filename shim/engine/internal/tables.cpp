@@ -1,5 +1,7 @@
 #include "engine/internal/tables.h"
 
+#include "memory/batch.h"
+
 namespace nanwatch {
 
 void Tables::change_ledger(const StreamRef& stream, const Recording::LedgerChange& change) {
@@ -30,6 +32,39 @@ std::optional<Ticket> Tables::open_scan(const StreamRef& stream, const View& vie
   return ticket;
 }
 
+std::optional<Ticket> Tables::open_scan_of(const StreamRef& stream, const Work& work, int output_number,
+                                           bool is_speculative, ScanList& list) {
+  const Output& output = work.outputs[output_number];
+  const uint32_t slice_length =
+      work.kind == Work::Kind::input_scan ? 0 : slice_length_of(output.view, output.shape, work.samples);
+  const std::optional<Ticket> ticket = open_scan(stream, output.view, is_speculative, list, slice_length);
+  // A graph's launch numbers are frozen, so its scans cannot raise the alarm.
+  if (!ticket || stream.is_capturing()) return ticket;
+  const Sightings armed = list.requests.back().alarms = judge.alarms().armed_for(work, output_number);
+  Version& version = *output.version;
+  if (armed == kSawAnything) {
+    version.ceiling = {std::min(kOrdinaryLimit, info(output.view.dtype).largest),
+                       stream.context()->scanner().next_launch()};
+    version.span_ceiling = span_ceiling_of(output);
+  }
+  return ticket;
+}
+
+std::optional<Ticket> Tables::thin(const StreamRef& stream, const Output& output, Ceiling ceiling,
+                                   bool is_speculative, ScanList& list, uint32_t slice_length) {
+  std::optional<Ticket> ticket;
+  if (!ceiling.is_certain()) {
+    ticket = open_scan(stream, output.view, is_speculative, list, slice_length);
+    if (!ticket) return ticket;
+    list.requests.back().gate = ceiling.gate;
+  }
+  Version& version = *output.version;
+  version.is_thinned = true;
+  version.ceiling = ceiling;
+  version.span_ceiling = span_ceiling_of(output);
+  return ticket;
+}
+
 void Tables::write_outputs(Ledger& ledger, Work& work) {
   static const auto& from_host = *new ArrivalRef(std::make_shared<Arrival>(Arrival{Cause::input}));
   for (Output& output : work.outputs) {
@@ -43,6 +78,8 @@ void Tables::submit(Context& context, const WorkRef& work, std::span<const std::
   for (size_t number = 0; number < tickets.size(); ++number) {
     if (tickets[number]) {
       context.pending()->expect(*tickets[number], work, static_cast<int>(number));
+    } else if (work->outputs[number].version->is_thinned) {
+      judge.deliver_inferred(work, static_cast<int>(number));
     } else {
       judge.deliver(work, static_cast<int>(number), std::nullopt);
     }
@@ -53,6 +90,7 @@ bool Tables::collect_results(bool thorough) {
   bool any = false;
   for_each_pending([&](PendingScans& pending) { any |= pending.collect(thorough); });
   judge.run();
+  ledger.coalesce([&](Range range) { return allocations.is_one_buffer(range); });
   if (judge.take_unsampled_sighting()) steps.check_all_for_a_while(ledger);
   return any;
 }

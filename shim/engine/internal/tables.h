@@ -10,6 +10,7 @@
 #include "device/graph_table.h"
 #include "device/scan_batch.h"
 #include "engine/internal/steps.h"
+#include "engine/internal/thinning.h"
 #include "engine/stream_ref.h"
 #include "failures/uploads.h"
 #include "lineage/judge.h"
@@ -24,7 +25,7 @@ struct ScanList {
 
 struct Tables {
   Tables(const Config& config, Steps& steps, ScanBatch& batch)
-      : steps(steps), batch(batch), judge(config, coverage) {}
+      : steps(steps), batch(batch), thinning(config), judge(config, coverage) {}
 
   // The ledger that describes a stream's memory: a capture has one of its own.
   Ledger& ledger_of(const StreamRef& stream) { return stream.capture() ? *stream.capture()->ledger : ledger; }
@@ -37,9 +38,15 @@ struct Tables {
   // A speculative scan may read memory that the program's own work does not.
   std::optional<Ticket> open_scan(const StreamRef& stream, const View& view, bool is_speculative,
                                   ScanList& list, uint32_t slice_length = 0);
+  // The same for an output that has its version, whose ceiling then rests on this scan.
+  std::optional<Ticket> open_scan_of(const StreamRef& stream, const Work& work, int output_number,
+                                     bool is_speculative, ScanList& list);
+  // In place of that, for an output with this ceiling. It opens no ticket if the ceiling is certain.
+  std::optional<Ticket> thin(const StreamRef& stream, const Output& output, Ceiling ceiling,
+                             bool is_speculative, ScanList& list, uint32_t slice_length = 0);
   // Gives each output of work that has been enqueued a new version.
   static void write_outputs(Ledger& ledger, Work& work);
-  // Hands work to the judge, with a ticket for each output that is being scanned.
+  // Hands work to the judge, with a ticket for each output that is being scanned or gated.
   void submit(Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets);
 
   // Judges what new results allow. Returns whether there were any. For `thorough`, see Scanner::poll().
@@ -56,6 +63,7 @@ struct Tables {
 
   Steps& steps;
   ScanBatch& batch;
+  const Thinning thinning;
   Allocations allocations;
   Ledger ledger;
   Ledger host_ledger;

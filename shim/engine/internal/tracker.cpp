@@ -34,10 +34,11 @@ Timeline& Tracker::timeline(Tables& tables) const {
   return tables.timeline;
 }
 
-void Tracker::launch(const StreamRef& stream, const ScanList& scans, const Snapshot* snapshot) {
+void Tracker::launch(const StreamRef& stream, ScanList& scans, const Snapshot* snapshot) {
   if (scans.requests.empty()) return;
   // A result is taken to show that the stream's earlier scans have run, so they have to keep their order.
   flush_batch();
+  put_gated_last(scans.requests);
   const size_t launched =
       scan(*stream.context(), stream.handle(), scans.requests,
            {.revocable = scans.is_revocable, .is_in_graph = stream.is_capturing()}, snapshot);

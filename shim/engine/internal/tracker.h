@@ -56,7 +56,7 @@ class Tracker {
   Timeline& timeline(Tables& tables) const;
 
   // Launches scans at once. With a snapshot, they are the second halves of a comparison.
-  void launch(const StreamRef& stream, const ScanList& scans, const Snapshot* snapshot = nullptr);
+  void launch(const StreamRef& stream, ScanList& scans, const Snapshot* snapshot = nullptr);
   // Before work that goes unchecked: scans what has been uploaded and never scanned, so that a NaN which
   // turns up there later can be told to be the upload's or the work's.
   void probe_arrivals(const StreamRef& stream);
