@@ -114,6 +114,27 @@ def training_step(bench: Bench) -> None:
     )
 
 
+def graph_replay(layers: int, bench: Bench) -> None:
+    """Outside the step window the graph has the same nodes, for each of which the simulated driver takes time."""
+    command = [bench.python, "-W", "ignore", HERE / "graph_replay.py", layers]
+    uncaptured = bench.run(command)[1]
+    watched, outside = (
+        bench.start(command, **HELD_BACK),
+        bench.start(command, "--steps", "99999", **HELD_BACK),
+    )
+    replays = WARM_UP + 2 * bench.repeats
+    added = [sum(watched.next_figures()) - sum(outside.next_figures()) for _ in range(replays)][WARM_UP:]
+    summary = watched.finish()[1]
+    outside.finish()
+    # Beside each replay there is a kernel that changes the batch, its scan, and the kernel that closes the replay.
+    kernels = (summary["launches"] - uncaptured["launches"]) // replays - 1
+    nodes = summary["scan_launches"] - uncaptured["scan_launches"] - 2 * replays
+    bench.table.row(f"Scan nodes for each of {kernels} captured kernels", [nodes / kernels])
+    bench.table.row(
+        "Added to a clean replay of them, and to the wait for it", (1e6 * each for each in added), " us"
+    )
+
+
 def counts(name: str, bench: Bench) -> None:
     """A step at full size, as the third less the second. No kernel runs, so no result can spare a scan."""
 
@@ -139,6 +160,10 @@ HOST_COSTS = [
     Measurement("start-up", start_up),
     Measurement("first step", first_step, needs_pytorch=True),
     Measurement("training step", training_step, needs_pytorch=True),
+    *(
+        Measurement(f"replay, {layers} layers", partial(graph_replay, layers), needs_pytorch=True)
+        for layers in (12, 120)
+    ),
     *(
         Measurement(f"counts, {name}", partial(counts, name), needs_pytorch=True)
         for name in ("resnet", "gpt2")

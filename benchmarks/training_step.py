@@ -66,4 +66,5 @@ def main() -> None:
         print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10, flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -20,10 +20,17 @@ struct Job {
 
 // One thread calls each of these.
 
+__device__ __forceinline__ GraphMode mode_of(const Context& context) {
+  if (context.graph == 0) return GraphMode::publish;
+  const uint32_t mode = pointer_to<volatile TicketState>(context.graph)->stamped_mode ^ context.stamp;
+  return mode <= static_cast<uint32_t>(GraphMode::keep_escapes) ? static_cast<GraphMode>(mode)
+                                                                : GraphMode::publish;
+}
+
 template <typename AnyBatch>
 __device__ __forceinline__ void take_own_region(Job& job, const AnyBatch& batch) {
   const Context& context = batch.context;
-  job.mode = context.graph == 0 ? GraphMode::publish : pointer_to<volatile TicketState>(context.graph)->mode;
+  job.mode = mode_of(context);
   job.next_gated = context.first_gated;
   job.gated_left = context.gated;
   job.exists = context.regions != 0 && job.mode != GraphMode::off;

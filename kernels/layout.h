@@ -69,6 +69,11 @@ enum class GraphMode : uint8_t {
   keep_escapes,  // the same, and only those at a point of escape read anything
 };
 
+// A mode is stored with some bits of its head's generation, so that the next graph does not inherit it.
+NANWATCH_SHARED uint8_t stamp_of(uint32_t generation) {
+  return static_cast<uint8_t>(generation >> 1 << 2);
+}
+
 struct Context {
   uint64_t device_state;    // DeviceState*
   uint64_t host_state;      // HostState*, as the device addresses it
@@ -83,6 +88,7 @@ struct Context {
   bool revocable;
   bool measure_smallest;
   bool is_in_graph;
+  uint8_t stamp;  // of its head
 };
 
 // A region that is scanned only after an alarm. It waits in host memory, and so costs its launch nothing.
@@ -166,7 +172,7 @@ struct TicketState {
   uint32_t runs;
 
   // For a graph's head, which is a ticket with no scan.
-  GraphMode mode;
+  uint8_t stamped_mode;
   bool has_news;  // a scan of this replay has seen what the last did not, or a NaN or +Inf
 
   // For a scan in a graph.

@@ -62,7 +62,7 @@ bool needs_describing(const Call& call) {
 std::optional<WorkScope> begin_library_work(const Call& call, CUstream handle) {
   Engine& engine = call.engine();
   const StreamRef stream = engine.streams().find(call.stream(handle));
-  if (!stream.can_scan() || !(engine.is_checking_all() || stream.is_capturing())) return std::nullopt;
+  if (!stream.can_scan() || !(engine.is_checking() || stream.is_capturing())) return std::nullopt;
   WorkSite site = engine.sites().here(stream.device());
   // cublasSgemm_v2 is cublasSgemm to the user, unless a compiled program tells what it stands for.
   if (site.program == 0 || site.op.empty()) site.op = intern(call.name().substr(0, call.name().find('_')));

@@ -27,8 +27,9 @@ class RunningOperator {
 
   // As in Adapter.
   virtual bool annotate(Selection& selection, WorkSite& site) = 0;
-  virtual bool is_at_escape_point() { return false; }
   virtual bool copies_untyped_bytes() { return false; }
+  // Whether an escape rule looks at it, so that on the CPU it is checked even between the steps of --every.
+  virtual bool is_at_escape_point() { return false; }
 
  protected:
   // The same two serve for CPU and GPU tensors. The first also gives the traits.
@@ -60,7 +61,6 @@ class OperatorAdapter : public Adapter {
   bool annotate(Selection& selection, WorkSite& site) override;
   bool is_in_operator() override { return running() != nullptr; }
   WorkScope& scope_of_operator(Engine& engine, const StreamRef& stream) override;
-  bool is_at_escape_point() override { return running()->is_at_escape_point(); }
   bool copies_untyped_bytes() override { return running()->copies_untyped_bytes(); }
 
  protected:

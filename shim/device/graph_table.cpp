@@ -4,10 +4,6 @@
 
 namespace nanwatch {
 
-Recording::Recording(const Ledger& current) : ledger(current) {
-  ledger->distrust({});
-}
-
 void GraphContents::add(const GraphContents& other) {
   recordings.insert(recordings.end(), other.recordings.begin(), other.recordings.end());
   unscanned_kernels += other.unscanned_kernels;
@@ -30,10 +26,23 @@ Recording* GraphTable::open_recording() {
   return newest;
 }
 
+std::shared_ptr<Recording> GraphTable::find_capture(uint64_t capture_id) const {
+  const auto capture = captures_.find(capture_id);
+  return capture == captures_.end() ? nullptr : capture->second;
+}
+
+size_t GraphTable::places() const {
+  size_t count = 0;
+  for (const auto& recording : recordings_) count += recording->places.size();
+  return count;
+}
+
 void GraphTable::end_capture(uint64_t capture_id, CUgraph graph) {
   const auto capture = captures_.extract(capture_id);
   if (!capture || !graph) return;
   capture.mapped()->ledger.reset();
+  capture.mapped()->standing = {};
+  contents_[graph].is_edited |= capture.mapped()->has_missing_scans;
   contents_[graph].recordings.push_back(capture.mapped());
 }
 
@@ -47,6 +56,10 @@ void GraphTable::forget(const void* handle) {
   std::erase_if(recordings_, [](const std::shared_ptr<Recording>& recording) {
     if (recording.use_count() > 1) return false;
     for (const auto& [context, ticket] : recording->tickets) context->pending()->close(ticket);
+    if (const std::optional<Recording::Head>& head = recording->head) {
+      for (const Ticket place : recording->places) head->context->scanner().release(place);
+      head->context->pending()->close(head->ticket);
+    }
     return true;
   });
 }

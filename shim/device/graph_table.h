@@ -1,5 +1,5 @@
 // What each CUDA graph holds. Scans are captured with the work, but a replay raises no operator events and
-// passes no launch hook. So what lineage needs is recorded at capture, and entered again for each replay.
+// passes no launch hook. So what lineage needs is recorded at capture, and entered again for a replay.
 // Not thread-safe.
 #pragma once
 
@@ -17,6 +17,7 @@
 
 namespace nanwatch {
 
+class LazyGraph;
 struct Recording;
 struct WorkDescription;
 
@@ -44,6 +45,8 @@ struct Recording {
     Work work;  // with no versions
     OptionalTickets input_tickets;
     OptionalTickets output_tickets;
+    bool is_thinned = false;    // an output with no ticket only has rows moved into it
+    bool is_at_escape = false;  // its inputs are scanned between the samples of --every too
   };
   struct Unchecked {
     WorkSite site;
@@ -55,15 +58,51 @@ struct Recording {
     WorkSite site;
   };
   using LedgerChange = std::function<void(Ledger&)>;
+  // An input that no node writes before it is read, such as a weight. It has no scan in the graph, and is
+  // scanned ahead of a launch if it has changed.
+  struct Import {
+    Input input;
+    WorkSite reader;
+  };
+  // An output that a look back may find as it was written.
+  struct Standing {
+    VersionRef version;
+    Ticket ticket = 0;
+    CUstream stream = nullptr;
+  };
+  // A ticket with no scan, by which those of its context are switched.
+  struct Head {
+    std::shared_ptr<Context> context;
+    Ticket ticket = 0;
+    GraphMode mode = GraphMode::publish;
+    Timeline::Stream set_on;
+  };
   using Entry = std::variant<Scanned, Unchecked, InnerGraph, LedgerChange>;
 
-  explicit Recording(const Ledger& current);
+  explicit Recording(const Ledger& current) : ledger(current.copy_for_capture()) {}
 
-  // Decides which inputs to scan, until the capture ends. It trusts nothing from before the capture, since
-  // that may have changed by the time of a replay.
+  std::optional<Ticket> head_in(const Context& context) const {
+    return head && head->context.get() == &context ? std::optional(head->ticket) : std::nullopt;
+  }
+
+  // Decides which inputs to scan, until the capture ends.
   std::optional<Ledger> ledger;
-  std::vector<Entry> entries;
+  // A replay that is still running holds them too.
+  std::shared_ptr<std::vector<Entry>> entries = std::make_shared<std::vector<Entry>>();
+  std::vector<std::shared_ptr<Recording>> inner;  // those of its InnerGraph entries
+  std::vector<Import> imports;
   GraphTickets tickets;
+  std::optional<Head> head;
+  bool has_missing_scans = false;  // a launch of ours was not captured
+
+  // For LazyGraph.
+  std::shared_ptr<LazyGraph> lazy;  // null if each replay has to be entered
+  bool must_be_entered = false;
+  std::vector<std::pair<Range, LedgerChange>> changes_to_known_bytes;
+  std::vector<Standing> standing;  // these two only under --every
+  std::vector<Ticket> places;      // of its gated scans, in its head's context
+  bool has_training_result = false;
+
   std::weak_ptr<WorkDescription> last_described;
   std::vector<CUstream> streams;  // that have taken part
   uint64_t launches = 0;
@@ -78,6 +117,7 @@ class GraphTable {
   std::shared_ptr<Recording> recording_for(uint64_t capture_id, CUstream stream, const Ledger& ledger);
   // Any capture that is under way, or null. A graph of our own counts only on the thread that builds it.
   Recording* open_recording();
+  std::shared_ptr<Recording> find_capture(uint64_t capture_id) const;
   // `graph` is null if the capture failed.
   void end_capture(uint64_t capture_id, CUgraph graph);
   // For a capture that has been invalidated, which no longer tells its id.
@@ -88,6 +128,7 @@ class GraphTable {
   // Also closes the tickets of recordings that nothing holds any more.
   void forget(const void* handle);
   bool has_recordings() const { return !recordings_.empty(); }
+  size_t places() const;
   // Executables are left as they are.
   void mark_graphs_edited();
 

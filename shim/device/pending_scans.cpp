@@ -27,7 +27,10 @@ std::optional<Ticket> PendingScans::open(const Scan& scan) {
 }
 
 void PendingScans::close(Ticket ticket) {
-  slot_of(ticket).is_closed = true;
+  Slot& slot = slot_of(ticket);
+  slot.is_closed = true;
+  // It may outlive its head.
+  if (&runner_of(slot) == &slot) slot.scan.head.reset();
   release_if_done(ticket);
 }
 
@@ -40,6 +43,13 @@ void PendingScans::expect(Ticket ticket, const WorkRef& work, int output_number)
   slot.expected.push_back({slot.runs++, work, output_number});
   slot.scan.time = timeline_.now();
   ++awaited_;
+}
+
+uint32_t PendingScans::expect_replay(Ticket head, const WorkRef& work, std::vector<ScanResult>& kept) {
+  expect(head, work, 0);
+  Expected& expected = slot_of(head).expected.back();
+  expected.kept = &kept;
+  return expected.run;
 }
 
 void PendingScans::note_late_launch(Ticket ticket) {
@@ -77,18 +87,33 @@ bool PendingScans::collect(bool thorough) {
 
 bool PendingScans::awaits(const Filter& filter) const {
   return awaited_ > 0 && std::ranges::any_of(slots_, [&](const Slot& slot) {
-           return !slot.expected.empty() && filter(slot.scan);
+           return !runner_of(slot).expected.empty() && is_picked(slot, filter);
          });
 }
 
 bool PendingScans::revoke(const Filter& filter) {
   bool may_be_reading = false;
   for (Slot& slot : slots_) {
-    if (!filter(slot.scan) || std::exchange(slot.is_revoked, true)) continue;
+    if (!is_picked(slot, filter) || std::exchange(slot.is_revoked, true)) continue;
     scanner_.revoke(slot.ticket);
-    may_be_reading |= !slot.scan.is_captured || slot.runs_reported < slot.runs;
+    may_be_reading |= !slot.scan.is_captured || runner_of(slot).runs_reported < runner_of(slot).runs;
   }
   return may_be_reading;
+}
+
+const PendingScans::Slot& PendingScans::runner_of(const Slot& slot) const {
+  if (!slot.scan.head || !slot.expected.empty()) return slot;
+  const Slot& head = slots_[positions_[*slot.scan.head]];
+  return head.expected.empty() ? slot : head;
+}
+
+bool PendingScans::is_picked(const Slot& slot, const Filter& filter) const {
+  const Slot& runner = runner_of(slot);
+  if (&runner == &slot) return filter(slot.scan);
+  Scan running = slot.scan;
+  running.stream = runner.scan.stream;
+  running.time = runner.scan.time;
+  return filter(running);
 }
 
 // Nothing tells a scan whose record was overwritten from one that has yet to run. Those in graphs can be
@@ -99,8 +124,12 @@ void PendingScans::note_overflow() {
     while (slot.scan.is_captured && !slot.expected.empty()) deliver_oldest(slot, std::nullopt);
     slot.may_be_lost = !slot.expected.empty();
   }
-  for (size_t position = slots_.size(); position-- > 0;) {
-    if (slots_[position].scan.is_captured) release_if_done(slots_[position].ticket);
+  std::vector<Ticket> closed;
+  for (const Slot& slot : slots_) {
+    if (slot.scan.is_captured && slot.is_closed) closed.push_back(slot.ticket);
+  }
+  for (const Ticket ticket : closed) {
+    if (find(ticket)) release_if_done(ticket);
   }
 }
 
@@ -153,6 +182,17 @@ void PendingScans::prefetch_work_of(const ScanResult& result) {
 void PendingScans::accept(const ScanResult& result) {
   if (!find(result.ticket)) return;
   Slot& slot = slot_of(result.ticket);
+  if (result.kind == ScanResult::Kind::kept) {
+    // Only replays that we have not seen could publish so many and never be closed.
+    if (slot.scan.head && unclosed_[*slot.scan.head].size() < kernels::kAllTickets)
+      unclosed_[*slot.scan.head].push_back(result);
+    return;
+  }
+  if (result.kind == ScanResult::Kind::closing) {
+    const auto kept = unclosed_.extract(result.ticket);
+    const auto replay = std::ranges::find(slot.expected, result.run, &Expected::run);
+    if (kept && replay != slot.expected.end()) *replay->kept = std::move(kept.mapped());
+  }
   if (!slot.scan.is_captured) timeline_.note_finished(slot.scan.stream, slot.scan.time);
   // A graph can also run in ways that we do not see.
   slot.runs = std::max(slot.runs, result.run + 1);
@@ -180,6 +220,25 @@ void PendingScans::deliver_oldest(Slot& slot, const std::optional<Stats>& stats,
 void PendingScans::release_if_done(Ticket ticket) {
   Slot& slot = slot_of(ticket);
   if (!slot.is_closed || !slot.expected.empty()) return;
+  if (&runner_of(slot) != &slot) {
+    slot_of(*slot.scan.head).has_closed_members = true;
+    return;
+  }
+  // A replay that is running would otherwise look clean.
+  std::vector<Ticket> members;
+  for (const Slot& member : slot.has_closed_members ? std::span(slots_) : std::span<Slot>{}) {
+    if (member.scan.head == ticket) members.push_back(member.ticket);
+  }
+  for (const Ticket member : members) {
+    slot_of(member).scan.head.reset();
+    release_if_done(member);
+  }
+  if (!unclosed_.empty()) unclosed_.erase(ticket);
+  release(ticket);
+}
+
+void PendingScans::release(Ticket ticket) {
+  Slot& slot = slot_of(ticket);
   spare_lists_.push_back(std::move(slot.expected));
   positions_[slots_.back().ticket] = positions_[ticket];
   if (&slot != &slots_.back()) slot = std::move(slots_.back());

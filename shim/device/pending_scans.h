@@ -6,6 +6,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -25,7 +26,8 @@ class PendingScans {
     bool is_speculative = false;
     bool is_captured = false;
     std::shared_ptr<const Snapshot> snapshot;
-    uint64_t time = 0;  // on the timeline, when it was last launched
+    uint64_t time = 0;           // on the timeline, when it was last launched
+    std::optional<Ticket> head;  // of its graph
   };
   using Filter = std::function<bool(const Scan&)>;
 
@@ -40,6 +42,9 @@ class PendingScans {
 
   // Call before the scan is launched or replayed, since its result can come at once.
   void expect(Ticket ticket, const WorkRef& work, int output_number);
+  // The same for a replay that keeps its results, and returns its number. The work has one output, and those
+  // results that are published go to `kept` first.
+  uint32_t expect_replay(Ticket head, const WorkRef& work, std::vector<ScanResult>& kept);
   // The scan will run, but nobody wants its result.
   void ignore_next(Ticket ticket) { ++slot_of(ticket).runs; }
   // A graph need not run on the stream that it was made on.
@@ -70,6 +75,7 @@ class PendingScans {
     uint32_t run = 0;
     WorkRef work;
     int output_number = 0;
+    std::vector<ScanResult>* kept = nullptr;  // which the work owns
   };
   struct Slot {
     Ticket ticket = 0;
@@ -81,16 +87,21 @@ class PendingScans {
     bool is_revoked = false;
     bool is_distrusted = false;
     bool may_be_lost = false;
+    bool has_closed_members = false;  // for a head: they are released with it
   };
 
   Slot* find(Ticket ticket);
   Slot& slot_of(Ticket ticket);
+  // The slot that tells whether its scan is running: its head's, while a replay that keeps its results is.
+  const Slot& runner_of(const Slot& slot) const;
+  bool is_picked(const Slot& slot, const Filter& filter) const;
   void note_overflow();
   void drop_unreported(const Filter& is_finished);
   void prefetch_work_of(const ScanResult& result);
   void accept(const ScanResult& result);
   void deliver_oldest(Slot& slot, const std::optional<Stats>& stats, bool is_skipped = false);
   void release_if_done(Ticket ticket);
+  void release(Ticket ticket);
 
   Scanner& scanner_;
   Judge& judge_;
@@ -99,6 +110,7 @@ class PendingScans {
   std::vector<uint32_t> positions_;                 // by ticket: where its slot is
   std::vector<std::vector<Expected>> spare_lists_;  // of released slots, for their capacity
   std::vector<ScanResult> results_;
+  std::map<Ticket, std::vector<ScanResult>> unclosed_;  // by head
   size_t awaited_ = 0;
   bool has_overflowed_ = false;  // and some scan may still be lost
 };

@@ -12,13 +12,15 @@ constexpr size_t kMostWithGated = 256;
 }  // namespace
 
 bool ScanBatch::add(const std::shared_ptr<Context>& context, CUstream stream,
-                    std::span<const ScanRequest> requests, bool is_revocable) {
+                    const std::shared_ptr<Recording>& capture, std::span<const ScanRequest> requests,
+                    bool is_revocable) {
   if (waiting_.requests.empty()) {
     waiting_.context = context;
+    waiting_.capture = capture;
     context_ = context.get();
     stream_ = waiting_.stream = stream;
   }
-  if (stream != waiting_.stream || context != waiting_.context) return false;
+  if (stream != waiting_.stream || context != waiting_.context || capture != waiting_.capture) return false;
   for (const ScanRequest& request : requests) {
     waiting_.requests.push_back(request);
     spans_.push_back(request.view.span());
@@ -38,6 +40,7 @@ ScanBatch::Flush ScanBatch::begin_flush() {
   for (const ScanRequest& request : waiting_.requests)
     waiting_.context->pending()->note_late_launch(request.ticket);
   Flush flush = waiting_;
+  if (flush.capture) flush.head = flush.capture->head_in(*flush.context);
   put_gated_last(flush.requests);
   return flush;
 }
@@ -45,17 +48,20 @@ ScanBatch::Flush ScanBatch::begin_flush() {
 void ScanBatch::end_flush(const Flush& flush, size_t launched) {
   for (const ScanRequest& request : std::span(flush.requests).subspan(launched))
     flush.context->pending()->cancel(request.ticket);
+  if (flush.capture) flush.capture->has_missing_scans |= launched < flush.requests.size();
   const size_t count = flush.requests.size();
   waiting_.requests.erase(waiting_.requests.begin(), waiting_.requests.begin() + count);
   spans_.erase(spans_.begin(), spans_.begin() + count);
   if (size() > 0) return;
   ungated_ = 0;
   waiting_.is_revocable = false;
+  waiting_.capture.reset();
   is_due_ = is_full_ = false;
   has_scans_ = false;
 }
 
 void ScanBatch::distrust() {
+  if (waiting_.capture) waiting_.capture->has_missing_scans = true;
   for (const ScanRequest& request : waiting_.requests) waiting_.context->pending()->distrust(request.ticket);
 }
 

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "device/context.h"
+#include "device/graph_table.h"
 
 namespace nanwatch {
 
@@ -22,10 +22,13 @@ class ScanBatch {
     CUstream stream = nullptr;
     std::vector<ScanRequest> requests;
     bool is_revocable = false;
+    std::shared_ptr<Recording> capture;
+    std::optional<Ticket> head;  // of that
   };
 
   // Takes nothing, and returns false, if scans are waiting for another stream.
-  bool add(const std::shared_ptr<Context>& context, CUstream stream, std::span<const ScanRequest> requests,
+  bool add(const std::shared_ptr<Context>& context, CUstream stream,
+           const std::shared_ptr<Recording>& capture, std::span<const ScanRequest> requests,
            bool is_revocable);
   // Makes the batch due if it has a scan of that memory.
   void note_coming_write(Range range);

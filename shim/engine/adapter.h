@@ -47,6 +47,9 @@ class Adapter {
   virtual void* wrap_lookup(const char* /*symbol*/, void* found) noexcept { return found; }
   // After each successful cuInit.
   virtual void on_cuda_start(Engine& /*engine*/) {}
+  // A step has ended, or a capture has begun or ended. Unless operators are wanted, only the ends of steps
+  // matter. It may be called on any thread.
+  virtual void set_operators_wanted(bool /*are_wanted*/) {}
 
   // Adds what it knows to the site of work that is being enqueued now. Returns whether that includes the
   // stack.
@@ -56,15 +59,13 @@ class Adapter {
   // enqueued. Those are then checked together when it ends, since between them its outputs are half written.
   virtual bool is_in_operator() { return false; }
 
-  // The next three are asked only while is_in_operator().
+  // The next two are asked only while is_in_operator().
 
   // The operator's started scope, just before it enqueues on `stream`. Most operators enqueue nothing, so an
   // adapter begins the scope at the first call, and ends it when the operator returns.
   virtual WorkScope& scope_of_operator(Engine& /*engine*/, const StreamRef& /*stream*/) {
     throw std::logic_error("an adapter has an operator with no scope");
   }
-  // Whether an escape rule looks at the operator, so that it is checked even between the steps of --every.
-  virtual bool is_at_escape_point() { return false; }
   // Whether the operator only moves bytes, which keep whatever was known about them.
   virtual bool copies_untyped_bytes() { return false; }
 

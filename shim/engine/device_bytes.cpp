@@ -208,7 +208,8 @@ void DeviceBytes::note_host_function(const StreamRef& stream) {
 }
 
 void DeviceBytes::note_overwrite(const StreamRef& stream, Range range) {
-  tracker_.lock()->change_ledger(stream, [range](Ledger& ledger) { ledger.known_bytes().forget(range); });
+  tracker_.lock()->change_known_bytes(stream, range,
+                                      [range](Ledger& ledger) { ledger.known_bytes().forget(range); });
 }
 
 // Floats that may or may not fall on a table do not change it, or it would be no table any more.
@@ -221,9 +222,11 @@ void DeviceBytes::note_launch(const StreamRef& stream, std::span<const Access> a
     if (is_pinned(tables->allocations, range.begin)) add_pending_download(*tables, range);
     const Stripes stripes = Stripes::at(access.begin, access.stride, access.width);
     if (access.exact || !stripes.are_all()) {
-      tables->change_ledger(stream, [=](Ledger& ledger) { ledger.known_bytes().forget(range, stripes); });
+      tables->change_known_bytes(stream, range,
+                                 [=](Ledger& ledger) { ledger.known_bytes().forget(range, stripes); });
     } else {
-      tables->change_ledger(stream, [range](Ledger& ledger) { ledger.known_bytes().doubt(range); });
+      tables->change_known_bytes(stream, range,
+                                 [range](Ledger& ledger) { ledger.known_bytes().doubt(range); });
     }
   }
 }

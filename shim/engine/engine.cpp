@@ -2,6 +2,7 @@
 
 #include "engine/failed_allocations.h"
 #include "engine/graphs.h"
+#include "engine/internal/capture.h"
 #include "engine/internal/keeper.h"
 #include "engine/internal/tracker.h"
 #include "engine/launches.h"
@@ -27,7 +28,7 @@ struct Engine::Parts {
         failed_allocations(tracker, failed_calls, results.failure_log(), adapters, process),
         stalls(tracker, results.failure_log()),
         waits(tracker, results, failed_calls, process),
-        launches(tracker, waits, process),
+        launches(tracker, waits, process, adapters),
         memory(tracker, streams, waits),
         transfers(tracker),
         graphs(tracker, keeper, launches),
@@ -77,7 +78,6 @@ const Driver& Engine::driver() const {
 }
 
 WorkScope Engine::begin(StreamRef stream, const WorkSite& site) {
-  if (!stream.is_cpu()) parts_->tracker.distrust_if_between_samples();
   return {parts_->for_scopes, std::move(stream), site};
 }
 
@@ -95,13 +95,23 @@ void Engine::observe(const StreamRef& stream, Observation observation) {
 }
 
 void Engine::observe_loss_at(uint64_t address, const WorkSite& site) {
-  const auto tables = parts_->tracker.lock();
-  const std::vector<Piece> written = tables->ledger.pieces({address, address + 1});
-  if (written.empty() || !written.front().version->view || tables->graphs.open_recording()) return;
-  const auto work = std::make_shared<Work>(Work{Work::Kind::loss, site});
-  work->inputs.push_back({.view = *written.front().version->view, .version = written.front().version});
-  tables->judge.submit(work);
-  tables->judge.run();
+  std::optional<StreamRef> stream;
+  Input loss;
+  {
+    const auto tables = parts_->tracker.lock();
+    const std::vector<Piece> written = tables->ledger.pieces({address, address + 1});
+    if (written.empty() || !written.front().version->view || tables->graphs.open_recording()) return;
+    const VersionRef& version = written.front().version;
+    loss.view = *version->view;
+    if (!version->is_unsampled) {
+      const auto work = std::make_shared<Work>(Work{Work::Kind::loss, site});
+      work->inputs.emplace_back(loss).version = version;
+      tables->judge.submit(work);
+      return tables->judge.run();
+    }
+    stream = tables->trail.stream_if_latest(*version);
+  }
+  if (stream) observe(*stream, {Work::Kind::loss, site, {loss}});
 }
 
 std::optional<uint64_t> Engine::inspect(const StreamRef& stream, const WorkSite& site, const Input& input) {
@@ -123,6 +133,19 @@ void Engine::flush_batch(const StreamRef* batched_on) {
   Tracker& tracker = parts_->tracker;
   if (!batched_on || tracker.batch().is_due_before(batched_on->context().get(), batched_on->handle()))
     tracker.flush_batch();
+}
+
+void Engine::finish_capture(const StreamRef& stream) {
+  flush_batch();
+  if (!stream.is_capturing() || !stream.can_scan() || !parts_->tracker.steps().has_samples()) return;
+  Observation results{Work::Kind::results, sites().here(stream.device())};
+  {
+    const auto tables = parts_->tracker.lock();
+    if (!stream.capture()->head) return;
+    results.inputs = results_of(*stream.capture());
+  }
+  results.site.op = "the end of a CUDA graph";
+  observe(stream, std::move(results));
 }
 
 void Engine::await_results(std::chrono::milliseconds patience) {
@@ -165,7 +188,7 @@ bool Engine::has_open_captures() const {
 
 bool Engine::only_counts_launches() const {
   return !is_checking() && has_driver() && !has_open_captures() && config_.step_marker.empty() &&
-         parts_->tracker.batch().is_empty();
+         parts_->tracker.batch().is_empty() && !parts_->tracker.has_unscanned_state();
 }
 
 Sites& Engine::sites() {

@@ -55,7 +55,8 @@ class Engine {
   WorkScope begin(StreamRef stream, const WorkSite& site);
 
   void observe(const StreamRef& stream, Observation observation);
-  // Judges as the loss what was last written at an address on a GPU, if that is known. It makes no scan.
+  // Judges as the loss what was last written at an address on a GPU, if that is known. It makes no scan,
+  // unless the latest work wrote it between the samples of --every.
   void observe_loss_at(uint64_t address, const WorkSite& site);
   // Scans a tensor for the user, and waits. Returns its NaNs and Infs, or nothing if it could not be scanned.
   std::optional<uint64_t> inspect(const StreamRef& stream, const WorkSite& site, const Input& input);
@@ -63,6 +64,9 @@ class Engine {
   // Launches the scans that wait in the batch, before a call that could overtake them. Work that is batched
   // itself gives its stream, and lets them wait unless they are due. Only Call::forward() needs this.
   void flush_batch(const StreamRef* batched_on = nullptr);
+
+  // Call just before the program ends a capture, with the stream that it does so on.
+  void finish_capture(const StreamRef& stream);
 
   // Waits for the scans of the work so far, for as long as results keep coming.
   void await_results(std::chrono::milliseconds patience);

@@ -7,12 +7,14 @@
 #include <string_view>
 
 #include "engine/stream_ref.h"
+#include "scan/scanner.h"
 
 namespace nanwatch {
 
 class Keeper;
 class Launches;
 class Tracker;
+struct GraphContents;
 
 class Graphs {
  public:
@@ -63,6 +65,12 @@ class Graphs {
               const std::function<bool()>& enqueue);
 
  private:
+  void launch_lazily(Recording& recording, const StreamRef& stream, const WorkSite& site, GraphMode mode,
+                     const std::function<bool()>& enqueue);
+  void enter_and_launch(const GraphContents& contents, const StreamRef& stream, const WorkSite& site,
+                        const std::function<bool()>& enqueue);
+  bool set_mode(Recording& recording, const StreamRef& stream, GraphMode mode);
+  void note_launched(const StreamRef& stream, const WorkSite& site);
   void copy_contents(const void* to, CUgraph from, bool is_executable);
 
   Tracker& tracker_;

@@ -52,12 +52,30 @@ void Launches::note_unchecked(const StreamRef& stream, const WorkSite& site, std
 void Launches::end_step() {
   // So that a finding does not wait for the next step's work.
   tracker_.flush_batch();
-  const auto tables = tracker_.lock();
-  // A step that is being captured happens when the graph is launched.
-  if (Recording* recording = tables->graphs.open_recording()) {
-    ++recording->steps_ended;
-  } else {
-    tables->steps.advance(tables->ledger);
+  {
+    const auto tables = tracker_.lock();
+    // A step that is being captured happens when the graph is launched.
+    if (Recording* recording = tables->graphs.open_recording()) {
+      ++recording->steps_ended;
+    } else {
+      tables->end_step();
+    }
+  }
+  tell_adapters_what_is_wanted();
+}
+
+// A backward pass may belong to a forward pass of the step before.
+void Launches::tell_adapters_what_is_wanted() {
+  const StepWindow& window = tracker_.config().steps;
+  if (window.first <= 1 && window.last == StepWindow{}.last) return;
+  // Asked again afterwards, in case another thread has told them something else meanwhile.
+  const auto are_wanted = [&] {
+    const uint64_t step = tracker_.steps().current();
+    return step == 0 || window.contains(step) || window.contains(step + 1) || tracker_.has_open_captures();
+  };
+  for (std::optional<bool> told; told != are_wanted();) {
+    told = are_wanted();
+    for (Adapter* adapter : adapters_) adapter->set_operators_wanted(*told);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/adapter.h"
 #include "engine/process_control.h"
 #include "engine/stream_ref.h"
 
@@ -14,8 +15,8 @@ class Waits;
 
 class Launches {
  public:
-  Launches(Tracker& tracker, Waits& waits, ProcessControl& process)
-      : tracker_(tracker), waits_(waits), process_(process) {}
+  Launches(Tracker& tracker, Waits& waits, ProcessControl& process, Adapters adapters)
+      : tracker_(tracker), waits_(waits), process_(process), adapters_(adapters) {}
 
   // A launch that the program has just made. Under --sync this waits for it, so that a fault is known to be
   // its own. `may_wait` is false if it may be waiting for other ranks. Returns its number, or 0 in a capture.
@@ -35,11 +36,14 @@ class Launches {
                       const std::vector<uint64_t>& pointers = {});
 
   void end_step();
+  // Call after a change of step, or of the captures that are open.
+  void tell_adapters_what_is_wanted();
 
  private:
   Tracker& tracker_;
   Waits& waits_;
   ProcessControl& process_;
+  Adapters adapters_;
 };
 
 }  // namespace nanwatch

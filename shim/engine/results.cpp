@@ -121,9 +121,9 @@ bool Results::judge_last_work() {
 
 bool Results::has_open_work() {
   const auto tables = tracker_.lock();
-  return tables->awaits_results() || !tables->batch.is_empty() || tables->judge.has_events() ||
-         tables->judge.holds_cast() || outputs_->is_publishing || outputs_->wants_stop ||
-         outputs_->state.is_due(*tables);
+  return tables->awaits_results() || !tables->batch.is_empty() || tracker_.has_unscanned_state() ||
+         tables->judge.has_events() || tables->judge.holds_cast() || outputs_->is_publishing ||
+         outputs_->wants_stop || outputs_->state.is_due(*tables);
 }
 
 bool Results::collect() {

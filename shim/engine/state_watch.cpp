@@ -30,6 +30,7 @@ std::vector<Taint> taints_in(const Tables& tables, const StateTensor& tensor, ui
   std::vector<Taint> found;
   for (const Piece& piece : ledger.pieces(tensor.view.span())) {
     const Version& version = *piece.version;
+    if (version.is_unsampled && !version.stats) continue;
     if (!version.settled || !version.view || version.view->dtype != tensor.view.dtype) continue;
     for (const std::vector<Taint>* taints : {&version.taints, &version.older}) {
       for (Taint taint : *taints) {
@@ -47,7 +48,9 @@ std::vector<Taint> taints_in(const Tables& tables, const StateTensor& tensor, ui
 
 // Work that went unchecked may have filled it, as a loader does during a pause.
 bool may_have_changed(const Tables& tables, const StateTensor& tensor) {
-  const auto is_doubtful = [&](const Piece& piece) { return tables.ledger.is_doubtful(*piece.version); };
+  const auto is_doubtful = [&](const Piece& piece) {
+    return tables.ledger.is_doubtful(*piece.version) || piece.version->is_unsampled;
+  };
   return !tensor.is_on_host && std::ranges::any_of(tables.ledger.pieces(tensor.view.span()), is_doubtful);
 }
 

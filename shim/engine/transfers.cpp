@@ -94,8 +94,8 @@ std::vector<Input> Transfers::assumed_sources(const StreamRef& stream, const Tra
   for (const Piece& piece : ledger.pieces(transfer.span_of(transfer.source))) {
     const Version& version = *piece.version;
     const bool is_clean = version.settled && version.taints.empty() && version.older.empty() &&
-                          !stream.is_capturing() && tables->steps.is_checking_all() &&
-                          !ledger.is_doubtful(version);
+                          !stream.is_capturing() && tables->steps.is_checking() &&
+                          (!version.is_unsampled || version.stats) && !ledger.is_doubtful(version);
     if (!version.view || is_clean) continue;
     // The integers between the fields of a struct may read as NaN.
     if (!version.fields.empty() && !transfer.has_padding(transfer.source)) {

@@ -19,7 +19,7 @@ namespace {
 bool is_selectable(const Work& work) {
   return work.kind != Work::Kind::loss && work.kind != Work::Kind::decision &&
          work.kind != Work::Kind::state && work.kind != Work::Kind::gradient &&
-         work.kind != Work::Kind::inspection;
+         work.kind != Work::Kind::inspection && work.kind != Work::Kind::results;
 }
 
 // A collective waits for its peers, whose part this thread may have yet to enqueue.
@@ -104,7 +104,7 @@ std::shared_ptr<const WorkDescription> WorkScope::note_node() {
 }
 
 void WorkScope::allow_batching() {
-  if (scans_) scans_->allow_batching(parts_.tracker, stream_);
+  if (scans_) scans_->allow_batching();
 }
 
 void WorkScope::note_overwrite(Range range) {
@@ -121,7 +121,8 @@ void WorkScope::omit_placeholders() {
 
 void WorkScope::start() {
   Tracker& tracker = parts_.tracker;
-  if (!tracker.config().save_inputs.empty()) copy_overwritten_inputs(tracker, stream_, *work_);
+  const bool is_sampled = !tracker.steps().is_between_samples() || stream_.is_capturing();
+  if (!tracker.config().save_inputs.empty() && is_sampled) copy_overwritten_inputs(tracker, stream_, *work_);
   if (stream_.is_cpu()) return scan_host_inputs(tracker, *work_);
   if (may_write_anywhere_) tracker.probe_arrivals(stream_);
   scans_->scan_inputs(tracker, stream_, *work_);
@@ -133,7 +134,8 @@ void WorkScope::note_use_of(const StreamRef& stream) {
 }
 
 void WorkScope::keep_launch(const StreamRef& stream, LaunchRecord launch, KnownAccesses accesses) {
-  if (work_->kind != Work::Kind::compute || stream.context() != stream_.context()) return;
+  if (work_->kind != Work::Kind::compute || stream.context() != stream_.context() || scans_->is_unsampled())
+    return;
   if (!parts_.tracker.config().explain) return Keeper::note(stream, *work_, std::move(launch));
   WorkSite site = work_->site;
   site.kernel = launch.kernel;

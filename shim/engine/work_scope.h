@@ -88,6 +88,7 @@ class WorkScope {
   // It may fault, after which no scan runs, or overwrite what it does not declare.
   void follow_earlier_scans();
   // The program never calls cuGraphExecUpdate, so a capture needs no nodes that only keep a graph's shape.
+  // Its scans can then be batched there too, and those of what the graph only reads are left out of it.
   void omit_placeholders();
 
   // Its life.

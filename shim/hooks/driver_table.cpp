@@ -152,7 +152,11 @@ using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;
   TWO(cuStreamBeginCapture,                 ,    10000, _ptsz, 10000, flush, on_begin_capture) \
   TWO(cuStreamBeginCapture,                 _v2, 10010, _ptsz, 10010, flush, on_begin_capture) \
   TWO(cuStreamBeginCaptureToGraph,          ,    12030, _ptsz, 12030, flush, on_begin_capture) \
-  TWO(cuStreamEndCapture,                   ,    10000, _ptsz, 10000, none,  on_end_capture) \
+  TWO(cuStreamEndCapture,                   ,    10000, _ptsz, 10000, flush, on_end_capture) \
+  TWO(cuStreamGetCaptureInfo,               _v2, 11030, _ptsz, 11030, none,  on_capture_info) \
+  TWO(cuStreamGetCaptureInfo,               _v3, 12030, _ptsz, 12030, none,  on_capture_info_with_edges) \
+  TWO(cuStreamUpdateCaptureDependencies,    ,    11030, _ptsz, 11030, flush, on_ordering) \
+  TWO(cuStreamUpdateCaptureDependencies,    _v2, 12030, _ptsz, 12030, flush, on_ordering) \
   ONE(cuGraphClone,                         ,    10000,               none,  on_graph_clone) \
   ONE(cuGraphAddChildGraphNode,             ,    10000,               none,  on_add_node) \
   ONE(cuGraphAddKernelNode,                 ,    10000,               none,  on_add_node) \

@@ -136,6 +136,10 @@ struct Birth {
   uint64_t samples = 0;    // see Work
   const FusedOperators* fused = nullptr;
   std::shared_ptr<KeptWork> kept;
+  // After a look back: where `output` is from, if not from `site`, and who else may be to blame, likeliest
+  // first.
+  std::optional<WorkSite> seen_in;
+  std::vector<WorkSite> other_suspects;
   mutable Fate fate;
   mutable std::shared_ptr<const InsideKernel> inside;  // only for whoever is writing reports
 

@@ -78,4 +78,10 @@ Ceiling span_ceiling_of(const Output& output) {
   return output.view.is_dense() || !own.exists() ? own : own | ceiling_from_beneath(output);
 }
 
+void note_finite(Version& version) {
+  version.is_inferred = true;
+  version.ceiling = {version.by_comparison ? INFINITY : info(version.view->dtype).largest};
+  if (version.view->is_dense()) version.span_ceiling = version.ceiling;
+}
+
 }  // namespace nanwatch

@@ -8,6 +8,7 @@
 namespace nanwatch {
 
 struct Output;
+struct Version;
 struct Work;
 
 struct Ceiling {
@@ -50,5 +51,7 @@ Ceiling ceiling_from_inputs(const Work& work, const Output& output);
 Ceiling ceiling_from_beneath(const Output& output);
 // The same once it has been written, given its version's ceiling.
 Ceiling span_ceiling_of(const Output& output);
+// For a version whose scan has found it finite, and has told no more.
+void note_finite(Version& version);
 
 }  // namespace nanwatch

@@ -114,6 +114,8 @@ class Rules {
                      is_always_broken);
       case Work::Kind::inspection:
         return blame(taints, {Rule::check}, is_always_broken);
+      case Work::Kind::results:
+        return;
       default:
         check_operand(input, taints);
         if (work_.traits.scaler_part == Traits::ScalerPart::checks_gradients) check_scaled_gradient(taints);
@@ -142,6 +144,7 @@ class Rules {
 
   Doubt doubt_on_host(const Input& input, const Taint& taint) const {
     if (work_.site.after_backward) return Doubt::trainer_may_skip;
+    if (taint.birth->site.is_unsampled) return Doubt::unsampled;
     if (taint.may_be_literal && !taint.kinds.nan) return Doubt::may_be_literal;
     return input.role == Input::Role::differentiable && input.view.numel() == 1 ? Doubt::unused_loss
                                                                                 : Doubt::none;
@@ -152,9 +155,11 @@ class Rules {
     blame(taints, {Rule::loss}, [&](const Taint& taint) {
       // A scaled loss may overflow and still give finite gradients. A pipeline stage may end in masked
       // logits.
-      const bool may_be_scaled =
-          taint.birth->reason == Reason::loss_scaling || (taint.birth->site.is_unsampled && !taint.kinds.nan);
-      return breach_if(!may_be_scaled && (is_scalar || taint.kinds.nan || !taint.birth->is_mask()));
+      const Birth& birth = *taint.birth;
+      if (birth.reason == Reason::loss_scaling) return Breach{};
+      if (birth.site.is_unsampled && !taint.kinds.nan)
+        return breach_if(is_scalar && birth.cause == Cause::computed, Doubt::unsampled);
+      return breach_if(is_scalar || taint.kinds.nan || !birth.is_mask());
     });
   }
 

@@ -33,6 +33,7 @@ enum class Doubt : uint8_t {
   may_be_mask,
   only_inf,
   not_yet_used,
+  unsampled,      // what would show that it was meant may have gone unseen
   scaler_skips,   // a step, for a reason that has nothing to do with the scale
   follows_raise,  // damage to state, which lasts when the program catches the error of an earlier finding
 };

@@ -27,6 +27,13 @@ bool is_undecided(const Output& output) {
          version.arrival->cause == Cause::unknown;
 }
 
+// In a graph, a row is written to a cache with no scan at all. Nothing is born by that, whatever the row
+// holds.
+bool only_moves_a_sighting(const Work& work, const Output& output) {
+  return output.version->is_thinned && work.growth.kind == Growth::Kind::keeps &&
+         !output.version->older.empty();
+}
+
 // Saving a sentinel does no harm, and neither does what the user has said should not stop the run.
 bool is_harm_unless_excused(Rule rule, const Config& config) {
   return config.rules[static_cast<size_t>(rule)].value_or(
@@ -44,19 +51,56 @@ void Judge::run() {
 
 void Judge::judge(Work& work) {
   if (work.kind == Work::Kind::discarded) return;
+  if (work.kind == Work::Kind::deferred) return work.deferred->on_results(*this, work);
+  if (work.kind == Work::Kind::input_scan) return judge_input_scan(work);
   settle_ceilings(work);
-  if (work.kind == Work::Kind::input_scan) {
-    taint_input_scan(work);
-    for (const Taint& taint : work.outputs.front().version->taints)
-      saw_unsampled_ |= taint.birth->site.is_unsampled && !taint.birth->is_mask();
-    return;
-  }
   for (size_t number = 0; number < work.outputs.size(); ++number)
     judge_output(work, static_cast<int>(number));
   if (work.kind == Work::Kind::download) last_download_ = work.sequence;
   follow_inputs(work);
   count_coverage(work);
   hold_or_charge(work, escapes_through(work, scaler_));
+}
+
+void Judge::judge_late(Work& work) {
+  for (const Output& output : work.outputs) output.version->writer = work.sequence;
+  work.site.is_unsampled ? judge_unsampled(work) : judge(work);
+  for (const Output& output : work.outputs) output.version->settled = true;
+}
+
+void Judge::judge_input_scan(Work& scan) {
+  const Version& version = *scan.outputs.front().version;
+  if (scan.deferred && version.stats && !version.stats->finite()) scan.deferred->on_sighting(*this);
+  settle_ceilings(scan);
+  taint_input_scan(scan);
+  note_if_unsampled(version);
+}
+
+// Its inputs' taints may be only possible, so no rule applies but that of the state which it writes.
+void Judge::judge_unsampled(Work& work) {
+  for (const Output& output : work.outputs) {
+    Version& version = *output.version;
+    if (version.is_checked() && !version.is_thinned) continue;
+    version.ceiling = work.kind == Work::Kind::input_scan ? ceiling_from_beneath(output)
+                                                          : ceiling_from_inputs(work, output);
+    version.is_inferred = version.ceiling.is_certain();
+  }
+  settle_ceilings(work);
+  if (work.kind == Work::Kind::input_scan) return taint_input_scan(work);
+  for (size_t number = 0; number < work.outputs.size(); ++number) {
+    Output& output = work.outputs[number];
+    judge_output(work, static_cast<int>(number));
+    if (!output.version->stats) output.state = Output::State::none;
+    if (output.state != Output::State::none) note_if_unsampled(*output.version);
+  }
+  follow_inputs(work);
+  work.inputs.clear();
+  charge(escapes_through(work, scaler_));
+}
+
+void Judge::note_if_unsampled(const Version& version) {
+  for (const Taint& taint : version.taints)
+    saw_unsampled_ |= taint.birth->site.is_unsampled && !taint.birth->is_mask();
 }
 
 // What was assumed of the inputs is known by now. So whatever became of the alarm, no output is called finite
@@ -66,12 +110,12 @@ void Judge::settle_ceilings(const Work& work) {
     Version& version = *work.outputs[number].version;
     if (!version.stats) continue;
     const Stats& stats = *version.stats;
-    alarms_.note(work, static_cast<int>(number), stats);
+    if (!version.is_unsampled) alarms_.note(work, static_cast<int>(number), stats);
     version.ceiling = {stats.finite() && !version.by_comparison ? std::max(stats.max, -stats.min) : INFINITY};
   }
   for (const Output& output : work.outputs) {
     Version& version = *output.version;
-    if (version.is_inferred) {
+    if (version.is_inferred && version.is_thinned) {
       version.ceiling = work.kind == Work::Kind::input_scan ? ceiling_from_beneath(output)
                                                             : ceiling_from_inputs(work, output);
       if (!version.ceiling.is_certain()) note_lost(work, version);
@@ -146,7 +190,7 @@ void Judge::count_coverage(const Work& work) {
   bool has_inferred = false;
   for (const Output& output : work.outputs) {
     has_inferred |= output.version->is_inferred;
-    if (!output.version->is_checked())
+    if (!output.version->is_checked() && !only_moves_a_sighting(work, output))
       return coverage_.add_gap(work.site, "its scan gave no result", work.launches);
     if (output.version->stats && is_undecided(output)) {
       return coverage_.add_gap(work.site, "its output held NaN or Inf already", work.launches);

@@ -27,9 +27,13 @@ class Judge {
   void deliver_inferred(const WorkRef& work, int output_number) {
     scheduler_.deliver_inferred(work, output_number);
   }
-  const Alarms& alarms() const { return alarms_; }
+  Alarms& alarms() { return alarms_; }
   // Judges all that is ready, oldest first.
   void run();
+  // For DeferredWork: judges work that was never submitted. Its outputs have their results, and the writers
+  // of its inputs have been judged.
+  void judge_late(Work& work);
+  uint64_t reserve_sequences(uint64_t count) { return scheduler_.skip(count); }
   // A cast's finding is held for a few pieces of work, since `t = y.long(); t[y.isnan()] = -100` is no fault.
   // Call this when the program waits or ends.
   void release_cast();
@@ -54,12 +58,17 @@ class Judge {
 
   // Outputs with taints in memory that the host can read without a copy.
   std::vector<VersionRef> take_shared_versions() { return std::exchange(shared_versions_, {}); }
+  // For work that is clean, and is not judged.
+  uint64_t& calls_of(const WorkSite& site, DType dtype) { return sites_.calls_of(site, dtype).calls; }
   std::vector<OperatorCalls> operator_calls() const { return sites_.operator_calls(); }
   std::vector<SiteBirths> births() const { return sites_.births(scaler_); }
 
  private:
   void judge(Work& work);
   void settle_ceilings(const Work& work);
+  void judge_input_scan(Work& scan);
+  void judge_unsampled(Work& work);
+  void note_if_unsampled(const Version& version);
   void judge_output(const Work& work, int output_number);
   void follow_inputs(const Work& work);
   void count_coverage(const Work& work);

@@ -20,6 +20,10 @@ uint64_t next_epoch() {
   return ++epochs;
 }
 
+VersionRef in_effect(const VersionRef& placed) {
+  return placed->replayed ? placed->replayed->latest(placed->replayed_number) : placed;
+}
+
 View shifted_back(View view, uint64_t shift) {
   view.address -= shift;
   return view;
@@ -143,8 +147,32 @@ const Piece* likeliest_source(std::span<const Piece> pieces, Range within) {
   return best;
 }
 
+bool Footprint::has_written_in(Range range) const {
+  bool has_any = false;
+  written.visit(range, [&](Range, Nothing) { has_any = true; });
+  return has_any;
+}
+
+void Footprint::note_read(Range range) {
+  uint64_t bytes = 0;
+  written.visit(range, [&](Range part, Nothing) { bytes += part.bytes(); });
+  if (bytes < range.bytes()) read.push_back(range);
+}
+
 Ledger::Ledger() {
   distrust({});
+}
+
+Ledger::Ledger(uint64_t epoch) : Ledger() {
+  epoch_ = epoch;
+}
+
+Ledger Ledger::copy_for_capture() const {
+  Ledger copy(*this);
+  copy.distrust({});
+  copy.changes_ = {};
+  copy.footprint_.emplace();
+  return copy;
 }
 
 VersionRef Ledger::known(const View& view) {
@@ -154,8 +182,8 @@ VersionRef Ledger::known(const View& view) {
   if (!entry->range.contains(span))
     return view.is_dense() ? nullptr : field_among(pieces(span), view, epoch_);
 
-  const auto& [version, shift] = entry->payload;
-  const View wanted = shifted_back(view, shift);
+  const VersionRef version = in_effect(entry->payload.version);
+  const View wanted = shifted_back(view, entry->payload.shift);
   const auto describes = [&](const VersionRef& candidate) {
     return candidate->view == wanted && candidate->epoch == epoch_ && !candidate->by_comparison;
   };
@@ -163,6 +191,13 @@ VersionRef Ledger::known(const View& view) {
   if (describes(version)) return version;
   const auto part = std::ranges::find_if(version->parts, describes);
   return part == version->parts.end() ? nullptr : *part;
+}
+
+bool Ledger::holds(const View& view, const Version& version) const {
+  const auto* const entry = pieces_.find(view.address);
+  if (!entry || entry->payload.shift != 0 || !entry->range.contains(view.span())) return false;
+  const Version& there = *in_effect(entry->payload.version);
+  return &there == &version || std::ranges::count(there.parts, &version, &VersionRef::get) > 0;
 }
 
 WorkRef Ledger::plan_input_scan(const View& view) {
@@ -184,7 +219,7 @@ WorkRef Ledger::plan_input_scan(const View& view) {
   } else {
     if (whole && !view.is_dense()) output.version->rows = whole->version->rows;
     output.version->parts = other_fields(output, epoch_);
-    pieces_.assign(span, {output.version});
+    place(span, {output.version});
   }
   return work;
 }
@@ -200,7 +235,8 @@ void Ledger::write(Output& output) {
   } else {
     known_bytes_.forget(output.view.span());
   }
-  pieces_.assign(output.view.span(), {output.version});
+  note_write(output.view.span());
+  place(output.view.span(), {output.version});
 }
 
 void Ledger::arrive(Range range, Cause cause, const WorkSite& site, Rows rows) {
@@ -213,7 +249,8 @@ void Ledger::attribute(Range range, Cause cause, const WorkSite& site, Rows rows
   version->settled = true;
   version->rows = rows;
   version->arrival = std::make_shared<Arrival>(Arrival{cause, site});
-  pieces_.assign(range, {version});
+  note_write(range);
+  place(range, {version});
   if (cause == Cause::unknown || cause == Cause::uninitialised || range.bytes() > kLargestProbe) return;
   if (unprobed_.size() == kMaxUnprobed) unprobed_.pop_front();
   unprobed_.push_back(range);
@@ -237,18 +274,20 @@ void Ledger::allocate(Range range) {
     fresh_memory_ = pieces_.find(range.begin)->payload.version;
   }
   known_bytes_.forget(range);
-  pieces_.assign(range, {fresh_memory_});
+  place(range, {fresh_memory_});
 }
 
 void Ledger::clear(Range range) {
   known_bytes_.forget(range);
   const VersionRef version = new_version();
   version->settled = true;
-  pieces_.assign(range, {version});
+  note_write(range);
+  place(range, {version});
 }
 
 void Ledger::forget(Range range) {
   known_bytes_.forget(range);
+  changes_.note(range);
   pieces_.erase(range);
 }
 
@@ -256,10 +295,14 @@ void Ledger::copy(Range source, uint64_t destination) {
   known_bytes_.copy(source, destination);
   const uint64_t distance = destination - source.begin;
   const std::vector<Piece> copied = pieces(source);
-  pieces_.erase({destination, destination + source.bytes()});
+  const Range target{destination, destination + source.bytes()};
+  if (footprint_) footprint_->note_read(source);
+  note_write(target);
+  changes_.note(target);
+  pieces_.erase(target);
   for (const Piece& piece : copied) {
-    pieces_.assign({piece.range.begin + distance, piece.range.end + distance},
-                   {piece.version, piece.shift + distance});
+    place({piece.range.begin + distance, piece.range.end + distance},
+          {piece.version, piece.shift + distance});
   }
 }
 
@@ -270,6 +313,7 @@ void Ledger::distrust(const WorkSite& culprit) {
 
 void Ledger::suspect(const WorkSite& launch, std::vector<uint64_t> pointers) {
   distrust(launch);
+  if (footprint_) footprint_->has_unchecked_work = true;
   if (launch.left_out) return;
   if (suspects_.size() == kMaxSuspects) suspects_.pop_front();
   suspects_.push_back({epoch_, unchecked_, std::move(pointers)});
@@ -282,7 +326,9 @@ std::vector<WorkRef> Ledger::probe_arrivals() {
     const auto* entry = pieces_.find(range.begin);
     if (!entry || entry->range != range) continue;
     Version& version = *entry->payload.version;
-    if (version.view || !version.arrival || !version.probes.empty() || is_doubtful(version)) continue;
+    if (version.view || version.replayed || !version.arrival || !version.probes.empty() ||
+        is_doubtful(version))
+      continue;
 
     const WorkRef& probe = probes.emplace_back(std::make_shared<Work>());
     probe->kind = Work::Kind::discarded;
@@ -298,6 +344,14 @@ std::vector<WorkRef> Ledger::probe_arrivals() {
 }
 
 std::vector<Piece> Ledger::pieces(Range range) const {
+  std::vector<Piece> found = placements(range);
+  for (Piece& piece : found) {
+    if (piece.version->replayed) piece.version = in_effect(piece.version);
+  }
+  return found;
+}
+
+std::vector<Piece> Ledger::placements(Range range) const {
   std::vector<Piece> found;
   pieces_.visit(range, [&](Range part, const Placement& placed) {
     found.push_back({part, placed.version, placed.shift});
@@ -309,10 +363,10 @@ void Ledger::coalesce(const std::function<bool(Range)>& is_one_buffer) {
   if (pieces_.size() < coalesce_at_) return;
   std::vector<Piece> run;
   const auto end_run = [&] {
-    if (run.size() > 1) pieces_.assign({run.front().range.begin, run.back().range.end}, {joined(run)});
+    if (run.size() > 1) place({run.front().range.begin, run.back().range.end}, {joined(run)});
     run.clear();
   };
-  for (Piece& piece : pieces({0, UINT64_MAX})) {
+  for (Piece& piece : placements({0, UINT64_MAX})) {
     const auto continues = [&](const Piece& last) {
       return last.range.end == piece.range.begin && last.version->view->dtype == piece.version->view->dtype &&
              is_doubtful(*last.version) == is_doubtful(*piece.version) &&
@@ -326,14 +380,24 @@ void Ledger::coalesce(const std::function<bool(Range)>& is_one_buffer) {
   coalesce_at_ = std::max(kFewPieces, 2 * pieces_.size());
 }
 
+void Ledger::place(Range range, Placement placement) {
+  changes_.note(range);
+  pieces_.assign(range, std::move(placement));
+}
+
+void Ledger::note_write(Range range) {
+  if (footprint_) footprint_->written.assign(range, {});
+}
+
 VersionRef Ledger::new_version() const {
   auto version = std::make_shared<Version>();
   version->epoch = epoch_;
   return version;
 }
 
-void Ledger::note_what_lies_beneath(Output& output) const {
+void Ledger::note_what_lies_beneath(Output& output) {
   const Range span = output.view.span();
+  if (footprint_) footprint_->note_read(span);
   output.beneath = pieces(span);
   output.version->fields = fields_in_and_beneath(output);
   for (Piece& piece : output.beneath) {
@@ -347,7 +411,7 @@ void Ledger::note_what_lies_beneath(Output& output) const {
 // Null where a scan accounts for every byte.
 ArrivalRef Ledger::arrival_in(const Piece& piece) const {
   const Version& version = *piece.version;
-  if (!is_doubtful(version)) return version.arrival;
+  if (!is_doubtful(version) || version.is_unsampled) return version.arrival;
   // A writer whose output has never been scanned is a better lead than a launch that only came later.
   const bool is_unscanned = !version.view || version.epoch == 0;
   if (version.arrival && version.arrival->cause == Cause::unknown && is_unscanned) return version.arrival;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "lineage/change_log.h"
 #include "lineage/known_bytes.h"
 #include "lineage/work.h"
 #include "memory/interval_map.h"
@@ -15,12 +16,33 @@ namespace nanwatch {
 // What best explains a NaN among these pieces. Null if scans account for all of them.
 const Piece* likeliest_source(std::span<const Piece> pieces, Range within);
 
+// What the work in a capture touches.
+struct Footprint {
+  struct Nothing {};
+
+  IntervalMap<Nothing> written;
+  std::vector<Range> read;  // with something in them that had not been written yet
+  bool has_unchecked_work = false;
+
+  bool has_written_in(Range range) const;
+  void note_read(Range range);
+};
+
 class Ledger {
  public:
   Ledger();
+  // A blank one, in which the versions of that epoch hold.
+  explicit Ledger(uint64_t epoch);
+  // For a capture. It trusts nothing from before, since that may have changed by the time of a replay.
+  Ledger copy_for_capture() const;
+  const std::optional<Footprint>& footprint() const { return footprint_; }
+  uint64_t epoch() const { return epoch_; }
+  ChangeLog& changes() { return changes_; }
 
   // The version of a view, if a scan of exactly that view still holds.
   VersionRef known(const View& view);
+  // Whether all of the view still has that version, whatever may have gone unchecked since.
+  bool holds(const View& view, const Version& version) const;
   // Work that stands for a scan of a view that is not known(). Its one output is the view's version.
   WorkRef plan_input_scan(const View& view);
   // Gives an output a new version, and notes what lies beneath it.
@@ -51,6 +73,7 @@ class Ledger {
 
   // The host's copy of small uploads, which each write above brings up to date.
   void keep_bytes(uint64_t address, KnownBytes::Upload upload) {
+    changes_.note({address, address + upload.bytes.size()});
     known_bytes_.keep(address, std::move(upload), epoch_);
   }
   Certainty read_bytes(uint64_t address, std::span<std::byte> into) const {
@@ -60,6 +83,9 @@ class Ledger {
   const KnownBytes& known_bytes() const { return known_bytes_; }
 
   std::vector<Piece> pieces(Range range) const;
+  // The same, with the versions that stand in for those of replays left as they are.
+  std::vector<Piece> placements(Range range) const;
+  void place(const Piece& piece) { place(piece.range, {piece.version, piece.shift}); }
   // Whether unchecked work has run since the version was written.
   bool is_doubtful(const Version& version) const { return version.epoch != epoch_; }
 
@@ -77,12 +103,16 @@ class Ledger {
     std::vector<uint64_t> pointers;
   };
 
+  void place(Range range, Placement placement);
+  void note_write(Range range);
   VersionRef new_version() const;
-  void note_what_lies_beneath(Output& output) const;
+  void note_what_lies_beneath(Output& output);
   ArrivalRef arrival_in(const Piece& piece) const;
   ArrivalRef suspect_for(const Piece& piece) const;
 
   IntervalMap<Placement> pieces_;
+  ChangeLog changes_;
+  std::optional<Footprint> footprint_;
   KnownBytes known_bytes_;
   uint64_t epoch_ = 0;
   ArrivalRef unchecked_;          // the last work that may have written anywhere

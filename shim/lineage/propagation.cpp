@@ -5,6 +5,7 @@
 #include "lineage/fused_operators.h"
 #include "lineage/ledger.h"
 #include "lineage/reason.h"
+#include "lineage/suspects.h"
 #include "lineage/zeros.h"
 
 namespace nanwatch {
@@ -81,11 +82,20 @@ bool was_dropped(const Input& input, const Output& output, const Work& work) {
          (before->last_bad < after.first_bad || before->first_bad > after.last_bad);
 }
 
+// An input that was left unscanned may hold whatever it was made from. That is no ground for a rule.
+std::vector<Taint> possible_taints_of(const Input& input) {
+  std::vector<Taint> taints = taints_of(input);
+  if (input.version->is_thinned && !input.version->is_checked()) {
+    for (const Taint& taint : input.version->older) add_taint(taints, taint);
+  }
+  return taints;
+}
+
 // For an output that could not be scanned. Its next reader's scan shows which of these got through.
 void pass_on_unseen(const Work& work, const Output& output) {
   for (const Input& input : work.inputs) {
     if (!share_a_lane(input, output)) continue;
-    for (Taint taint : taints_of(input)) {
+    for (Taint taint : possible_taints_of(input)) {
       taint.range = output.view.span();
       taint.stripes = Stripes::of(output.view);
       ++taint.hops;
@@ -100,6 +110,12 @@ bool was_probed_non_finite(const Version& version, DType dtype) {
   const uint32_t part_bytes = info(dtype).bytes / (dtype >= DType::c128 ? 2 : 1);
   return std::ranges::any_of(version.probes, [&](const VersionRef& probe) {
     return info(probe->view->dtype).bytes == part_bytes && probe->stats && !probe->stats->finite();
+  });
+}
+
+bool is_only_possible(const Output& scanned) {
+  return std::ranges::all_of(scanned.beneath, [](const Piece& piece) {
+    return piece.version->is_unsampled && !piece.version->is_checked();
   });
 }
 
@@ -127,7 +143,7 @@ class Propagation {
       if (!share_a_lane(input, output_) || was_overwritten(input, work)) continue;
       inputs_.push_back(&input);
       if (was_dropped(input, output_, work)) continue;
-      for (const Taint& taint : taints_of(input)) {
+      for (const Taint& taint : possible_taints_of(input)) {
         // Integers that read as NaN must not hide a birth.
         const Cause cause = taint.birth->cause;
         if (input.is_type_assumed && cause != Cause::computed && cause != Cause::unknown) continue;
@@ -206,7 +222,7 @@ class Propagation {
     bool carried = false;
     for (const Taint& taint : inherited_) {
       if (!taint.kinds.nan) continue;
-      if (enters_gradient(taint)) {
+      if (enters_gradient(taint, work_, inherited_)) {
         add_birth(kNan, taint.birth->cause, taint.birth);
       } else {
         carry(taint, kNan);
@@ -224,17 +240,6 @@ class Propagation {
       turned = true;
     }
     return turned && could_inherit(stats_.num_nan, kNan | kInf);
-  }
-
-  // NaN that means "missing" was kept out of the loss, so the fault is where it gets into a gradient.
-  bool enters_gradient(const Taint& taint) const {
-    const Birth& birth = *taint.birth;
-    const auto is_from_backward = [](const Taint& other) {
-      return other.birth->site.phase == Phase::backward;
-    };
-    return work_.site.phase == Phase::backward && !birth.site.left_out &&
-           (birth.cause == Cause::input || birth.cause == Cause::constant) &&
-           std::ranges::none_of(inherited_, is_from_backward);
   }
 
   // A pointwise operator cannot spread a value further than broadcasting does.
@@ -255,6 +260,7 @@ class Propagation {
   uint64_t copies_of(const Stats& input) const { return (stats_.numel + input.numel - 1) / input.numel; }
 
   void carry(Taint taint, Kinds kinds) {
+    note_first_sight(taint, work_, output_);
     const bool turns_nan = kinds.nan && !taint.kinds.nan;
     const bool reduces_mask = taint.birth->is_mask() && !(taint.path && taint.path->reduced) && reduces();
     if (taint.hops < kHopsNamed || turns_nan || reduces_mask) {
@@ -295,6 +301,10 @@ class Propagation {
     return literals & kInf;
   }
 
+  bool is_after_unsampled_work() const {
+    return std::ranges::any_of(inputs_, [](const Input* input) { return input->version->is_unsampled; });
+  }
+
   bool reduces() const {
     return std::ranges::any_of(inputs_, [&](const Input* input) {
       return !input->version->taints.empty() && input->view.numel() > output_.view.numel();
@@ -305,6 +315,7 @@ class Propagation {
     if (!kinds.any()) return;
     const std::shared_ptr<Birth> birth = describe(kinds, cause);
     birth->fed_by = fed_by;
+    if (cause == Cause::computed && is_after_unsampled_work()) blame_likeliest(work_, number_, *birth);
     add_taint(output_.version->taints, {.birth = birth,
                                         .kinds = kinds,
                                         .range = bad_range(output_.view, stats_),
@@ -332,8 +343,7 @@ class Propagation {
       if (input->role == InputRole::divisor || work_.traits.family == Family::logarithm)
         birth->lost_epsilon = input->version->zeros.lost_epsilon;
       if (birth->inputs.size() == Birth::kMostInputs) continue;
-      birth->inputs.push_back({input->name, input->view, input->shape, input->version->stats, input->role,
-                               input->version->is_inferred && !input->version->stats});
+      birth->inputs.push_back(facts_of(*input));
     }
     if (cause == Cause::computed) birth->reason = reason_for(*birth, work_);
     if (cause == Cause::computed && work_.fused) work_.fused->narrow_down(work_, *birth);
@@ -367,11 +377,26 @@ std::vector<Taint> taints_of(const Input& input) {
   return taints;
 }
 
+bool enters_gradient(const Taint& taint, const Work& work, std::span<const Taint> inherited) {
+  const Birth& birth = *taint.birth;
+  const auto is_from_backward = [](const Taint& other) { return other.birth->site.phase == Phase::backward; };
+  return work.site.phase == Phase::backward && !birth.site.left_out &&
+         (birth.cause == Cause::input || birth.cause == Cause::constant) &&
+         std::ranges::none_of(inherited, is_from_backward);
+}
+
+TensorFacts facts_of(const Input& input) {
+  const Version& version = *input.version;
+  return {input.name,    input.view, input.shape,
+          version.stats, input.role, version.is_inferred && !version.stats};
+}
+
 void taint_output(const Work& work, int output_number, const std::vector<Magnitude>& history) {
   const Output& output = work.outputs[output_number];
   Version& version = *output.version;
   if (!output.beneath.empty()) version.older = surviving_taints(output);
-  if (!version.is_checked()) return pass_on_unseen(work, output);
+  if (!version.is_checked())
+    return version.is_unsampled ? follow_unscanned(work, output_number) : pass_on_unseen(work, output);
   version.zeros = zeros_in(work, output);
   if (version.stats && !version.stats->finite()) Propagation(work, output_number, history).run();
 }
@@ -382,6 +407,7 @@ void taint_input_scan(const Work& scan) {
   std::vector<Taint> beneath = taints_beneath(output, false);
   if (!version.is_checked()) {
     version.older = std::move(beneath);
+    if (version.is_unsampled) follow_unscanned(scan, 0);
     return;
   }
   version.zeros = zeros_in(scan, output);
@@ -393,10 +419,13 @@ void taint_input_scan(const Work& scan) {
   const Stripes stripes = Stripes::of(output.view);
   Kinds unexplained = Kinds::of(*version.stats);
   for (Taint taint : beneath) {
+    // Unscanned work may have turned an Inf into anything.
+    if (is_only_possible(output) && taint.kinds.inf() && is_suspect(taint)) taint.kinds = kNan | kInf;
     taint.kinds = taint.kinds & Kinds::of(*version.stats);
     taint.range = taint.range.within(range);
     if (!taint.kinds.any() || taint.range.empty() || !taint.stripes.may_overlap(stripes)) continue;
     if (!stripes.contain(taint.stripes)) taint.stripes = stripes;
+    note_first_sight(taint, scan, output);
     add_taint(version.taints, taint);
     unexplained = unexplained.without(taint.kinds);
   }
@@ -416,6 +445,7 @@ void taint_input_scan(const Work& scan) {
   }
   if (arrival.cause == Cause::input || arrival.cause == Cause::uninitialised)
     birth->site.phase = Phase::input;
+  if (arrival.site.is_unsampled) blame_likeliest(scan, 0, *birth);
   add_taint(version.taints, {.birth = birth, .kinds = unexplained, .range = range, .stripes = stripes});
 }
 

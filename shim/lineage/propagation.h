@@ -16,4 +16,9 @@ void taint_output(const Work& work, int output_number, const std::vector<Magnitu
 // Gives a scanned input the taints of the pieces that it covers, and a birth for what those do not explain.
 void taint_input_scan(const Work& scan);
 
+// NaN that means "missing" was kept out of the loss, so the fault is where it gets into a gradient.
+bool enters_gradient(const Taint& taint, const Work& work, std::span<const Taint> inherited);
+
+TensorFacts facts_of(const Input& input);
+
 }  // namespace nanwatch

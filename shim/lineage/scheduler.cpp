@@ -38,7 +38,7 @@ void note_lost(const Work& work, Version& version) {
   version.epoch = 0;
   version.is_inferred = false;
   version.ceiling = version.span_ceiling = {};
-  if (work.kind != Work::Kind::input_scan)
+  if (work.kind != Work::Kind::input_scan && !version.is_unsampled)
     version.arrival = std::make_shared<Arrival>(Arrival{Cause::unknown, work.site});
 }
 
@@ -88,8 +88,8 @@ void Scheduler::settle(WorkRef work) {
     for (const WorkRef& waiting : std::exchange(version.also_waiting, {})) unblock(waiting);
   }
   if (is_training_result(*work)) release_followers(*work);
-  const bool is_small =
-      work->inputs.capacity() + work->outputs.capacity() <= kMaxTensorsOfSpent && !work->input_copies;
+  const bool is_small = work->inputs.capacity() + work->outputs.capacity() <= kMaxTensorsOfSpent &&
+                        !work->input_copies && !work->deferred;
   if (is_small && spent_.size() < kMaxSpent) spent_.push_back(std::move(work));
 }
 

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "lineage/work.h"
@@ -28,6 +29,8 @@ class Scheduler {
   // freeing it there costs far less than freeing it on the reader's thread.
   WorkRef take_spent();
 
+  // For work that is not submitted, and may be judged later. Returns the first of their sequence numbers.
+  uint64_t skip(uint64_t count) { return std::exchange(submitted_, submitted_ + count) + 1; }
   uint64_t submitted() const { return submitted_; }
   uint64_t delivered() const { return delivered_; }
 

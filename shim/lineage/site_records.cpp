@@ -51,10 +51,7 @@ void SiteRecords::note_output(const WorkSite& site, int output_number, DType dty
   if (histories_.size() == kMaxHistories) histories_.clear();
   History& history = histories_[key_of_output(site, output_number)];
   if (output_number == 0) {
-    if (!history.calls || history.calls->dtype != dtype) {
-      history.calls = &calls_.try_emplace({actor_of(site), dtype}, OperatorCalls{site.op, site.kernel, dtype})
-                           .first->second;
-    }
+    if (!history.calls || history.calls->dtype != dtype) history.calls = &calls_of(site, dtype);
     ++history.calls->calls;
   }
 
@@ -69,10 +66,17 @@ void SiteRecords::note_output(const WorkSite& site, int output_number, DType dty
   }
 }
 
+OperatorCalls& SiteRecords::calls_of(const WorkSite& site, DType dtype) {
+  return calls_.try_emplace({actor_of(site), dtype}, OperatorCalls{site.op, site.kernel, dtype})
+      .first->second;
+}
+
 std::vector<OperatorCalls> SiteRecords::operator_calls() const {
   std::vector<OperatorCalls> all;
   all.reserve(calls_.size());
-  for (const auto& [key, calls] : calls_) all.push_back(calls);
+  for (const auto& [key, calls] : calls_) {
+    if (calls.calls > 0) all.push_back(calls);
+  }
   std::ranges::stable_sort(all, std::greater{}, &OperatorCalls::calls);
   return all;
 }

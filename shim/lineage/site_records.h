@@ -36,6 +36,8 @@ class SiteRecords {
   std::vector<SiteBirths> births(const LossScaler& scaler) const;
 
   void note_output(const WorkSite& site, int output_number, DType dtype, const std::optional<Stats>& stats);
+  // It stays where it is.
+  OperatorCalls& calls_of(const WorkSite& site, DType dtype);
   std::vector<OperatorCalls> operator_calls() const;
   std::vector<Magnitude> history_of(const WorkSite& site, int output_number) const;
 

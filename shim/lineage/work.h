@@ -12,6 +12,8 @@
 
 namespace nanwatch {
 
+class Judge;
+struct Suspects;
 struct Version;
 struct Work;
 using VersionRef = std::shared_ptr<Version>;
@@ -38,6 +40,15 @@ struct Zeros {
   bool are_explained() const { return are_masked || lost_epsilon != 0; }
 };
 
+// Makes the versions of a graph's latest replay, as they are asked for.
+class ReplayedVersions {
+ public:
+  virtual VersionRef latest(uint32_t number) = 0;
+
+ protected:
+  ~ReplayedVersions() = default;
+};
+
 // What some memory holds from one write to the next.
 struct Version {
   // Set as work is enqueued. A result that is lost resets `epoch` and `arrival`.
@@ -53,17 +64,26 @@ struct Version {
   std::vector<VersionRef> probes;  // bytes of no known type, scanned as each likely one
   std::vector<VersionRef> parts;   // other views of it that have been scanned
   bool was_read = false;
-  bool is_thinned = false;  // it is scanned only after an alarm, or not at all
+  bool is_thinned = false;    // it is scanned only after an alarm, or not at all
+  bool is_unsampled = false;  // it was written between the samples of --every, with no scan
+  uint64_t trail = 0;         // and this numbers the trail that its writer is in
+  // In a capture: whether a replay will tell if it is finite, and whether it will between samples too.
+  bool is_replay_checked = false;
+  bool is_at_escape = false;
+  // If there is one, this only stands in the ledger for the version with this number there.
+  std::shared_ptr<ReplayedVersions> replayed;
+  uint32_t replayed_number = 0;
   // The judge makes these two certain.
   Ceiling ceiling;       // of its view's elements
   Ceiling span_ceiling;  // and of the gaps between them, read as the same type
 
   // Filled in by the judge.
-  bool settled = false;        // its writer has been judged
-  std::optional<Stats> stats;  // nothing if it was not scanned, or the result was lost
-  bool is_inferred = false;    // it was not scanned, and its ceiling shows that it is finite
-  std::vector<Taint> taints;   // of the elements in its view
-  std::vector<Taint> older;    // of what it did not overwrite
+  bool settled = false;                      // its writer has been judged
+  std::optional<Stats> stats;                // nothing if it was not scanned, or the result was lost
+  bool is_inferred = false;                  // it was not scanned, and its ceiling shows that it is finite
+  std::vector<Taint> taints;                 // of the elements in its view
+  std::vector<Taint> older;                  // of what it did not overwrite
+  std::shared_ptr<const Suspects> suspects;  // if it is unsampled, whose taints are only possible too
   Zeros zeros;
   uint64_t writer = 0;  // its sequence
   // Work that cannot be judged until this is settled. Most versions have one reader, which needs no list.
@@ -71,6 +91,7 @@ struct Version {
   std::vector<WorkRef> also_waiting;
 
   bool is_checked() const { return stats || is_inferred; }
+  bool lacks_statistics() const { return (is_thinned || is_unsampled) && !stats; }
 };
 
 // The part of a version that has not been overwritten. Copies move versions: an address here is the
@@ -121,6 +142,18 @@ inline bool share_a_lane(const Input& input, const Output& output) {
   return input.lane == kNoLane || output.lane == kNoLane || input.lane == output.lane;
 }
 
+// Work that is judged only if something calls for that, since mostly it is clean and there is much of it.
+class DeferredWork {
+ public:
+  // The work that stands for it has all of its results.
+  virtual void on_results(Judge& judge, Work& work) = 0;
+  // A scan that has waited for those results has found a NaN or an Inf.
+  virtual void on_sighting(Judge& /*judge*/) {}
+
+ protected:
+  ~DeferredWork() = default;
+};
+
 struct Work {
   enum class Kind : uint8_t {
     compute,
@@ -133,6 +166,8 @@ struct Work {
     state,       // its inputs are weights now, though their writer could not tell
     gradient,    // an optimizer is about to apply its inputs
     inspection,  // the user asks about its input
+    results,     // of a graph, whose inputs are only scanned
+    deferred,    // it stands for other work
     discarded,   // nothing to judge: its launch failed, or it is a probe
   };
 
@@ -153,8 +188,9 @@ struct Work {
   uint64_t samples = 0;  // the first dimension of what the user passed, which the operator may have flattened
   uint64_t parameter_address = 0;  // for a gradient: what it is to be applied to
   std::shared_ptr<InputCopies> input_copies;
-  const FusedOperators* fused = nullptr;  // lives for good
-  std::shared_ptr<KeptWork> kept;         // its launches, for a replay
+  const FusedOperators* fused = nullptr;   // lives for good
+  std::shared_ptr<KeptWork> kept;          // its launches, for a replay
+  std::shared_ptr<DeferredWork> deferred;  // that it stands for, or that may explain an input scan
 
   // The scheduler's.
   uint64_t sequence = 0;  // in the order of enqueuing

@@ -54,7 +54,7 @@ struct WorkSite {
   bool is_in_checked_range = false;          // one that --check names
   bool is_in_skipped_range = false;
   bool left_out = false;        // by --check or --skip, or by a pause
-  bool is_unsampled = false;    // it stands for all the work between the steps of --every
+  bool is_unsampled = false;    // it ran between the steps of --every, or stands for all that did
   bool after_backward = false;  // a backward pass has begun in this process
 };
 

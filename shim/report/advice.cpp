@@ -42,6 +42,8 @@ std::string_view why_it_goes_on(Doubt doubt) {
       return "since the weights are safe. It stops once the scale has fallen to 1";
     case Doubt::follows_raise:
       return "since the program is given one error for all that this wait has found";
+    case Doubt::unsampled:
+      return "since this step was not checked in full, and the value may be meant. The next ones will be";
     case Doubt::not_yet_used:
       return "since nothing has been computed from it yet";
   }
@@ -80,10 +82,11 @@ std::string next_step(const Judgement& judgement, const Config& config) {
                           finding.escape->state != Output::State::gradient;
   if (config.raise && is_written)
     text += " What was written stays: a program that catches this must restore it.";
-  const WorkSite& site = finding.taint.birth->site;
-  if (site.is_unsampled)
-    text += fmt::format(" To find its line: --steps {}- without --every",
-                        site.step - std::min<uint64_t>(site.step, 1));
+  const Birth& birth = *finding.taint.birth;
+  const bool is_unknown = birth.cause == Cause::unknown;
+  if (birth.site.is_unsampled && (is_unknown || birth.inputs_unknown || !birth.other_suspects.empty()))
+    text += fmt::format(" To {} its line: --steps {}- without --every", is_unknown ? "find" : "be sure of",
+                        birth.site.step - std::min<uint64_t>(birth.site.step, 1));
   return text + "\n";
 }
 
@@ -114,7 +117,7 @@ std::string way_to_explain(const Birth& birth) {
 
 std::vector<std::string> ways_to_excuse(const BirthEvent& birth) {
   // Its line is only the likeliest, or that of a reader.
-  if (birth.cause == Cause::unknown) return {};
+  if (birth.cause == Cause::unknown || !birth.other_suspects.empty()) return {};
   std::vector<std::string> ways;
   // A library's line that only copies is the same for everything that arrives.
   if (birth.cause == Cause::computed && birth.library_site &&

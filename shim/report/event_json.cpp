@@ -131,6 +131,8 @@ void visit_fields(auto& json, BirthEvent& birth) {
   json.unless_empty("compiled_call", birth.compiled_call);
   json.unless_empty("fused_with", birth.fused_with);
   json.unless_empty("source", birth.source);
+  json.unless_empty("seen_in", birth.seen_in);
+  json.unless_empty("other_suspects", birth.other_suspects);
   json.unless_empty("callers", birth.callers);
   json.unless_empty("stack", birth.stack);
 }

@@ -78,6 +78,10 @@ struct BirthEvent : LoggedOperation {
   std::vector<Magnitude> history;         // of the same output on earlier runs, oldest first
   bool may_be_overflow = false;           // so that its history is worth telling
 
+  // After a look back between the samples of --every.
+  std::optional<LoggedOperation> seen_in;       // `output` is that of this later work
+  std::vector<LoggedOperation> other_suspects;  // likeliest first
+
   // Why the blame may be misplaced. lineage/birth.h explains them.
   bool by_comparison = false;
   bool inputs_unknown = false;

@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kMagnitudesShown = 6;
 constexpr size_t kFusedLinesShown = 6;
 constexpr size_t kStepsShown = 8;
+constexpr size_t kSuspectsShown = 8;
 
 std::string_view nan_or_inf(std::optional<bool> is_nan) {
   if (!is_nan) return "a NaN or an Inf";
@@ -69,7 +70,8 @@ std::string who_bore_it(const BirthEvent& birth) {
     return fmt::format("in work that was not checked, {} {}",
                        birth.named_by_reader.has_value() ? "most likely" : "at or before", birth.op);
   }
-  std::string text = birth.op;
+  const bool is_inferred = birth.seen_in || !birth.other_suspects.empty();
+  std::string text = (is_inferred ? "most likely in " : "") + birth.op;
   if (!birth.outer_op.empty()) text += ", in " + birth.outer_op;
   if (!birth.node.empty()) text += ", in " + birth.node;
   if (birth.is_forward_line) text += ": the gradient of";
@@ -97,7 +99,11 @@ void add_lines_of_code(Story& story, const BirthEvent& birth) {
 }
 
 void add_tensors(Story& story, const BirthEvent& birth) {
-  story.detail(has_arrived(birth) ? "tensor" : "output", describe_output(birth));
+  if (birth.seen_in) {
+    story.detail("seen", describe_output(birth) + ", at " + op_and_line(*birth.seen_in));
+  } else {
+    story.detail(has_arrived(birth) ? "tensor" : "output", describe_output(birth));
+  }
   if (birth.samples) story.detail("samples", text_of(*birth.samples));
   std::string_view title = "inputs";
   for (const LoggedTensor& input : birth.inputs) {
@@ -126,6 +132,16 @@ std::string op_and_telling_line(LoggedOperation operation) {
     operation.site = {std::string(stacks::installed_path(operation.library_site->file)),
                       operation.library_site->line};
   return op_and_line(operation);
+}
+
+void add_other_suspects(Story& story, const BirthEvent& birth) {
+  const std::vector<LoggedOperation>& others = birth.other_suspects;
+  std::string_view title = "or in";
+  for (const LoggedOperation& other : std::span(others).first(std::min(kSuspectsShown, others.size())))
+    story.section(std::exchange(title, ""), op_and_telling_line(other));
+  if (others.size() > kSuspectsShown)
+    story.section("",
+                  fmt::format("and {} less likely, which --output-dir logs", others.size() - kSuspectsShown));
 }
 
 void add_path(Story& story, const FindingEvent& finding) {
@@ -211,6 +227,7 @@ Story story_of(const BirthEvent& birth) {
   add_doubts(story, birth);
   story.frames("from", birth.callers);
   story.frames("stack", birth.stack);
+  add_other_suspects(story, birth);
   return story;
 }
 

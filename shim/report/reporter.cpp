@@ -25,7 +25,8 @@ PaddleLine line_for(const WorkSite& site, int output_number, DType dtype, const 
 }
 
 PaddleLine line_for(const Birth& birth) {
-  return line_for(birth.site, birth.output_number, birth.output.view.dtype, *birth.output.stats);
+  return line_for(birth.seen_in.value_or(birth.site), birth.output_number, birth.output.view.dtype,
+                  *birth.output.stats);
 }
 
 // Excuses are matched before anything looks inside a kernel. If that has changed the line, only the kernel

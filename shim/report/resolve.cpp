@@ -1,6 +1,7 @@
 #include "report/resolve.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "report/inside_kernel.h"
 #include "report/location.h"
 #include "report/samples.h"
+#include "report/words.h"
 
 namespace nanwatch {
 namespace {
@@ -72,6 +74,20 @@ Location locate_birth(const Birth& birth) {
   return location;
 }
 
+// Each layer of a model may have the same one.
+std::vector<LoggedOperation> resolve_suspects(const Birth& birth, const LoggedOperation& likeliest) {
+  const auto text_of = [](const LoggedOperation& operation) {
+    return op_and_line(operation) + (operation.library_site ? file_and_line(*operation.library_site) : "");
+  };
+  std::vector<LoggedOperation> others;
+  std::set<std::string> named{text_of(likeliest)};
+  for (const WorkSite& site : birth.other_suspects) {
+    LoggedOperation other = resolve_operation(site);
+    if (named.insert(text_of(other)).second) others.push_back(std::move(other));
+  }
+  return others;
+}
+
 LoggedEscape resolve_escape(const Escape& escape) {
   LoggedEscape logged{resolve_operation(escape.site)};
   logged.rule = escape.rule;
@@ -128,7 +144,7 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
   event.output = resolve_tensor(birth.output);
   event.first_bad = birth.output.stats->first_bad;
   event.first_bad_index = birth.output.index_of(event.first_bad);
-  event.samples = bad_samples_of(birth);
+  if (!birth.seen_in) event.samples = bad_samples_of(birth);
   for (const TensorFacts& input : birth.inputs) event.inputs.push_back(resolve_tensor(input));
 
   // What a replay has seen inside a kernel replaces a guess from outside.
@@ -139,6 +155,8 @@ BirthEvent resolve_birth(const Birth& birth, int stack_height) {
     event.likely_cause = event.replay->origin->text;
   }
   if (birth.fed_by) event.source = resolve_operation(birth.fed_by->site);
+  if (birth.seen_in) event.seen_in = resolve_operation(*birth.seen_in);
+  event.other_suspects = resolve_suspects(birth, event);
   event.history = birth.history;
   event.may_be_overflow = may_be_overflow(birth);
   event.by_comparison = birth.by_comparison;

@@ -145,7 +145,8 @@ struct State {
             .graph = options.head ? tickets.state_of(*options.head) : 0,
             .revocable = options.revocable,
             .measure_smallest = options.measure_smallest,
-            .is_in_graph = options.is_in_graph};
+            .is_in_graph = options.is_in_graph,
+            .stamp = kernels::stamp_of(options.head ? tickets.generation(*options.head) : 0)};
   }
 
   uint64_t identity_of(Ticket ticket) const { return uint64_t{tickets.generation(ticket)} << 32 | ticket; }
@@ -265,8 +266,9 @@ class CudaScanner final : public Scanner {
   }
 
   bool set_graph_mode(CUstream stream, Ticket head, GraphMode mode) override {
-    const CUdeviceptr address = state_->tickets.state_of(head) + offsetof(kernels::TicketState, mode);
-    return state_->driver.cuMemsetD8Async_fn(address, static_cast<uint8_t>(mode), 1, stream) == CUDA_SUCCESS;
+    const CUdeviceptr address = state_->tickets.state_of(head) + offsetof(kernels::TicketState, stamped_mode);
+    const uint8_t stamped = kernels::stamp_of(state_->tickets.generation(head)) | static_cast<uint8_t>(mode);
+    return state_->driver.cuMemsetD8Async_fn(address, stamped, 1, stream) == CUDA_SUCCESS;
   }
 
   bool close_replay(CUstream stream, Ticket head, uint32_t run, std::span<const TicketRun> tickets,

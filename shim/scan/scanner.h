@@ -77,7 +77,7 @@ class Scanner {
   // Call before each launch of a graph, on its stream. While they are off, its scans report as revoked.
   // First looks always run, since a second look must find its notes.
   virtual void switch_graphs(CUstream stream, bool are_on) = 0;
-  // Call before a graph's first launch and at each change, on its stream.
+  // Call on the stream of the graph's next launch. Until then the mode is `publish`.
   virtual bool set_graph_mode(CUstream stream, Ticket head, GraphMode mode) = 0;
   // Call after each replay that keeps its results. The closing result has `run` for its own. No run of
   // tickets may cross a multiple of kPageTickets, and there are at most Closing::kMostRuns.

@@ -112,7 +112,11 @@ Verdict Verdicts::weigh(Finding& finding) {
   const Birth& birth = *finding.taint.birth;
   Site& site = site_of(birth);
   const std::optional<Rule> rule = finding.escape ? std::optional(finding.escape->rule) : std::nullopt;
-  if (site.excuse.covers(rule) ||
+  // The line of a birth with other suspects is only the likeliest.
+  const auto is_excused = [&](const WorkSite& other) {
+    return site_of(Birth{.site = other}).excuse.covers(rule);
+  };
+  if ((site.excuse.covers(rule) && std::ranges::all_of(birth.other_suspects, is_excused)) ||
       (birth.fed_by && site_of(*birth.fed_by).excuse.covers(rule) && !birth.fed_by->is_mask()))
     return Verdict::ignore;
   if (const std::optional<Verdict> chosen = rule ? config_.rules[static_cast<size_t>(*rule)] : std::nullopt) {

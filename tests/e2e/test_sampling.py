@@ -13,7 +13,7 @@ def sampled(script, *arguments):
 def test_a_healthy_run_checks_a_fraction_and_says_so(script):
     run = sampled(script, "99")
     assert (run.status, run.events("finding"), run.events("warning")) == (0, [], [])
-    assert 0.25 < run.summary["checked"] / run.summary["launches"] < 0.5
+    assert 0.2 < run.summary["checked"] / run.summary["launches"] < 0.5
     assert "between the steps of --every" in run.stderr
 
 
@@ -22,13 +22,12 @@ def test_a_fault_in_a_checked_step_has_its_line(script):
     assert (place(origin["site"]), origin["step"]) == (tagged("torch_process.py", "sampled"), 5)
 
 
-def test_a_fault_between_still_stops_at_its_escape(script):
+def test_a_fault_between_is_looked_back_at(script):
     run = sampled(script, "7")
-    assert (run.origin["cause"], run.finding["escape"]["rule"], run.finding["escape"]["step"]) == (
-        "unknown",
-        "state",
-        7,
-    )
+    assert (place(run.origin["site"]), run.origin["step"]) == (tagged("torch_process.py", "sampled"), 7)
+    assert (run.finding["escape"]["rule"], run.finding["escape"]["step"]) == ("state", 7)
+    assert "most likely in aten::div, in SqrtBackward0" in run.stderr
+    assert run.origin["seen_in"] and run.origin["other_suspects"]
     assert "--steps 6- without --every" in run.stderr
 
 

@@ -69,7 +69,7 @@ TEST_F(Graph, ItsScansReadNothingOnceTheirMemoryIsFreed) {
 
 TEST_F(Graph, ItsTicketsGoWithItsLastHolder) {
   engine->graphs().forget(kGraph);
-  EXPECT_EQ(scanner->reserved.size(), 1);
+  EXPECT_EQ(scanner->reserved.size(), 2);  // one is its head
   engine->graphs().forget(kExecutable);
   EXPECT_THAT(scanner->reserved, IsEmpty());
 }

@@ -22,6 +22,8 @@ void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
   CUgraph captured = nullptr;
   engine.driver().cuStreamGetCaptureInfo_fn(call.stream(stream), &status, &capture_id, &captured, nullptr,
                                             nullptr);
+  if (status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    engine.finish_capture(engine.streams().find(call.stream(stream)));
   if (call.forward() && graph) captured = *graph;
   if (call.result() == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD) return;
 
@@ -33,6 +35,18 @@ void on_end_capture(Call& call, CUstream stream, CUgraph* graph) {
     engine.graphs().drop_capture(call.stream(stream));
   }
   if (has_ended) engine.graphs().note_capture_ended();
+}
+
+// A program that asks for the last nodes will put its own behind them, so our scans must be among those.
+void on_capture_info(Call& call, CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,
+                     const CUgraphNode** nodes, size_t*) {
+  if (nodes && !call.is_past() && call.engine().has_open_captures()) call.engine().flush_batch();
+}
+
+void on_capture_info_with_edges(Call& call, CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                CUgraph* graph, const CUgraphNode** nodes, const CUgraphEdgeData**,
+                                size_t* count) {
+  on_capture_info(call, stream, status, id, graph, nodes, count);
 }
 
 void on_graph_clone(Call& call, CUgraph* clone, CUgraph original) {

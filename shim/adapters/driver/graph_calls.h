@@ -8,6 +8,11 @@ namespace nanwatch {
 void watch_capture_start(Call& call);
 inline constexpr auto on_begin_capture = [](Call& call, auto...) { watch_capture_start(call); };
 void on_end_capture(Call& call, CUstream stream, CUgraph* graph);
+void on_capture_info(Call& call, CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,
+                     const CUgraphNode** nodes, size_t*);
+void on_capture_info_with_edges(Call& call, CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                                CUgraph* graph, const CUgraphNode** nodes, const CUgraphEdgeData**,
+                                size_t* count);
 void on_graph_clone(Call& call, CUgraph* clone, CUgraph original);
 void on_instantiate(Call& call, CUgraphExec* executable, CUgraph graph, CUgraphNode* failed, char* log,
                     size_t log_bytes);

@@ -208,15 +208,12 @@ void follow_launch(Call& call, const Launch& launch) {
   if (call.is_past())
     return watch_opaque_launch(call, launch.function, "its launch did not pass the wrappers");
   Engine& engine = call.engine();
-  const bool checks_all = engine.is_checking_all();
-  const bool is_checking = checks_all || engine.is_checking();
-  const bool may_capture = engine.has_open_captures();
-  Adapter* const owner = is_checking || may_capture ? engine.sites().running_operator() : nullptr;
-  const bool is_wanted = checks_all || (is_checking && owner && owner->is_at_escape_point());
-  if (!is_wanted && !may_capture) return pass_outside_window(call, launch.function);
+  const bool is_checking = engine.is_checking();
+  if (!is_checking && !engine.has_open_captures()) return pass_outside_window(call, launch.function);
   const StreamRef stream = engine.streams().find(launch.stream);
-  if (!is_wanted && !stream.is_capturing()) return pass_outside_window(call, launch.function);
+  if (!is_checking && !stream.is_capturing()) return pass_outside_window(call, launch.function);
 
+  Adapter* const owner = engine.sites().running_operator();
   Kernels::Kernel& kernel = kernels_of(engine).find(engine.driver(), launch.function);
   if (!stream.can_scan()) return pass_unchecked(call, stream, kernel.name, "scanning is off in its context");
   if (!owner && is_trial_kernel(engine, kernel.name)) return;

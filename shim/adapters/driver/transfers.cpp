@@ -46,7 +46,6 @@ WorkScope* scope_for_write(Engine& engine, const StreamRef& stream, Range writte
   Adapter* const owner = is_scanned(engine, stream) ? engine.sites().running_operator() : nullptr;
   if (!owner || !engine.memory().is_readable(written, stream) || owner->copies_untyped_bytes())
     return nullptr;
-  if (!engine.is_checking_all() && !stream.is_capturing() && !owner->is_at_escape_point()) return nullptr;
   return &owner->scope_of_operator(engine, stream);
 }
 

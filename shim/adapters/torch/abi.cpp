@@ -47,17 +47,20 @@ void Abi::hold_across_forks() {
   known_overloads().hold_across_forks();
 }
 
-Abi::Callback Abi::callback_for(StartCallback start, EndCallback end) {
+Abi::Callback Abi::callback_for(StartCallback start, EndCallback end, std::span<const RecordScope> scopes) {
   Callback callback{start, end};
-  for (const RecordScope scope :
-       {RecordScope::function, RecordScope::backward_node, RecordScope::user_range}) {
-    callback.scopes[static_cast<int>(scope)] = true;
-  }
+  for (const RecordScope scope : scopes) callback.scopes[static_cast<int>(scope)] = true;
   return callback;
 }
 
-void Abi::add_global_callback(StartCallback start, EndCallback end) const {
-  calls_.add_global_callback(callback_for(start, end));
+void Abi::switch_callback(uint64_t handle, bool is_on) const {
+  if (calls_.disable_callback && calls_.reenable_callback)
+    (is_on ? calls_.reenable_callback : calls_.disable_callback)(handle);
+}
+
+uint64_t Abi::add_global_callback(StartCallback start, EndCallback end,
+                                  std::span<const RecordScope> scopes) const {
+  return calls_.add_global_callback(callback_for(start, end, scopes));
 }
 
 std::string Abi::schema(const RecordFunction* record) const {

@@ -90,7 +90,11 @@ class Abi {
   // So that a child never inherits the table of overloads locked. Call it once.
   static void hold_across_forks();
 
-  void add_global_callback(StartCallback start, EndCallback end) const;
+  // Returns its handle.
+  uint64_t add_global_callback(StartCallback start, EndCallback end,
+                               std::span<const RecordScope> scopes) const;
+  // It does nothing if this PyTorch cannot. An event that has begun still ends as it began.
+  void switch_callback(uint64_t handle, bool is_on) const;
 
   const char* name(const RecordFunction* record) const { return calls_.name(record); }
   std::string_view overload(const RecordFunction* record) const;
@@ -149,6 +153,8 @@ class Abi {
     uint64_t (*add_global_callback)(Callback);
     uint64_t (*add_thread_local_callback)(Callback);
     void (*remove_callback)(uint64_t);
+    void (*disable_callback)(uint64_t);
+    void (*reenable_callback)(uint64_t);
     const char* (*name)(const RecordFunction*);
     const char* (*overload_name)(const RecordFunction*);
     void (*operator_schema)(void* result, const RecordFunction*);
@@ -212,7 +218,7 @@ class Abi {
     std::span<const int64_t> strides;
   };
 
-  static Callback callback_for(StartCallback start, EndCallback end);
+  static Callback callback_for(StartCallback start, EndCallback end, std::span<const RecordScope> scopes);
   // What the wrappers of torch.func hold. Any other tensor is itself.
   TensorImpl* unwrapped(TensorImpl* tensor) const;
   uint64_t storage_of(TensorImpl* tensor) const;

@@ -26,6 +26,11 @@ class TorchAdapter final : public Adapter {
 
   void on_cuda_start(Engine&) override { attachment_.on_cuda_start(); }
 
+  // Only an operator tells of a step that GradScaler skips.
+  void set_operators_wanted(bool are_wanted) override {
+    listen_to_operators(are_wanted || has_seen_loss_scaler());
+  }
+
   bool annotate(Selection& selection, WorkSite& site) override {
     Thread* const thread = Thread::if_active();
     if (thread) thread->annotate(selection, site);
@@ -38,7 +43,6 @@ class TorchAdapter final : public Adapter {
     return Thread::current().scope_of_operator(engine, stream);
   }
 
-  bool is_at_escape_point() override { return Thread::current().is_at_escape_point(); }
   bool copies_untyped_bytes() override { return Thread::current().copies_untyped_bytes(); }
 
   std::optional<CopySource> source_of_copy(Range bytes) override {

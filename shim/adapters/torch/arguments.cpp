@@ -200,12 +200,6 @@ bool Arguments::has_floats_on_gpu() const {
   });
 }
 
-bool Arguments::has_lasting_state(bool is_in_optimizer) const {
-  return (is_in_optimizer && writes_trainable_leaf()) || std::ranges::any_of(bound_, [&](const Bound& bound) {
-           return bound.tensor && is_running_statistic(bound);
-         });
-}
-
 bool Arguments::writes_trainable_leaf() const {
   return std::ranges::any_of(bound_, [](const Bound& bound) {
     return bound.tensor && bound.argument->is_written && Abi::get().is_trainable_leaf(bound.tensor);

@@ -38,8 +38,6 @@ class Arguments {
   void note_parameters(Engine& engine) const;
 
   bool has_floats_on_gpu() const;
-  // Whether the operator updates running statistics or, inside an optimizer, a parameter.
-  bool has_lasting_state(bool is_in_optimizer) const;
   bool writes_trainable_leaf() const;
   // The first dimension of the first one, if it has more than two. Otherwise 0.
   uint64_t leading_size() const;

@@ -58,6 +58,8 @@ class Calibration {
     find(calls.add_global_callback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE");
     find(calls.add_thread_local_callback, "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE");
     find(calls.remove_callback, "_ZN2at14removeCallbackEm");
+    try_to_find(calls.disable_callback, "_ZN2at15disableCallbackEm");
+    try_to_find(calls.reenable_callback, "_ZN2at16reenableCallbackEm");
     find(calls.name, "_ZNK2at14RecordFunction4nameEv");
     try_to_find(calls.overload_name, "_ZNK2at14RecordFunction13overload_nameEv");
     find(calls.operator_schema, "_ZNK2at14RecordFunction15operator_schemaEv");
@@ -122,7 +124,8 @@ class Calibration {
     find_extent(float32);
 
     while (abi_->calls_.next_sequence_number() + 1 < kSequenceNumber) continue;
-    const uint64_t callback = abi_->calls_.add_thread_local_callback(Abi::callback_for(on_start, on_end));
+    const uint64_t callback = abi_->calls_.add_thread_local_callback(
+        Abi::callback_for(on_start, on_end, std::array{RecordScope::function}));
     find_scope();
     const Abi::Handle indices[] = {index.get()};
     const int32_t status = index_put_(target.get(), source.get(), indices, 1, values.get(), false);

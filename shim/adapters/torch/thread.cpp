@@ -26,6 +26,7 @@ std::atomic<uint64_t> node_runs = 0;
 std::atomic<int> last_graph_task = -1;
 std::atomic<StackId> last_backward_call = 0;
 std::atomic<bool> has_stepped_since_scaler_update = false;
+std::atomic<bool> is_scaler_in_use = false;
 
 // For a backward pass that is given its gradient, the first node is all that tells where it starts.
 void observe_root(Engine& engine, const ForwardOperator& forward) {
@@ -36,6 +37,10 @@ void observe_root(Engine& engine, const ForwardOperator& forward) {
 }
 
 }  // namespace
+
+bool has_seen_loss_scaler() {
+  return is_scaler_in_use;
+}
 
 void Thread::enter(Engine& engine, const RecordFunction* record) {
   const RecordScope scope = Abi::get().scope(record);
@@ -106,12 +111,6 @@ WorkScope& Thread::scope_of_operator(Engine& engine, const StreamRef& stream) {
   if (&event != events().back().get()) events().back()->did_work_for_outer = true;
   if (!event.on_gpu) begin_work(engine, event, stream);
   return *event.on_gpu;
-}
-
-bool Thread::is_at_escape_point() {
-  const OpenEvent& event = *owner();
-  return event.schema->facts.traits.scaler_part != Traits::ScalerPart::none || is_at_a_loss_or_decision() ||
-         event.arguments.has_lasting_state(is_in_optimizer()) || updates_a_shard(event);
 }
 
 // torch.load fills a storage by a copy of bytes, and resize_ moves the old elements by one.
@@ -239,6 +238,7 @@ void Thread::leave_operator(Engine& engine, OpenEvent& event, std::span<const IV
   }
   event.call.reset();
   event.host_tensors.clear();
+  if (event.schema->facts.traits.scaler_part != Traits::ScalerPart::none) is_scaler_in_use = true;
   // A step that GradScaler skips never reaches the optimizer.
   if (event.schema->facts.traits.scaler_part == Traits::ScalerPart::updates_scale &&
       outermost_operator() == &event && !has_stepped_since_scaler_update.exchange(false)) {

@@ -16,6 +16,8 @@
 
 namespace nanwatch::torch {
 
+bool has_seen_loss_scaler();
+
 class Thread {
  public:
   static Thread& current() { return of_this_thread<Thread>(); }
@@ -30,7 +32,6 @@ class Thread {
   void annotate(Selection& selection, WorkSite& site);
   bool is_in_operator() { return owner() != nullptr; }
   WorkScope& scope_of_operator(Engine& engine, const StreamRef& stream);
-  bool is_at_escape_point();
   bool copies_untyped_bytes();
   std::optional<Adapter::CopySource> source_of_copy(Range bytes) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adapters/arithmetic.h"
+#include "lineage/risk.h"
 
 namespace nanwatch::xla {
 namespace {
@@ -110,6 +111,14 @@ void Fusion::narrow_down(const Work& work, Birth& birth) const {
   Selection::Match match = (*matches)[blamed];
   match.merge({birth.site.is_in_checked_range, birth.site.is_in_skipped_range});
   birth.site.left_out = match.is_left_out();
+}
+
+int Fusion::risk_of(const Work& work, int output_number, bool is_nan) const {
+  const std::vector<Suspect> ranked =
+      suspects(bounds_of_inputs(work.inputs), paths_to(scanned_outputs_[output_number]), is_nan);
+  const int score = ranked.empty() ? 0 : ranked.front().score;
+  // Its bounds are too rough to clear it.
+  return score >= kCertainInf ? Risks::kBorneOut : std::max(score, 1);
 }
 
 // The inputs are the parameters that hold floats, unless some could not be read.

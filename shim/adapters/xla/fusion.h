@@ -50,6 +50,7 @@ class Fusion final : public FusedOperators {
   // Applies --check and --skip to each of its operators, once. Call it before any narrow_down().
   void select(Selection& selection, std::string_view kernel) const;
   void narrow_down(const Work& work, Birth& birth) const override;
+  int risk_of(const Work& work, int output_number, bool is_nan) const override;
   bool identify(const SeenOperation& seen, const Birth& birth, WorkSite& site) const override;
 
  private:

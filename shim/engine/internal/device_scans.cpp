@@ -4,6 +4,7 @@
 
 #include "base/of_this_thread.h"
 #include "device/driver_scopes.h"
+#include "engine/internal/capture.h"
 #include "memory/batch.h"
 
 namespace nanwatch {
@@ -23,8 +24,19 @@ uint64_t order_of(const StreamRef& stream) {
   return stream.handle() == CU_STREAM_PER_THREAD ? pthread_self() : handle;
 }
 
-bool lacks_statistics(const Version& version) {
-  return version.is_thinned && !version.stats;
+// Lasting state is scanned too, but later.
+bool is_scanned_between_samples(const Work& work) {
+  return work.is_point_of_escape() || work.kind == Work::Kind::gradient || work.kind == Work::Kind::results ||
+         work.kind == Work::Kind::inspection || work.traits.use == Traits::Use::casts_to_integer ||
+         work.traits.scaler_part != Traits::ScalerPart::none;
+}
+
+void drop_unreadable_inputs(const Tables& tables, const StreamRef& stream, Work& work) {
+  const Accessor accessor = stream.accessor();
+  const auto is_unreadable = [&](const Input& input) {
+    return !tables.allocations.is_readable(input.view.span(), accessor);
+  };
+  work.inputs_unknown |= std::erase_if(work.inputs, is_unreadable) > 0;
 }
 
 void clear(ScanList& scans) {
@@ -46,7 +58,8 @@ void DeviceScans::recycle(std::unique_ptr<DeviceScans> scans) {
   // There are none if the thread is ending.
   Spares* const spares = of_this_thread_if_made<Spares>();
   if (!spares || spares->size() == kMaxSpares) return;
-  scans->is_batched_ = scans->declares_writes_ = scans->follows_earlier_scans_ = false;
+  scans->is_at_escape_ = scans->is_unsampled_ = scans->is_batched_ = scans->declares_writes_ =
+      scans->follows_earlier_scans_ = false;
   scans->has_placeholders_ = true;
   scans->overwritten_.clear();
   scans->regions_ = {};
@@ -69,14 +82,20 @@ WorkRef DeviceScans::blank_work() {
   return work;
 }
 
-void DeviceScans::allow_batching(const Tracker& tracker, const StreamRef& stream) {
-  declares_writes_ = true;
-  // A batch may be launched by any thread, and at any time.
-  is_batched_ = !tracker.config().sync && !stream.is_capturing() && !tracker.has_open_captures() &&
-                stream.handle() != CU_STREAM_PER_THREAD;
+// A batch may be launched by any thread, and at any time.
+bool DeviceScans::may_batch(const Tracker& tracker, const StreamRef& stream) const {
+  if (stream.handle() == CU_STREAM_PER_THREAD) return false;
+  if (stream.is_capturing()) return !has_placeholders_ && !tracker.config().explain;
+  return !tracker.config().sync && !tracker.has_open_captures();
 }
 
 void DeviceScans::scan_inputs(Tracker& tracker, const StreamRef& stream, Work& work) {
+  const bool is_between_samples = tracker.steps().is_between_samples() && !stream.is_capturing();
+  is_at_escape_ = stream.is_capturing() && tracker.steps().has_samples() && is_scanned_between_samples(work);
+  is_unsampled_ = is_between_samples && !is_scanned_between_samples(work);
+  if (is_unsampled_) return follow_inputs(tracker, stream, work);
+  // What a look back reads is soon overwritten.
+  is_batched_ &= !is_between_samples && !is_at_escape_ && may_batch(tracker, stream);
   if (stream.is_capturing()) {
     const ContextScope current(tracker.driver(), stream.context_handle());
     const RelaxedCapture relaxed(tracker.driver());
@@ -86,15 +105,24 @@ void DeviceScans::scan_inputs(Tracker& tracker, const StreamRef& stream, Work& w
     const auto tables = tracker.lock();
     if (!is_batched_ || follows_earlier_scans_) tables->batch.note_coming_write(kAllMemory);
     declares_writes_ |= !work.outputs.empty();
-    const Accessor accessor = stream.accessor();
-    const auto is_unreadable = [&](const Input& input) {
-      return !tables->allocations.is_readable(input.view.span(), accessor);
-    };
-    work.inputs_unknown |= std::erase_if(work.inputs, is_unreadable) > 0;
+    drop_unreadable_inputs(*tables, stream, work);
+    if (!stream.is_capturing() && !tables->trail.is_empty() && !work.inputs.empty()) {
+      is_batched_ = false;
+      tables->batch.note_coming_write(kAllMemory);
+      tables->trail.look_back(*tables, stream, plain_);
+      if (!is_between_samples && !tables->trail.stream_of_state()) tables->trail.end();
+      tracker.note_state_of(*tables);
+    }
     for (Input& input : work.inputs) input_tickets_.push_back(resolve(*tables, stream, input, work));
+    if (is_at_escape_) {
+      stream.capture()->has_training_result |=
+          work.kind == Work::Kind::loss || work.kind == Work::Kind::state;
+      look_back_in_graph(*tables, stream, work.kind == Work::Kind::results, plain_);
+    }
     for (const View& view : regions_.prescanned) {
       Input unread{.view = view, .is_bound_only = true};
-      if (!stream.is_capturing() && !is_unreadable(unread)) resolve(*tables, stream, unread, work);
+      if (!stream.is_capturing() && tables->allocations.is_readable(view.span(), stream.accessor()))
+        resolve(*tables, stream, unread, work);
     }
     for (const Output& output : work.outputs) {
       output_tickets_.push_back(output.by_comparison ? tables->open_scan(stream, output.view, true, compared_)
@@ -110,15 +138,15 @@ void DeviceScans::scan_inputs(Tracker& tracker, const StreamRef& stream, Work& w
 }
 
 bool DeviceScans::scan_outputs(Tracker& tracker, const StreamRef& stream, const WorkRef& work, bool has_gap) {
+  if (is_unsampled_) {
+    follow_outputs(tracker, stream, work, has_gap);
+    return true;
+  }
   bool are_all_scanned = true;
   {
     const auto tables = tracker.lock();
     if (!spent_) spent_ = tables->judge.take_spent();
-    for (const Range& range : regions_.cleared)
-      tables->change_ledger(stream, [range](Ledger& ledger) { ledger.clear(range); });
-    for (const Range& range : regions_.deliberate)
-      tables->change_ledger(
-          stream, [range, site = work->site](Ledger& ledger) { ledger.note_deliberate(range, site); });
+    note_other_writes(*tables, stream, work->site);
     open_outputs(*tables, stream, *work, has_gap);
     for (size_t number = 0; number < work->outputs.size(); ++number) {
       const Output& output = work->outputs[number];
@@ -142,6 +170,41 @@ bool DeviceScans::scan_outputs(Tracker& tracker, const StreamRef& stream, const 
   return are_all_scanned;
 }
 
+void DeviceScans::follow_inputs(Tracker& tracker, const StreamRef& stream, Work& work) {
+  bool has_state_elsewhere = false;
+  {
+    const auto tables = tracker.lock();
+    if (!tables->batch.is_empty()) tables->batch.note_coming_write(kAllMemory);
+    const std::optional<StreamRef>& of_state = tables->trail.stream_of_state();
+    has_state_elsewhere = of_state && of_state->key() != stream.key();
+    drop_unreadable_inputs(*tables, stream, work);
+    for (Input& input : work.inputs) tables->trail.resolve(*tables, stream, input, work.site);
+  }
+  if (has_state_elsewhere) tracker.scan_state();
+}
+
+void DeviceScans::follow_outputs(Tracker& tracker, const StreamRef& stream, const WorkRef& work,
+                                 bool has_gap) {
+  {
+    const auto tables = tracker.lock();
+    note_other_writes(*tables, stream, work->site);
+    Tables::write_outputs(tables->ledger, *work);
+    tables->trail.add(*tables, stream, work);
+    if (!has_gap) tables->coverage.outside_window += work->launches;
+    tracker.note_state_of(*tables);
+  }
+  // No other thread could launch those scans.
+  if (tracker.has_unscanned_state() && (stream.handle() == CU_STREAM_PER_THREAD || tracker.config().sync))
+    tracker.scan_state();
+}
+
+void DeviceScans::note_other_writes(Tables& tables, const StreamRef& stream, const WorkSite& site) const {
+  for (const Range& range : regions_.cleared)
+    tables.change_ledger(stream, [range](Ledger& ledger) { ledger.clear(range); });
+  for (const Range& range : regions_.deliberate)
+    tables.change_ledger(stream, [range, site](Ledger& ledger) { ledger.note_deliberate(range, site); });
+}
+
 // The first half of a comparison is on its way. Only the second has a result, by which a free can wait for
 // both.
 void DeviceScans::discard(Tracker& tracker, const StreamRef& stream) {
@@ -159,15 +222,16 @@ void DeviceScans::discard(Tracker& tracker, const StreamRef& stream) {
 // Gives an input its version. Returns the ticket of the scan that this takes, if it takes one.
 std::optional<Ticket> DeviceScans::resolve(Tables& tables, const StreamRef& stream, Input& input,
                                            const Work& reader) {
-  Ledger& ledger = tables.ledger_of(stream);
+  Ledger& ledger = tables.ledger;
   const bool is_trusted =
       !input.is_distrusted && !tables.allocations.find(input.view.address)->payload.is_written_unseen();
+  if (stream.is_capturing()) return resolve_in_capture(tables, stream, input, reader, is_trusted);
   const auto is_spared = [&](Ceiling ceiling) {
-    return is_trusted && !stream.is_capturing() &&
+    return is_trusted &&
            tables.thinning.spares_input(reader, input, ceiling, is_left_standing(input, reader));
   };
   if (is_trusted) input.version = ledger.known(input.view);
-  if (input.version && (!lacks_statistics(*input.version) || is_spared(input.version->ceiling)))
+  if (input.version && (!input.version->lacks_statistics() || is_spared(input.version->ceiling)))
     return std::nullopt;
   const WorkRef scan = plan_scan_of(input, ledger, reader.site);
   const Output& scanned = scan->outputs.front();
@@ -175,7 +239,41 @@ std::optional<Ticket> DeviceScans::resolve(Tables& tables, const StreamRef& stre
   const std::optional<Ticket> ticket =
       is_spared(ceiling) ? tables.thin(stream, scanned, ceiling, input.is_bound_only, plain_)
                          : tables.open_scan_of(stream, *scan, 0, input.is_bound_only, plain_);
-  if (!stream.is_capturing()) tables.submit(*stream.context(), scan, {&ticket, 1});
+  tables.submit(*stream.context(), scan, {&ticket, 1});
+  return ticket;
+}
+
+std::optional<Ticket> DeviceScans::resolve_in_capture(Tables& tables, const StreamRef& stream, Input& input,
+                                                      const Work& reader, bool is_trusted) {
+  Recording& recording = *stream.capture();
+  Ledger& ledger = *recording.ledger;
+  recording.must_be_entered |= !is_trusted;
+  // A rule needs a scan of its own input, and between samples that is the only one.
+  const bool may_go_without = is_trusted && !is_at_escape_;
+  const auto is_spared = [&](const VersionRef& version) {
+    return !version->is_thinned ||
+           (!reader.is_point_of_escape() && tables.thinning.spares_input(reader, input, {0}, false));
+  };
+  if (may_go_without) input.version = ledger.known(input.view);
+  if (input.version && is_spared(input.version)) return std::nullopt;
+
+  const Footprint& footprint = *ledger.footprint();
+  const bool is_import = may_go_without && !has_placeholders_ && !footprint.has_unchecked_work &&
+                         !footprint.has_written_in(input.view.span());
+  if (is_import) recording.imports.push_back({input, reader.site});
+  const WorkRef scan = plan_scan_of(input, ledger, reader.site);
+  if (is_import) return std::nullopt;
+  const auto is_part_of_a_cache = [&](const Piece& piece) {
+    return piece.version->is_thinned && !piece.is_doubtful &&
+           piece.version->view->dtype == input.view.dtype && is_spared(piece.version);
+  };
+  const std::vector<Piece>& beneath = scan->outputs.front().beneath;
+  if (may_go_without && beneath.size() == 1 && is_part_of_a_cache(beneath.front())) {
+    input.version->is_thinned = input.version->is_replay_checked = true;
+    return std::nullopt;
+  }
+  const std::optional<Ticket> ticket = tables.open_scan_of(stream, *scan, 0, input.is_bound_only, plain_);
+  if (ticket && is_at_escape_) input.version->is_at_escape = plain_.requests.back().is_at_escape = true;
   return ticket;
 }
 
@@ -204,18 +302,27 @@ void DeviceScans::open_outputs(Tables& tables, const StreamRef& stream, Work& wo
     const int number = static_cast<int>(turn == count ? 0 : turn);
     if (count == 0 || work.outputs[number].by_comparison) continue;
     const Output& output = work.outputs[number];
+    if (stream.is_capturing()) {
+      stream.capture()->must_be_entered |= output.is_shared_with_host;
+      if (!has_gap && !has_placeholders_ && tables.thinning.is_row_write(work, output)) {
+        output.version->is_thinned = output.version->is_replay_checked = true;
+        continue;
+      }
+    }
     const Ceiling ceiling = may_thin ? tables.thinning.of_output(work, output) : Ceiling{};
     output_tickets_[number] = ceiling.exists()
                                   ? tables.thin(stream, output, ceiling, false, plain_,
                                                 slice_length_of(output.view, output.shape, work.samples))
                                   : tables.open_scan_of(stream, work, number, false, plain_);
+    if (is_at_escape_ && output_tickets_[number])
+      output.version->is_at_escape = plain_.requests.back().is_at_escape = true;
   }
 }
 
 // If something is born in an output that has no ceiling, its reason comes from the statistics of the inputs.
 void DeviceScans::rescan_thinned_inputs(Tables& tables, const StreamRef& stream, Work& work) {
   const auto is_wanted = [&](const Input& input) {
-    return lacks_statistics(*input.version) && is_left_standing(input, work);
+    return input.version->lacks_statistics() && is_left_standing(input, work);
   };
   if (std::ranges::none_of(work.inputs, is_wanted)) return;
   // A site that is known for non-finite values raises no alarm for them.
@@ -245,7 +352,8 @@ void DeviceScans::defer(Tables& tables, const StreamRef& stream) {
     return tables.allocations.is_in_a_block(request.view.address);
   };
   if (!is_batched_ || plain_.requests.empty() || !std::ranges::all_of(plain_.requests, is_followed)) return;
-  if (tables.batch.add(stream.context(), stream.handle(), plain_.requests, plain_.is_revocable))
+  if (tables.batch.add(stream.context(), stream.handle(), stream.capture(), plain_.requests,
+                       plain_.is_revocable))
     clear(plain_);
 }
 
@@ -286,12 +394,14 @@ void DeviceScans::launch(Tracker& tracker, const StreamRef& stream, ScanList& sc
 
 void DeviceScans::record(const StreamRef& stream, const Work& work) const {
   Recording::Scanned scanned{stream.context(), work, input_tickets_, output_tickets_};
+  scanned.is_at_escape = is_at_escape_;
   for (Input& input : scanned.work.inputs) input.version = nullptr;
   for (Output& output : scanned.work.outputs) {
+    scanned.is_thinned |= output.version->is_thinned;
     output.version = nullptr;
     output.beneath.clear();
   }
-  stream.capture()->entries.emplace_back(std::move(scanned));
+  stream.capture()->entries->emplace_back(std::move(scanned));
 }
 
 }  // namespace nanwatch

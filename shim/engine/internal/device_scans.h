@@ -21,9 +21,10 @@ class DeviceScans {
   WorkRef blank_work();
 
   // The work overwrites nothing but fresh blocks and what it declares, so its scans can wait for a batch.
-  void allow_batching(const Tracker& tracker, const StreamRef& stream);
+  void allow_batching() { is_batched_ = declares_writes_ = true; }
   void note_overwrite(Range range) { overwritten_.push_back(range); }
-  bool is_batched() const { return is_batched_; }
+  bool is_batched() const { return is_batched_ || is_unsampled_; }
+  bool is_unsampled() const { return is_unsampled_; }
   // The scans that are waiting in the batch now must run before this work does.
   void follow_earlier_scans() { follows_earlier_scans_ = true; }
   void omit_placeholders() { has_placeholders_ = false; }
@@ -39,6 +40,12 @@ class DeviceScans {
 
  private:
   std::optional<Ticket> resolve(Tables& tables, const StreamRef& stream, Input& input, const Work& reader);
+  void follow_inputs(Tracker& tracker, const StreamRef& stream, Work& work);
+  void follow_outputs(Tracker& tracker, const StreamRef& stream, const WorkRef& work, bool has_gap);
+  void note_other_writes(Tables& tables, const StreamRef& stream, const WorkSite& site) const;
+  bool may_batch(const Tracker& tracker, const StreamRef& stream) const;
+  std::optional<Ticket> resolve_in_capture(Tables& tables, const StreamRef& stream, Input& input,
+                                           const Work& reader, bool is_trusted);
   bool is_left_standing(const Input& input, const Work& reader) const;
   void open_outputs(Tables& tables, const StreamRef& stream, Work& work, bool has_gap);
   void rescan_thinned_inputs(Tables& tables, const StreamRef& stream, Work& work);
@@ -49,6 +56,8 @@ class DeviceScans {
   void record(const StreamRef& stream, const Work& work) const;
 
   bool is_batched_ = false;
+  bool is_unsampled_ = false;
+  bool is_at_escape_ = false;  // in a capture, under --every
   bool declares_writes_ = false;
   bool follows_earlier_scans_ = false;
   bool has_placeholders_ = true;

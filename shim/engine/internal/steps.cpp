@@ -18,25 +18,21 @@ void Steps::resume(Ledger& ledger) {
 
 void Steps::advance(Ledger& ledger) {
   ++step_;
-  set_between_samples(step_ % config_.every != 0 && step_ >= checks_all_until_, ledger);
+  is_between_samples_ = step_ % config_.every != 0 && step_ >= checks_all_until_;
   if (step_ == config_.steps.first)
     ledger.distrust({.op = "work before the --steps window", .step = step_ - 1});
 }
 
-void Steps::check_all_for_a_while(Ledger& ledger) {
+void Steps::check_all_for_a_while() {
+  ++sightings_;
   checks_all_until_ = step_ + config_.every;
-  set_between_samples(false, ledger);
+  is_between_samples_ = false;
 }
 
-void Steps::distrust_unsampled_work(Ledger& ledger) const {
-  WorkSite site = new_site(0);
+WorkSite unsampled_work_at(WorkSite site) {
   site.op = "work between the steps of --every";
   site.is_unsampled = true;
-  ledger.distrust(site);
-}
-
-void Steps::set_between_samples(bool is_between, Ledger& ledger) {
-  if (is_between_samples_.exchange(is_between) && !is_between) distrust_unsampled_work(ledger);
+  return site;
 }
 
 }  // namespace nanwatch

@@ -11,6 +11,7 @@
 #include "device/scan_batch.h"
 #include "engine/internal/steps.h"
 #include "engine/internal/thinning.h"
+#include "engine/internal/trail.h"
 #include "engine/stream_ref.h"
 #include "failures/uploads.h"
 #include "lineage/judge.h"
@@ -31,6 +32,8 @@ struct Tables {
   Ledger& ledger_of(const StreamRef& stream) { return stream.capture() ? *stream.capture()->ledger : ledger; }
   // If the stream is capturing, the change is made again at each replay.
   void change_ledger(const StreamRef& stream, const Recording::LedgerChange& change);
+  // For a change to nothing but the known bytes in a range.
+  void change_known_bytes(const StreamRef& stream, Range range, const Recording::LedgerChange& change);
   // If the stream is capturing, it is counted at each replay instead.
   void count_gap(const StreamRef& stream, const WorkSite& site, std::string_view why, uint32_t launches);
 
@@ -48,6 +51,8 @@ struct Tables {
   static void write_outputs(Ledger& ledger, Work& work);
   // Hands work to the judge, with a ticket for each output that is being scanned or gated.
   void submit(Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets);
+
+  void end_step();
 
   // Judges what new results allow. Returns whether there were any. For `thorough`, see Scanner::poll().
   bool collect_results(bool thorough);
@@ -69,6 +74,7 @@ struct Tables {
   Ledger host_ledger;
   Coverage coverage;
   Judge judge;
+  Trail trail;
   GraphTable graphs;
   Timeline timeline;
   Uploads uploads;

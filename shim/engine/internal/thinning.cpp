@@ -40,6 +40,15 @@ bool Thinning::spares_input(const Work& work, const Input& input, Ceiling ceilin
          work.growth.kind != Growth::Kind::unknown;
 }
 
+bool Thinning::is_row_write(const Work& work, const Output& output) const {
+  const Growth& growth = work.growth;
+  const auto has_its_type = [&](const Input& input) { return input.view.dtype == output.view.dtype; };
+  return growth.kind == Growth::Kind::keeps && growth.reach == Growth::Reach::writes_part &&
+         growth.constant == 0 && !work.inputs_unknown && output.state == Output::State::none &&
+         !output.is_shared_with_host && std::ranges::all_of(work.inputs, has_its_type) &&
+         is_large(work, output.view, true);
+}
+
 // A gated scan costs the host as much as any other, so small views gain nothing by it. But a buffer that is
 // filled once and then used a row at a time should cost nothing, whatever its size.
 bool Thinning::is_large(const Work& work, const View& view, bool is_barely_touched) const {

@@ -15,6 +15,9 @@ class Thinning {
   // Whether an input that is known to be finite may go without a scan before the work. If it `can_wait`, a
   // gated scan after the work gives a report its statistics.
   bool spares_input(const Work& work, const Input& input, Ceiling ceiling, bool can_wait) const;
+  // Whether it only moves rows into a buffer of their own type, and so is finite if they and the buffer were.
+  // That needs no gate, which a graph could not have.
+  bool is_row_write(const Work& work, const Output& output) const;
 
  private:
   bool is_large(const Work& work, const View& view, bool is_barely_touched) const;

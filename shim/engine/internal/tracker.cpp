@@ -39,17 +39,24 @@ void Tracker::launch(const StreamRef& stream, ScanList& scans, const Snapshot* s
   // A result is taken to show that the stream's earlier scans have run, so they have to keep their order.
   flush_batch();
   put_gated_last(scans.requests);
-  const size_t launched =
-      scan(*stream.context(), stream.handle(), scans.requests,
-           {.revocable = scans.is_revocable, .is_in_graph = stream.is_capturing()}, snapshot);
-  if (launched == scans.requests.size() || stream.is_capturing()) return;
+  ScanOptions options{.revocable = scans.is_revocable, .is_in_graph = stream.is_capturing()};
+  if (stream.is_capturing()) {
+    const auto tables = lock();
+    options.head = stream.capture()->head_in(*stream.context());
+  }
+  const size_t launched = scan(*stream.context(), stream.handle(), scans.requests, options, snapshot);
+  if (launched == scans.requests.size()) return;
   const auto tables = lock();
+  if (stream.is_capturing()) {
+    stream.capture()->has_missing_scans = true;
+    return;
+  }
   for (const ScanRequest& request : std::span(scans.requests).subspan(launched))
     stream.context()->pending()->cancel(request.ticket);
 }
 
 void Tracker::probe_arrivals(const StreamRef& stream) {
-  if (!stream.can_scan() || stream.is_capturing()) return;
+  if (!stream.can_scan() || stream.is_capturing() || steps_.is_between_samples()) return;
   ScanList scans;
   {
     const auto tables = lock();
@@ -61,6 +68,22 @@ void Tracker::probe_arrivals(const StreamRef& stream) {
     }
   }
   launch(stream, scans);
+}
+
+void Tracker::scan_state() {
+  ScanList scans;
+  std::optional<StreamRef> stream;
+  {
+    const auto tables = lock();
+    stream = tables->trail.stream_of_state();
+    if (stream && stream->can_scan()) {
+      tables->trail.look_back(*tables, *stream, scans);
+    } else if (stream) {
+      tables->trail.end();
+    }
+    note_state_of(*tables);
+  }
+  if (stream) launch(*stream, scans);
 }
 
 bool Tracker::await_scans(const PendingScans::Filter& filter, std::chrono::milliseconds patience) {
@@ -90,7 +113,10 @@ void Tracker::launch_batch() {
   const ScanBatch::Flush flush = lock()->batch.begin_flush();
   if (flush.requests.empty()) return;
   const size_t launched = flush.context->can_scan() ? scan(*flush.context, flush.stream, flush.requests,
-                                                           {.revocable = flush.is_revocable}, nullptr)
+                                                           {.revocable = flush.is_revocable,
+                                                            .is_in_graph = flush.capture != nullptr,
+                                                            .head = flush.head},
+                                                           nullptr)
                                                     : 0;
   lock()->batch.end_flush(flush, launched);
 }

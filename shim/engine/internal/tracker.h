@@ -26,11 +26,6 @@ class Tracker {
   const Config& config() const { return config_; }
   const Steps& steps() const { return steps_; }
   void note_backward_pass() { steps_.note_backward_pass(); }
-  // Call before checking an escape point, since work between the samples of --every may have written
-  // anywhere.
-  void distrust_if_between_samples() {
-    if (steps_.is_between_samples()) steps_.distrust_unsampled_work(lock()->ledger);
-  }
 
   // Until one is set, every call fails.
   const Driver& driver() const { return *driver_; }
@@ -64,7 +59,15 @@ class Tracker {
   const ScanBatch& batch() const { return batch_; }
   void flush_batch() {
     if (!batch_.is_empty()) launch_batch();
+    if (has_unscanned_state_) scan_state();
   }
+  // Lasting state that is written between samples waits for its scan as a batch does. It may be overwritten
+  // meanwhile, and is then scanned only once.
+  bool has_unscanned_state() const { return has_unscanned_state_; }
+  void note_state_of(const Tables& tables) {
+    has_unscanned_state_ = tables.trail.stream_of_state().has_value();
+  }
+  void scan_state();
 
   // Waits for the scans that the filter picks, for as long as results keep coming. Returns false if none came
   // for `patience`. It makes no CUDA call that waits.
@@ -83,6 +86,7 @@ class Tracker {
   std::atomic<const Driver*> driver_ = &kNoDriver;
   std::atomic<int> open_captures_ = 0;
   std::atomic<uint64_t> passed_launches_ = 0;
+  std::atomic<bool> has_unscanned_state_ = false;
   Steps steps_;
   ScanBatch batch_;
   // Held while the batch is launched, so that no other thread's work can overtake it. Taken before the lock.
