@@ -1,7 +1,7 @@
 """The host's time for one replay of a captured training step, on the simulated GPU.
 
-Usage: graph_replay.py LAYERS. It captures the step when it reads its first line. For each line it replays it, and
-prints the processor time of the launch, and that of the wait in which nanwatch reads the results.
+Usage: graph_replay.py LAYERS. It captures the step when it reads its first line. For each line it replays it,
+and prints the processor time of the launch, and that of the wait in which nanwatch reads the results.
 """
 
 import sys

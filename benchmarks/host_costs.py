@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from bench import BETWEEN_SAMPLES, HELD_BACK, HERE, UNWATCHED, Bench, Measurement
 
 WARM_UP = 5
 STEPS = 20  # of training, in each repeat
 COUNTING = {"SIMGPU_EXECUTE": "0", "SIMGPU_MEMORY": "80G"}
+LOGGED_OUTPUT = (
+    "[PRECISION] in [device=gpu:0, op=aten::mul, tensor=out0, dtype=fp32], numel=3, num_zero=0, "
+    "max=1.000000e+00, min=1.000000e+00, mean=1.000000e+00"
+)
 
 
 def launches(bench: Bench) -> None:
@@ -101,9 +107,7 @@ def training_step(bench: Bench) -> None:
         return (statistics.median(each[first : first + STEPS]) for first in range(0, len(each), STEPS))
 
     bench.table.row("A launch-bound training step, over bare", ratios("watched", "bare"), "x")
-    bench.table.row(
-        "and outside the step window, where operators are only followed", ratios("outside", "bare"), "x"
-    )
+    bench.table.row("and outside the step window", ratios("outside", "bare"), "x")
     bench.table.row("and under `detect_anomaly`", ratios("anomaly", "no kernels"), "x")
     bench.table.row("and under a `TorchDispatchMode` checker", ratios("dispatch", "no kernels"), "x")
     bench.table.row(
@@ -115,7 +119,7 @@ def training_step(bench: Bench) -> None:
 
 
 def graph_replay(layers: int, bench: Bench) -> None:
-    """Outside the step window the graph has the same nodes, for each of which the simulated driver takes time."""
+    """Outside the step window the graph has the same nodes, which cost the simulated driver as much."""
     command = [bench.python, "-W", "ignore", HERE / "graph_replay.py", layers]
     uncaptured = bench.run(command)[1]
     watched, outside = (
@@ -126,7 +130,7 @@ def graph_replay(layers: int, bench: Bench) -> None:
     added = [sum(watched.next_figures()) - sum(outside.next_figures()) for _ in range(replays)][WARM_UP:]
     summary = watched.finish()[1]
     outside.finish()
-    # Beside each replay there is a kernel that changes the batch, its scan, and the kernel that closes the replay.
+    # Each replay comes with a kernel that changes the batch, its scan, and the kernel that closes the replay.
     kernels = (summary["launches"] - uncaptured["launches"]) // replays - 1
     nodes = summary["scan_launches"] - uncaptured["scan_launches"] - 2 * replays
     bench.table.row(f"Scan nodes for each of {kernels} captured kernels", [nodes / kernels])
@@ -142,9 +146,8 @@ def counts(name: str, bench: Bench) -> None:
         command = [bench.python, "-W", "ignore", HERE / "models.py", name, "untimed"]
         programs = [bench.start([*command, steps], *options, **COUNTING) for steps in (2, 3)]
         before, after = (program.finish()[1] for program in programs)
-        return (after["scanned_bytes"] - before["scanned_bytes"]) / 1e9, after["scan_launches"] - before[
-            "scan_launches"
-        ]
+        scanned, launches = (after[name] - before[name] for name in ("scanned_bytes", "scan_launches"))
+        return scanned / 1e9, launches
 
     ways = {
         "with `--scan-up-to all`": ("--scan-up-to", "all"),
@@ -153,6 +156,31 @@ def counts(name: str, bench: Bench) -> None:
     }
     for way, options in ways.items():
         bench.table.remark(f"A step of {name}, {way}", "{:.2f} GB in {} launches".format(*one_step(*options)))
+
+
+def rows(bench: Bench) -> None:
+    def scanned_in_ten_turns(count: int) -> int:
+        before, after = (bench.script("rows.py", "cache", count, turns)[1] for turns in (10, 20))
+        return int(after["scanned_bytes"] - before["scanned_bytes"])
+
+    growth = scanned_in_ten_turns(100_000) / scanned_in_ten_turns(10_000)
+    bench.table.row("Bytes scanned for a row written and read, with ten times the rows", [growth], "x")
+    (added,), _ = bench.script("rows.py", "fill", 300_000, 300_000)
+    bench.table.row("Host memory for 300,000 rows written", [added / 2**20], " MiB")
+
+
+def compare(bench: Bench) -> None:
+    def seconds(log: Path) -> float:
+        start = time.perf_counter()
+        subprocess.run([bench.build / "bin/nanwatch", "compare", log, log], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    with tempfile.TemporaryDirectory() as folder:
+        logs = {ranks: Path(folder, f"{ranks}.log") for ranks in (1, 256)}
+        for ranks, log in logs.items():
+            log.write_text("".join(f"[rank{line % ranks}]: {LOGGED_OUTPUT}\n" for line in range(100_000)))
+        ratios = [seconds(logs[256]) / seconds(logs[1]) for _ in range(bench.repeats)]
+    bench.table.row("`nanwatch compare` on 100,000 lines from 256 ranks, over one", ratios, "x")
 
 
 HOST_COSTS = [
@@ -168,4 +196,6 @@ HOST_COSTS = [
         Measurement(f"counts, {name}", partial(counts, name), needs_pytorch=True)
         for name in ("resnet", "gpt2")
     ),
+    Measurement("rows", rows, needs_pytorch=True),
+    Measurement("compare", compare),
 ]

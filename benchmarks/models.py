@@ -183,7 +183,7 @@ elif sys.argv[2] == "untimed":
         step()
 else:
     step = decoding_step() if sys.argv[1] == "decoder" else training_step(sys.argv[1], sys.argv[2])
-    for _ in sys.stdin:
+    for _turn in sys.stdin:
         seconds = seconds_each(step, int(sys.argv[3]))
         torch.cuda.empty_cache()  # for the process whose turn is next
         print(seconds, flush=True)

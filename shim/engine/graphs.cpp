@@ -191,7 +191,7 @@ void Graphs::enter_and_launch(const GraphContents& contents, const StreamRef& st
   {
     const auto tables = tracker_.lock();
     if (is_checking && !contents.is_edited && stream.can_scan()) {
-      tables->trail.look_back(*tables, stream, scans);
+      tables->trail.look_back(stream, scans);
       for_each_recording(contents, [&](const Recording& recording) {
         for (const Recording::Import& import : recording.imports)
           resolve_import(*tables, stream, import, scans);

@@ -133,10 +133,19 @@ void WorkScope::note_use_of(const StreamRef& stream) {
   has_used_other_contexts_ |= stream.context() != stream_.context();
 }
 
+std::vector<std::byte> WorkScope::copy_of(std::span<const std::byte> arguments) {
+  const std::shared_ptr<KeptWork>& spent = scans_->spent_launches();
+  std::vector<std::byte> copy;
+  if (spent) copy = std::move(spent->launches.front().record.arguments);
+  copy.assign(arguments.begin(), arguments.end());
+  return copy;
+}
+
 void WorkScope::keep_launch(const StreamRef& stream, LaunchRecord launch, KnownAccesses accesses) {
   if (work_->kind != Work::Kind::compute || stream.context() != stream_.context() || scans_->is_unsampled())
     return;
-  if (!parts_.tracker.config().explain) return Keeper::note(stream, *work_, std::move(launch));
+  if (!parts_.tracker.config().explain)
+    return Keeper::note(stream, *work_, std::move(launch), std::move(scans_->spent_launches()));
   WorkSite site = work_->site;
   site.kernel = launch.kernel;
   if (work_->kept || !parts_.selection.match(site).is_left_out())

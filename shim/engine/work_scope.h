@@ -96,6 +96,8 @@ class WorkScope {
   void start();
   // Before each launch, copy or memset.
   void note_use_of(const StreamRef& stream);
+  // For a LaunchRecord. It allocates nothing, once warm.
+  std::vector<std::byte> copy_of(std::span<const std::byte> arguments);
   // Before a launch that may have to be replayed. Under --explain, this waits and copies.
   void keep_launch(const StreamRef& stream, LaunchRecord launch, KnownAccesses accesses = {});
   // Whether what it enqueues may go ahead of the scans that wait in the batch.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lineage/propagation.h"
+#include "lineage/inheritance.h"
 
 namespace nanwatch {
 namespace {

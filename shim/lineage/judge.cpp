@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "lineage/escapes.h"
+#include "lineage/inference.h"
 #include "lineage/propagation.h"
 
 namespace nanwatch {

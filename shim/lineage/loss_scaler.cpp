@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lineage/propagation.h"
+#include "lineage/inheritance.h"
 
 namespace nanwatch {
 namespace {

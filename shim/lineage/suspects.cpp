@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lineage/fused_operators.h"
+#include "lineage/inheritance.h"
 #include "lineage/ledger.h"
-#include "lineage/propagation.h"
 #include "lineage/reason.h"
 
 namespace nanwatch {

@@ -17,16 +17,23 @@ from harness import (
 pytestmark = pytest.mark.slow
 CASES = TESTS / "cases"
 EXPECTED = {case["name"]: case for case in json.loads((CASES / "expected.json").read_text())}
-# These reach no point of escape that is scanned between samples: they end in a divisor, a buffer or an optimizer's
-# state, or do no harm at all.
-OUT_OF_SIGHT = set(
-    """
-    hidden_by_nan_to_num rmsnorm_fp16_silent adam_fused adagrad_half_accumulator codebook_dead_code
-    dtensor_loaded_shard negatives_queue observation_normaliser observer_sees_overflow one_step_schedule
-    """.split()
-)
+# These reach no point of escape that is scanned between samples: they end in a divisor, a buffer, an
+# optimizer's state or a frozen weight, or do no harm at all.
+OUT_OF_SIGHT = {
+    "adagrad_half_accumulator",
+    "adam_fused",
+    "codebook_dead_code",
+    "dtensor_loaded_shard",
+    "hidden_by_nan_to_num",
+    "negatives_queue",
+    "observation_normaliser",
+    "observer_sees_overflow",
+    "one_step_schedule",
+    "rmsnorm_fp16_silent",
+    "sign_elected_merge",
+}
 # Their line is among the suspects, and is not the first.
-NOT_FIRST = set()
+NOT_FIRST = {"resumed_momentum"}
 QUICK = {
     "exp_overflow",
     "log_zero",

@@ -1,4 +1,4 @@
-"""A clean replay is not judged node by node, and one that is not clean gives the same report as eager work."""
+"""A clean replay is not judged node by node. Any other gives the same report as eager work."""
 
 import pytest
 from harness import place, tagged

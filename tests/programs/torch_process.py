@@ -42,6 +42,15 @@ def sampled():
         roots.sum().item()
 
 
+def out_of_memory_later():
+    weight = torch.nn.Parameter(gpu([1.0, 2.0]))
+    optimizer = torch.optim.SGD([weight], lr=1e-3)
+    for _ in range(4):
+        weight.sum().backward()
+        optimizer.step()
+    weight.detach().repeat(2**40)  # @out_of_memory_later
+
+
 def on_both_devices():
     x = torch.nn.functional.linear(torch.ones(2, 3), torch.ones(4, 3), torch.ones(4))
     print(x.cuda().exp().sum().item() > 0)

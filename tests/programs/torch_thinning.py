@@ -10,24 +10,26 @@ aten = torch.ops.aten
 # x and y are 4 by 8, w has 8 elements, and `rows` picks one row twice.
 EXPRESSIONS = """
 x.half(); x.bfloat16(); x.double().float(); x.t().contiguous(); torch.cat([x, y]); x.relu(); x.clamp(-1e38, 2)
-x.clamp_min(0).half(); -x; x.abs(); torch.maximum(x, y); torch.where(mask, x, y); x.masked_fill(mask, 7e4).half()
-x.flip(0); x.tril(); x + y; x - y; x.add(y, alpha=1e30); x.add(y, alpha=2**62) * 2**62; 3e38 - x; x + huge
-x * y; x * y * x * y * x * y * x * y * x; x * 1e35; x * huge * huge; huge.half(); x * mask; x / 1e-35; x / 0; x / y
-x.lerp(y, 1e30); x.addcmul(x, y, value=1e25); F.gelu(x); F.gelu(x, approximate='tanh'); F.silu(x); x.tanh()
-x.sigmoid(); F.leaky_relu(x, 1e35); x.softmax(1); x.log_softmax(1); x.half().log_softmax(1); x.half() + y.half()
+x.clamp_min(0).half(); -x; x.abs(); torch.maximum(x, y); torch.where(mask, x, y)
+x.masked_fill(mask, 7e4).half(); x.flip(0); x.tril(); x + y; x - y; x.add(y, alpha=1e30)
+x.add(y, alpha=2**62) * 2**62; 3e38 - x; x + huge; x * y; x * y * x * y * x * y * x * y * x; x * 1e35
+x * huge * huge; huge.half(); x * mask; x / 1e-35; x / 0; x / y; x.lerp(y, 1e30); x.addcmul(x, y, value=1e25)
+F.gelu(x); F.gelu(x, approximate='tanh'); F.silu(x); x.tanh(); x.sigmoid(); F.leaky_relu(x, 1e35)
+x.softmax(1); x.log_softmax(1); x.half().log_softmax(1); x.half() + y.half()
 aten.gelu_backward(y, x, approximate='tanh'); aten.silu_backward(y, x); aten.tanh_backward(y, x)
 aten.sigmoid_backward(y, x); aten.threshold_backward(y, x, 0); aten._softmax_backward_data(y, x, 1, x.dtype)
-F.layer_norm(x, [8], w, w); F.layer_norm(x * 0, [8], eps=0); F.rms_norm(x, [8], w); F.batch_norm(x, None, None, w, w, True)
-F.batch_norm(x, w, -w.abs()); x[rows]; x.index_select(0, rows); x.clone().index_copy_(0, rows[:1], y[:1])
-x.clone().index_add_(0, rows, y[:2]); x.clone().index_put_((rows,), y[:2], accumulate=True)
-x.clone().index_fill_(0, rows, math.inf); torch._foreach_mul([x, w], 1e35); torch._foreach_div([x, w], [1e-35, 0.0])
-x.relu().log(); (x * 0).div_(y * 0); (-x.abs()).sqrt_(); (x * 1).exp(); (x * 1) @ (y * 1).t(); (x * 1)[1:].rsqrt()
+F.layer_norm(x, [8], w, w); F.layer_norm(x * 0, [8], eps=0); F.rms_norm(x, [8], w)
+F.batch_norm(x, None, None, w, w, True); F.batch_norm(x, w, -w.abs()); x[rows]; x.index_select(0, rows)
+x.clone().index_copy_(0, rows[:1], y[:1]); x.clone().index_add_(0, rows, y[:2])
+x.clone().index_put_((rows,), y[:2], accumulate=True); x.clone().index_fill_(0, rows, math.inf)
+torch._foreach_mul([x, w], 1e35); torch._foreach_div([x, w], [1e-35, 0.0]); x.relu().log()
+(x * 0).div_(y * 0); (-x.abs()).sqrt_(); (x * 1).exp(); (x * 1) @ (y * 1).t(); (x * 1)[1:].rsqrt()
 """
 VALUES = [1.0, 6e4, 1e19, 3.4e38, math.inf, math.nan]
 
 
 def hostile(waits):
-    """Each expression on each size of value. It has a file name of its own, so that no site is known before."""
+    """Each expression on each size of value. Each has a file name of its own, so that its site is new."""
     torch.manual_seed(0)
     names = {"torch": torch, "F": F, "aten": aten, "math": math, "rows": torch.tensor([1, 1]).cuda()}
     names.update(mask=(torch.rand(4, 8) < 0.5).cuda(), huge=torch.full((4, 8), 2**62).cuda())

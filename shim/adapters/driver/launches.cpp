@@ -121,8 +121,7 @@ LaunchRecord record_of(Engine& engine, const Launch& launch, std::string_view ke
 void keep_bare_launch(Engine& engine, WorkScope& scope, const Launch& launch, const KernelLaunch& seen) {
   const Work& work = scope.work();
   if (!engine.config().explain && !work.fused && !(seen.has_ptx && work.site.op.empty())) return;
-  scope.keep_launch(scope.stream(),
-                    record_of(engine, launch, seen.name, {seen.arguments.begin(), seen.arguments.end()}),
+  scope.keep_launch(scope.stream(), record_of(engine, launch, seen.name, scope.copy_of(seen.arguments)),
                     {seen.accesses, seen.has_ptx && seen.gap.empty()});
 }
 

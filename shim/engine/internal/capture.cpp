@@ -11,17 +11,6 @@ constexpr size_t kMostPlacesAtOnce = kMostPlaces / 4;
 
 }  // namespace
 
-void note_captured_scan(const StreamRef& stream, const Output& output, ScanRequest& request,
-                        bool has_samples) {
-  Recording& recording = *stream.capture();
-  Version& version = *output.version;
-  version.is_replay_checked = true;
-  version.is_at_escape = request.is_at_escape = output.state != Output::State::none;
-  recording.has_training_result |= request.is_at_escape;
-  if (has_samples && !request.is_at_escape && recording.head_in(*stream.context()))
-    recording.standing.push_back({output.version, request.ticket, stream.handle()});
-}
-
 void look_back_in_graph(Tables& tables, const StreamRef& stream, bool have_streams_joined, ScanList& scans) {
   Recording& recording = *stream.capture();
   if (!recording.head_in(*stream.context())) return;

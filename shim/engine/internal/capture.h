@@ -5,9 +5,6 @@
 
 namespace nanwatch {
 
-// For the scan of an output that has its version.
-void note_captured_scan(const StreamRef& stream, const Output& output, ScanRequest& request,
-                        bool has_samples);
 // Adds gated scans of the outputs that still stand: those from this stream, or from all once they have
 // joined.
 void look_back_in_graph(Tables& tables, const StreamRef& stream, bool have_streams_joined, ScanList& scans);

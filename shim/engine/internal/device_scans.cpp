@@ -5,6 +5,8 @@
 #include "base/of_this_thread.h"
 #include "device/driver_scopes.h"
 #include "engine/internal/capture.h"
+#include "engine/internal/kept_work.h"
+#include "lineage/inference.h"
 #include "memory/batch.h"
 
 namespace nanwatch {
@@ -44,6 +46,14 @@ void clear(ScanList& scans) {
   scans.is_revocable = false;
 }
 
+template <class Object>
+bool is_only_holder(const std::shared_ptr<Object>& holder) {
+  if (holder.use_count() != 1) return false;
+  // use_count() orders nothing, but dropping a reference does: the last holder's reads now come before this.
+  std::shared_ptr<Object>(holder).reset();
+  return true;
+}
+
 }  // namespace
 
 std::unique_ptr<DeviceScans> DeviceScans::take() {
@@ -73,9 +83,9 @@ void DeviceScans::recycle(std::unique_ptr<DeviceScans> scans) {
 
 WorkRef DeviceScans::blank_work() {
   WorkRef work = std::move(spent_);
-  if (work.use_count() != 1) return std::make_shared<Work>();
-  // use_count() orders nothing, but dropping a reference does: the last holder's reads now come before this.
-  WorkRef(work).reset();
+  if (!is_only_holder(work)) return std::make_shared<Work>();
+  if (is_only_holder(work->kept) && work->kept->state == KeptWork::State::noted)
+    spent_launches_ = std::move(work->kept);
   work->inputs.clear();
   work->outputs.clear();
   *work = {.inputs = std::move(work->inputs), .outputs = std::move(work->outputs)};
@@ -109,7 +119,7 @@ void DeviceScans::scan_inputs(Tracker& tracker, const StreamRef& stream, Work& w
     if (!stream.is_capturing() && !tables->trail.is_empty() && !work.inputs.empty()) {
       is_batched_ = false;
       tables->batch.note_coming_write(kAllMemory);
-      tables->trail.look_back(*tables, stream, plain_);
+      tables->trail.look_back(stream, plain_);
       if (!is_between_samples && !tables->trail.stream_of_state()) tables->trail.end();
       tracker.note_state_of(*tables);
     }
@@ -178,7 +188,7 @@ void DeviceScans::follow_inputs(Tracker& tracker, const StreamRef& stream, Work&
     const std::optional<StreamRef>& of_state = tables->trail.stream_of_state();
     has_state_elsewhere = of_state && of_state->key() != stream.key();
     drop_unreadable_inputs(*tables, stream, work);
-    for (Input& input : work.inputs) tables->trail.resolve(*tables, stream, input, work.site);
+    for (Input& input : work.inputs) tables->trail.resolve(stream, input, work.site);
   }
   if (has_state_elsewhere) tracker.scan_state();
 }
@@ -189,7 +199,7 @@ void DeviceScans::follow_outputs(Tracker& tracker, const StreamRef& stream, cons
     const auto tables = tracker.lock();
     note_other_writes(*tables, stream, work->site);
     Tables::write_outputs(tables->ledger, *work);
-    tables->trail.add(*tables, stream, work);
+    tables->trail.add(stream, work);
     if (!has_gap) tables->coverage.outside_window += work->launches;
     tracker.note_state_of(*tables);
   }

@@ -19,6 +19,8 @@ class DeviceScans {
 
   // A record for the work. It reuses one that has been judged if it can, with the capacity of its lists.
   WorkRef blank_work();
+  // The launches that were noted for that one, if nothing else holds them. Otherwise null.
+  std::shared_ptr<KeptWork>& spent_launches() { return spent_launches_; }
 
   // The work overwrites nothing but fresh blocks and what it declares, so its scans can wait for a batch.
   void allow_batching() { is_batched_ = declares_writes_ = true; }
@@ -69,6 +71,7 @@ class DeviceScans {
   ScanList compared_;  // of the outputs that are found by comparison
   std::shared_ptr<const Snapshot> snapshot_;
   WorkRef spent_;  // for the next blank_work()
+  std::shared_ptr<KeptWork> spent_launches_;
 };
 
 }  // namespace nanwatch

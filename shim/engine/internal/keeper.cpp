@@ -121,19 +121,16 @@ std::shared_ptr<const KernelCode> code_of(const LaunchRecord& launch, int capabi
   return code ? std::make_shared<const KernelCode>(*std::move(code)) : nullptr;
 }
 
-KeptWork& kept_work_of(const StreamRef& stream, Work& work) {
+}  // namespace
+
+void Keeper::note(const StreamRef& stream, Work& work, LaunchRecord launch, std::shared_ptr<KeptWork> spent) {
   if (!work.kept) {
-    work.kept = std::make_shared<KeptWork>();
+    work.kept = spent ? std::move(spent) : std::make_shared<KeptWork>();
+    work.kept->launches.clear();
     work.kept->accessor = stream.accessor();
     work.kept->capability = stream.capability();
   }
-  return *work.kept;
-}
-
-}  // namespace
-
-void Keeper::note(const StreamRef& stream, Work& work, LaunchRecord launch) {
-  std::vector<KeptLaunch>& launches = kept_work_of(stream, work).launches;
+  std::vector<KeptLaunch>& launches = work.kept->launches;
   if (launches.size() == capsule::kMostLaunches) launches.erase(launches.begin());
   launches.push_back({std::move(launch)});
 }

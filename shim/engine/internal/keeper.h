@@ -19,8 +19,9 @@ class Keeper {
  public:
   explicit Keeper(Tracker& tracker) : tracker_(tracker) {}
 
-  // Just before a launch of the work's.
-  static void note(const StreamRef& stream, Work& work, LaunchRecord launch);
+  // Just before a launch of the work's. It reuses `spent`, if there is one.
+  static void note(const StreamRef& stream, Work& work, LaunchRecord launch,
+                   std::shared_ptr<KeptWork> spent = {});
   // In place of note(), under --explain.
   void keep(const StreamRef& stream, Work& work, LaunchRecord launch, KnownAccesses accesses);
   // Once work that was kept has been handed to the judge. Without this, it is settled by abandon().

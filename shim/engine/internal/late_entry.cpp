@@ -1,5 +1,7 @@
 #include "engine/internal/late_entry.h"
 
+#include "lineage/inference.h"
+
 #include <unordered_map>
 
 namespace nanwatch {

@@ -121,7 +121,7 @@ LazyGraph::Closing LazyGraph::launch(Tables& tables, const StreamRef& stream, co
   };
 
   if (!tables.trail.is_empty()) {
-    tables.trail.look_back(tables, stream, scans);
+    tables.trail.look_back(stream, scans);
     replay->look_back = tables.trail.await_last_look(*work);
   }
   replay->seeds = memory_.take_seeds(tables, stream, scans);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/internal/keeper.h"
+#include "lineage/inference.h"
 
 namespace nanwatch {
 namespace {

@@ -1,5 +1,7 @@
 #include "engine/internal/replay_outcome.h"
 
+#include "lineage/inference.h"
+
 #include <algorithm>
 
 namespace nanwatch {

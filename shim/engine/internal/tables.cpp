@@ -1,9 +1,23 @@
 #include "engine/internal/tables.h"
 
-#include "engine/internal/capture.h"
+#include "lineage/inference.h"
 #include "memory/batch.h"
 
 namespace nanwatch {
+namespace {
+
+void note_captured_scan(const StreamRef& stream, const Output& output, ScanRequest& request,
+                        bool has_samples) {
+  Recording& recording = *stream.capture();
+  Version& version = *output.version;
+  version.is_replay_checked = true;
+  version.is_at_escape = request.is_at_escape = output.state != Output::State::none;
+  recording.has_training_result |= request.is_at_escape;
+  if (has_samples && !request.is_at_escape && recording.head_in(*stream.context()))
+    recording.standing.push_back({output.version, request.ticket, stream.handle()});
+}
+
+}  // namespace
 
 void Tables::change_ledger(const StreamRef& stream, const Recording::LedgerChange& change) {
   change(stream.is_cpu() ? host_ledger : ledger_of(stream));
@@ -126,15 +140,6 @@ bool Tables::awaits_results() {
   size_t awaited = 0;
   for_each_pending([&](const PendingScans& pending) { awaited += pending.awaited(); });
   return awaited > batch.size();
-}
-
-WorkRef plan_scan_of(Input& input, Ledger& ledger, const WorkSite& reader) {
-  WorkRef scan = ledger.plan_input_scan(input.view);
-  scan->site = reader;
-  scan->outputs.front().shape = input.shape;
-  input.version = scan->outputs.front().version;
-  input.version->is_type_certain = !input.is_bound_only && !input.is_type_assumed;
-  return scan;
 }
 
 }  // namespace nanwatch

@@ -9,6 +9,7 @@
 
 #include "device/graph_table.h"
 #include "device/scan_batch.h"
+#include "engine/internal/scan_queue.h"
 #include "engine/internal/steps.h"
 #include "engine/internal/thinning.h"
 #include "engine/internal/trail.h"
@@ -18,13 +19,7 @@
 
 namespace nanwatch {
 
-// Scans that are to be launched together.
-struct ScanList {
-  std::vector<ScanRequest> requests;
-  bool is_revocable = false;
-};
-
-struct Tables {
+struct Tables final : ScanQueue {
   Tables(const Config& config, Steps& steps, ScanBatch& batch)
       : steps(steps), batch(batch), thinning(config), judge(config, coverage) {}
 
@@ -37,10 +32,8 @@ struct Tables {
   // If the stream is capturing, it is counted at each replay instead.
   void count_gap(const StreamRef& stream, const WorkSite& site, std::string_view why, uint32_t launches);
 
-  // Opens a ticket, and adds its scan to the list. Nothing if the view cannot be read, or there is no room.
-  // A speculative scan may read memory that the program's own work does not.
   std::optional<Ticket> open_scan(const StreamRef& stream, const View& view, bool is_speculative,
-                                  ScanList& list, uint32_t slice_length = 0);
+                                  ScanList& list, uint32_t slice_length = 0) override;
   // The same for an output that has its version, whose ceiling then rests on this scan.
   std::optional<Ticket> open_scan_of(const StreamRef& stream, const Work& work, int output_number,
                                      bool is_speculative, ScanList& list);
@@ -49,8 +42,7 @@ struct Tables {
                              bool is_speculative, ScanList& list, uint32_t slice_length = 0);
   // Gives each output of work that has been enqueued a new version.
   static void write_outputs(Ledger& ledger, Work& work);
-  // Hands work to the judge, with a ticket for each output that is being scanned or gated.
-  void submit(Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets);
+  void submit(Context& context, const WorkRef& work, std::span<const std::optional<Ticket>> tickets) override;
 
   void end_step();
 
@@ -74,7 +66,7 @@ struct Tables {
   Ledger host_ledger;
   Coverage coverage;
   Judge judge;
-  Trail trail;
+  StepTrail trail{*this, allocations, ledger, judge, steps};
   GraphTable graphs;
   Timeline timeline;
   Uploads uploads;
@@ -86,8 +78,5 @@ struct Tables {
   std::vector<Range> copied_in_graph;    // by the one that is running, which a free must wait for
   std::map<CUcontext, std::shared_ptr<Context>> contexts;
 };
-
-// Work that scans an input whose version is not known, and gives it one.
-WorkRef plan_scan_of(Input& input, Ledger& ledger, const WorkSite& reader);
 
 }  // namespace nanwatch

@@ -1,5 +1,6 @@
 #include "engine/internal/thinning.h"
 
+#include "lineage/inference.h"
 #include "lineage/zeros.h"
 #include "scan/scanner.h"
 

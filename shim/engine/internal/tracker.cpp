@@ -77,7 +77,7 @@ void Tracker::scan_state() {
     const auto tables = lock();
     stream = tables->trail.stream_of_state();
     if (stream && stream->can_scan()) {
-      tables->trail.look_back(*tables, *stream, scans);
+      tables->trail.look_back(*stream, scans);
     } else if (stream) {
       tables->trail.end();
     }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "engine/internal/tables.h"
-
 namespace nanwatch {
 namespace {
 
@@ -18,12 +16,12 @@ constexpr size_t kLongestTrail = 1 << 15;
 
 }  // namespace
 
-struct Trail::Log {
+struct StepTrail::Log {
   std::vector<WorkRef> works;
   size_t judged = 0;
 };
 
-class Trail::LookBack final : public DeferredWork {
+class StepTrail::LookBack final : public DeferredWork {
  public:
   explicit LookBack(std::shared_ptr<Log> log) : log_(std::move(log)), length_(log_->works.size()) {}
 
@@ -53,24 +51,24 @@ class Trail::LookBack final : public DeferredWork {
   size_t length_;
 };
 
-void Trail::resolve(Tables& tables, const StreamRef& stream, Input& input, const WorkSite& reader) {
-  if (!tables.allocations.find(input.view.address)->payload.is_written_unseen())
-    input.version = tables.ledger.known(input.view);
+void StepTrail::resolve(const StreamRef& stream, Input& input, const WorkSite& reader) {
+  if (!allocations_.find(input.view.address)->payload.is_written_unseen())
+    input.version = ledger_.known(input.view);
   // One that has no statistics is to be looked back at with the rest.
   if (input.version && (input.version->trail == number_ || !input.version->lacks_statistics())) return;
-  add(tables, stream, plan_scan_of(input, tables.ledger, reader));
+  add(stream, plan_scan_of(input, ledger_, reader));
 }
 
-void Trail::add(Tables& tables, const StreamRef& stream, const WorkRef& work) {
+void StepTrail::add(const StreamRef& stream, const WorkRef& work) {
   if (log_ && log_->works.size() >= kLongestTrail && !stream_of_state_) end();
   if (!log_) {
     log_ = std::make_shared<Log>();
-    arrival_ = std::make_shared<Arrival>(Arrival{Cause::unknown, tables.steps.site_of_unsampled_work()});
+    arrival_ = std::make_shared<Arrival>(Arrival{Cause::unknown, steps_.site_of_unsampled_work()});
   }
   log_->works.push_back(work);
   latest_stream_ = stream;
   work->site.is_unsampled = true;
-  work->sequence = tables.judge.reserve_sequences(1);
+  work->sequence = judge_.reserve_sequences(1);
   for (const Input& input : work->inputs) note_dependency(input.version);
   for (size_t number = 0; number < work->outputs.size(); ++number) {
     const Output& output = work->outputs[number];
@@ -87,7 +85,7 @@ void Trail::add(Tables& tables, const StreamRef& stream, const WorkRef& work) {
   }
 }
 
-void Trail::look_back(Tables& tables, const StreamRef& stream, ScanList& scans) {
+void StepTrail::look_back(const StreamRef& stream, ScanList& scans) {
   if (!log_) return;
   const auto look = std::make_shared<LookBack>(log_);
   const auto work = std::make_shared<Work>(Work{.kind = Work::Kind::deferred, .deferred = look});
@@ -95,7 +93,7 @@ void Trail::look_back(Tables& tables, const StreamRef& stream, ScanList& scans) 
   const auto open = [&](const Written& written) {
     const Output& output = written.work->outputs[written.output_number];
     // The program may have freed it in its own order, and so not know to wait for this.
-    const std::optional<Ticket> ticket = tables.open_scan(stream, output.view, true, scans);
+    const std::optional<Ticket> ticket = queue_.open_scan(stream, output.view, true, scans);
     if (!ticket) return false;
     tickets.push_back(ticket);
     work->outputs.push_back({.view = output.view, .version = std::make_shared<Version>()});
@@ -104,7 +102,7 @@ void Trail::look_back(Tables& tables, const StreamRef& stream, ScanList& scans) 
   };
   const auto is_gone = [&](const Written& written) {
     const Output& output = written.work->outputs[written.output_number];
-    return !tables.ledger.holds(output.view, *output.version);
+    return !ledger_.holds(output.view, *output.version);
   };
   // Where there is no allowance for all, only the latest are looked at.
   const size_t most = std::min(kMostGated, std::max(allowance_, kScansAlwaysAllowed));
@@ -123,7 +121,7 @@ void Trail::look_back(Tables& tables, const StreamRef& stream, ScanList& scans) 
     if (written.is_unscanned_state) {
       if (open(written))
         scans.requests.back().alarms =
-            tables.judge.alarms().armed_for(*written.work, written.output_number) & kSawNonFinite;
+            judge_.alarms().armed_for(*written.work, written.output_number) & kSawNonFinite;
       written.work = nullptr;
     } else if (gated < most && Scanner::can_gate(output.view) &&
                stream.context()->pending()->awaited() + gated < kMostAwaited && open(written)) {
@@ -143,20 +141,20 @@ void Trail::look_back(Tables& tables, const StreamRef& stream, ScanList& scans) 
   last_results_ = work->outputs.emplace_back(Output{.version = std::make_shared<Version>()}).version;
   tickets.emplace_back();
   last_look_ = look;
-  tables.submit(*stream.context(), work, tickets);
+  queue_.submit(*stream.context(), work, tickets);
 }
 
-void Trail::explain(Work& scan) const {
+void StepTrail::explain(Work& scan) const {
   const auto is_unsampled = [](const Piece& piece) { return piece.version->is_unsampled; };
   if (std::ranges::any_of(scan.outputs.front().beneath, is_unsampled)) scan.deferred = await_last_look(scan);
 }
 
-std::shared_ptr<DeferredWork> Trail::await_last_look(Work& work) const {
+std::shared_ptr<DeferredWork> StepTrail::await_last_look(Work& work) const {
   if (last_look_) work.inputs.push_back({.version = last_results_});
   return last_look_;
 }
 
-void Trail::end() {
+void StepTrail::end() {
   log_.reset();
   ++number_;
   standing_.clear();
@@ -166,12 +164,12 @@ void Trail::end() {
   latest_stream_.reset();
 }
 
-std::optional<StreamRef> Trail::stream_if_latest(const Version& version) const {
+std::optional<StreamRef> StepTrail::stream_if_latest(const Version& version) const {
   const auto is_it = [&](const Output& output) { return output.version.get() == &version; };
   return log_ && std::ranges::any_of(log_->works.back()->outputs, is_it) ? latest_stream_ : std::nullopt;
 }
 
-void Trail::note_dependency(const VersionRef& version) {
+void StepTrail::note_dependency(const VersionRef& version) {
   if (!version->settled) unsettled_.push_back({.version = version});
 }
 

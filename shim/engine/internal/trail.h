@@ -9,23 +9,26 @@
 #include <optional>
 #include <vector>
 
-#include "engine/stream_ref.h"
-#include "lineage/ledger.h"
+#include "engine/internal/scan_queue.h"
+#include "engine/internal/steps.h"
+#include "lineage/judge.h"
+#include "memory/allocations.h"
 
 namespace nanwatch {
 
-struct ScanList;
-struct Tables;
-
-class Trail {
+class StepTrail {
  public:
+  StepTrail(ScanQueue& queue, const Allocations& allocations, Ledger& ledger, Judge& judge,
+            const Steps& steps)
+      : queue_(queue), allocations_(allocations), ledger_(ledger), judge_(judge), steps_(steps) {}
+
   // Gives an input its version, with no scan.
-  void resolve(Tables& tables, const StreamRef& stream, Input& input, const WorkSite& reader);
+  void resolve(const StreamRef& stream, Input& input, const WorkSite& reader);
   // Takes work whose inputs and outputs have their versions.
-  void add(Tables& tables, const StreamRef& stream, const WorkRef& work);
+  void add(const StreamRef& stream, const WorkRef& work);
 
   // Opens the scans of the lasting state that has been written on this stream, and the gated ones.
-  void look_back(Tables& tables, const StreamRef& stream, ScanList& scans);
+  void look_back(const StreamRef& stream, ScanList& scans);
   // Has a scan of what may be unsampled wait for the last look back.
   void explain(Work& scan) const;
   // Has other work wait for it. Returns what to tell of a sighting, or null.
@@ -51,6 +54,11 @@ class Trail {
 
   void note_dependency(const VersionRef& version);
 
+  ScanQueue& queue_;
+  const Allocations& allocations_;
+  Ledger& ledger_;
+  Judge& judge_;
+  const Steps& steps_;
   std::shared_ptr<Log> log_;
   uint64_t number_ = 1;
   ArrivalRef arrival_;

@@ -1,6 +1,4 @@
-#include "lineage/ceiling.h"
-
-#include "lineage/work.h"
+#include "lineage/inference.h"
 
 namespace nanwatch {
 namespace {
