@@ -10,6 +10,19 @@ void GraphContents::add(const GraphContents& other) {
   is_edited |= other.is_edited;
 }
 
+void Recording::note_new_block(Range range) {
+  for (const Piece& piece : ledger->pieces(range)) former_tenants.assign(piece.range, piece.version);
+}
+
+bool Recording::is_former_tenant(const Piece& piece) const {
+  const auto* const entry = former_tenants.find(piece.range.begin);
+  return entry && entry->payload == piece.version;
+}
+
+void GraphTable::note_new_block(Range range) {
+  for (const auto& [id, recording] : captures_) recording->note_new_block(range);
+}
+
 std::shared_ptr<Recording> GraphTable::recording_for(uint64_t capture_id, CUstream stream,
                                                      const Ledger& ledger) {
   std::shared_ptr<Recording>& recording = captures_[capture_id];
@@ -41,6 +54,7 @@ void GraphTable::end_capture(uint64_t capture_id, CUgraph graph) {
   const auto capture = captures_.extract(capture_id);
   if (!capture || !graph) return;
   capture.mapped()->ledger.reset();
+  capture.mapped()->former_tenants.erase({0, UINT64_MAX});
   capture.mapped()->standing = {};
   contents_[graph].is_edited |= capture.mapped()->has_missing_scans;
   contents_[graph].recordings.push_back(capture.mapped());

@@ -85,8 +85,13 @@ struct Recording {
     return head && head->context.get() == &context ? std::optional(head->ticket) : std::nullopt;
   }
 
+  void note_new_block(Range range);
+  bool is_former_tenant(const Piece& piece) const;
+
   // Decides which inputs to scan, until the capture ends.
   std::optional<Ledger> ledger;
+  // What that had where a block has since been allocated. A replay writes it, but it is no tensor's any more.
+  IntervalMap<VersionRef> former_tenants;
   // A replay that is still running holds them too.
   std::shared_ptr<std::vector<Entry>> entries = std::make_shared<std::vector<Entry>>();
   std::vector<std::shared_ptr<Recording>> inner;  // those of its InnerGraph entries
@@ -117,6 +122,8 @@ class GraphTable {
   std::shared_ptr<Recording> recording_for(uint64_t capture_id, CUstream stream, const Ledger& ledger);
   // Any capture that is under way, or null. A graph of our own counts only on the thread that builds it.
   Recording* open_recording();
+  // Tells each capture that is under way.
+  void note_new_block(Range range);
   std::shared_ptr<Recording> find_capture(uint64_t capture_id) const;
   // `graph` is null if the capture failed.
   void end_capture(uint64_t capture_id, CUgraph graph);

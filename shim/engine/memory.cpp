@@ -116,6 +116,7 @@ void Memory::add_block(Range range, AllocSite asker, const std::optional<WorkSit
   const auto tables = tracker_.lock();
   tables->batch.note_coming_write(range);
   tables->allocations.add_block(range, asker);
+  tables->graphs.note_new_block(range);
   if (explicit_site) {
     tables->ledger.arrive(range, Cause::uninitialised, *explicit_site);
   } else {

@@ -69,8 +69,10 @@ void WorkScope::note_confined_gap(std::string_view why) {
 
 bool WorkScope::held_floats(Range range) const {
   const auto tables = parts_.tracker.lock();
-  return std::ranges::any_of(tables->ledger_of(stream_).pieces(range),
-                             [](const Piece& piece) { return piece.version->is_type_certain; });
+  return std::ranges::any_of(tables->ledger_of(stream_).pieces(range), [&](const Piece& piece) {
+    return piece.version->is_type_certain &&
+           !(stream_.capture() && stream_.capture()->is_former_tenant(piece));
+  });
 }
 
 WorkDescription WorkScope::description() const {

@@ -80,3 +80,9 @@ def test_there_is_room_for_200_000_captured_kernels(script, record_property):
     record_property("figure", f"{run.summary['peak_host_bytes'] >> 20} MiB on the host")
     assert_is_born_at(run, "last")
     assert run.summary["limits_reached"] == []
+
+
+@pytest.mark.parametrize("where, unchecked", [("reused", 0), ("viewed", 2)])
+def test_integers_in_a_block_that_was_freed_are_no_gap(script, where, unchecked):
+    run = script(PROGRAM, "integers", arguments=[where])
+    assert (run.status, run.summary["unchecked"]) == (0, unchecked), run.stderr

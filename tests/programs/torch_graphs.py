@@ -116,4 +116,19 @@ def many(graphs, kernels):
     print(kept[-1][1].sum().item())
 
 
+def integers(where):
+    """The allocator hands out again a block that held floats."""
+    x = torch.ones(4).cuda()
+
+    def work():
+        floats = x * 2
+        if where == "reused":
+            del floats
+            return torch.full([4], -1, device="cuda").add_(0)
+        return floats.view(torch.int32).add_(1)
+
+    captured(work)[0].replay()
+    torch.cuda.synchronize()
+
+
 main(globals(), takes_arguments=True)
