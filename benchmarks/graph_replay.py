@@ -1,14 +1,30 @@
 """The host's time for one replay of a captured training step, on the simulated GPU.
 
 Usage: graph_replay.py LAYERS. It captures the step when it reads its first line. For each line it replays it,
-and prints the processor time of the launch, and that of the wait in which nanwatch reads the results.
+and prints the processor time of the launch, and that of the wait in which nanwatch reads the results. The
+simulated driver takes far longer over the nodes, so its time in cuGraphLaunch is left out.
 """
 
+import ctypes
 import sys
 import time
 
 import torch
 from training_step import unseen_wait
+
+CUPTI_DRIVER_DOMAIN, CUPTI_GRAPH_LAUNCH = 1, 514
+driver_times: list[float] = []  # at each entry and exit
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
+def note_driver_time(*_: int) -> None:
+    driver_times.append(time.thread_time())
+
+
+def time_graph_launches() -> None:
+    cupti, subscriber = ctypes.CDLL("libcupti.so.12"), ctypes.c_void_p()
+    cupti.cuptiSubscribe(ctypes.byref(subscriber), note_driver_time, None)
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_DRIVER_DOMAIN, CUPTI_GRAPH_LAUNCH)
 
 
 def main() -> None:
@@ -26,6 +42,7 @@ def main() -> None:
     with torch.cuda.stream(torch.cuda.Stream()):
         step()
     torch.cuda.synchronize()
+    time_graph_launches()
     for number, _ in enumerate(sys.stdin):
         if number == 0:
             with torch.cuda.graph(graph):
@@ -37,7 +54,9 @@ def main() -> None:
         run_kernels()
         finished = time.thread_time()
         torch.cuda.synchronize()
-        print(launched - start, time.thread_time() - finished, flush=True)
+        waited = time.thread_time() - finished
+        entered, left = driver_times[2 * number :]
+        print(launched - start - (left - entered), waited, flush=True)
 
 
 main()

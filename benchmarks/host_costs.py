@@ -26,6 +26,11 @@ def launches(bench: Bench) -> None:
     bench.table.row("The driver's own time for two launches", (run["bare_ns"] for run in checked), " ns")
     bench.table.row("Added to each checked launch", (run["added_ns"] for run in checked), " ns")
     bench.table.row("and later, to read and judge its result", (run["reading_ns"] for run in checked), " ns")
+    bench.table.row(
+        "Both, over the driver's own time",
+        ((run["added_ns"] + run["reading_ns"]) / run["bare_ns"] for run in checked),
+        "x",
+    )
     bench.table.row("Heap allocations for each checked launch", (run["allocations"] for run in checked))
     bench.table.row(
         "System calls for each checked launch",
@@ -119,17 +124,14 @@ def training_step(bench: Bench) -> None:
 
 
 def graph_replay(layers: int, bench: Bench) -> None:
-    """Outside the step window the graph has the same nodes, which cost the simulated driver as much."""
     command = [bench.python, "-W", "ignore", HERE / "graph_replay.py", layers]
     uncaptured = bench.run(command)[1]
-    watched, outside = (
-        bench.start(command, **HELD_BACK),
-        bench.start(command, "--steps", "99999", **HELD_BACK),
-    )
+    watched = bench.start(command, "--cupti", "off", **HELD_BACK)
+    bare = bench.start(command, **HELD_BACK, **UNWATCHED)
     replays = WARM_UP + 2 * bench.repeats
-    added = [sum(watched.next_figures()) - sum(outside.next_figures()) for _ in range(replays)][WARM_UP:]
+    added = [sum(watched.next_figures()) - sum(bare.next_figures()) for _ in range(replays)][WARM_UP:]
     summary = watched.finish()[1]
-    outside.finish()
+    bare.finish()
     # Each replay comes with a kernel that changes the batch, its scan, and the kernel that closes the replay.
     kernels = (summary["launches"] - uncaptured["launches"]) // replays - 1
     nodes = summary["scan_launches"] - uncaptured["scan_launches"] - 2 * replays

@@ -180,6 +180,7 @@ struct TicketState {
   bool is_kept;  // in this replay
   uint64_t identity;
   Brief kept;
+  double followed;  // the last magnitude that was news
 };
 
 struct DeviceState {

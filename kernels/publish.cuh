@@ -5,7 +5,7 @@
 
 namespace nanwatch::kernels {
 
-// Below this, growth from one replay to the next is no news.
+// Below this, growth is no news.
 inline constexpr double kWorthFollowing = 256;
 
 // A graph freezes a launch's parameters, so only the device can count its replays.
@@ -79,8 +79,9 @@ __device__ __forceinline__ void keep(const Context& context, const Region& regio
                                      const Brief& brief, Sightings seen, bool is_brief) {
   TicketState& state = ticket_state(region);
   const double magnitude = magnitude_of(brief);
-  const bool has_grown =
-      mode == GraphMode::keep && magnitude > fmax(kWorthFollowing, 2 * magnitude_of(state.kept));
+  const double followed = state.identity == identity_of(region) ? state.followed : 0;
+  const bool has_grown = mode == GraphMode::keep && magnitude > fmax(kWorthFollowing, 2 * followed);
+  state.followed = has_grown ? magnitude : followed;
   if (has_grown || (seen & ~state.last_seen & kSawNonFinite) != 0 || (seen & kSawNanOrPositiveInf) != 0)
     pointer_to<volatile TicketState>(context.graph)->has_news = true;
   state.last_seen = seen;

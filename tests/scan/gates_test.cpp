@@ -146,6 +146,15 @@ TEST_F(Replays, ANanANewMaskOrGrowthBringsAllResults) {
   EXPECT_EQ(replay(GraphMode::keep).size(), 1);
 }
 
+TEST_F(Replays, GrowthIsNewsOnlyAtTwiceWhatWasLastTold) {
+  std::vector<size_t> records;
+  for (const float value : {1000.0f, 1.0f, 1000.0f, 1500.0f, 2200.0f}) {
+    store(requests[0], value);
+    records.push_back(replay(GraphMode::keep).size());
+  }
+  EXPECT_THAT(records, ElementsAre(3, 1, 1, 1, 3));
+}
+
 TEST_F(Replays, AMaskThatWasThereBeforeBringsOnlyItsOwn) {
   store(requests[0], -INFINITY);
   replay(GraphMode::keep);
