@@ -131,6 +131,9 @@ std::optional<Adapter::CopySource> Thread::source_of_copy(Range bytes) const {
 AllocSite Thread::alloc_site() {
   if (const Node* running = node()) return {running->forward_stack, running->name};
   OpenEvent* const called = outermost_operator();
+  // While operators are not listened to, autograd's threads have no line to give.
+  if (!called && !runs_python() && has_run_backward_node_ && Abi::get().current_graph_task() >= 0)
+    return {0, "a backward pass"};
   if (!called) return {capture_python_stack(), "PyTorch"};
   locate(*called);
   return {*called->stack, called->schema->name};
@@ -193,6 +196,7 @@ void Thread::enter_function(Engine& engine, OpenEvent& event) {
 void Thread::enter_node(Engine& engine, OpenEvent& event) {
   const Abi& abi = Abi::get();
   engine.note_backward_pass();
+  has_run_backward_node_ = true;
   const std::optional<ForwardOperator> forward =
       forward_operators.find(abi.forward_thread(event.record), abi.sequence_number(event.record));
   // Autograd's event around the node stands for both, so that it keeps the forward line afterwards.

@@ -111,6 +111,7 @@ class Thread {
   size_t depth_ = 0;
   std::vector<OpenRange> ranges_;  // these do not nest with operators
   Schemas schemas_;
+  bool has_run_backward_node_ = false;
   bool has_run_forward_ = false;
 };
 
