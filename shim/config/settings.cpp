@@ -123,7 +123,8 @@ constexpr Setting kSettings[] = {
      "Where to look: `gpu`, `cpu` (a framework's CPU tensors) or `gpu,cpu`.",
      store<&Config::devices, parse_devices>},
     {"NANWATCH_EVERY", "--every", kPeriod, "1",
-     "Check every operator on each Nth step, and only the points of escape in the steps between.",
+     "Check every operator on each Nth step, and only the points of escape in the steps between. A fault "
+     "there is traced by looking back.",
      store<&Config::every, parse_period>},
     {"NANWATCH_SCAN_UP_TO", "--scan-up-to", kBytes, "1048576",
      "A larger tensor is not scanned where its inputs show that it must be finite. `all` scans those too, "

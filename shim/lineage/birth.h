@@ -140,6 +140,7 @@ struct Birth {
   // first.
   std::optional<WorkSite> seen_in;
   std::vector<WorkSite> other_suspects;
+  bool may_be_meant = false;  // one of those is an upload, or nanmean or its like
   mutable Fate fate;
   mutable std::shared_ptr<const InsideKernel> inside;  // only for whoever is writing reports
 

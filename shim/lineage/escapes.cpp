@@ -144,7 +144,8 @@ class Rules {
 
   Doubt doubt_on_host(const Input& input, const Taint& taint) const {
     if (work_.site.after_backward) return Doubt::trainer_may_skip;
-    if (taint.birth->site.is_unsampled) return Doubt::unsampled;
+    const bool may_be_mask = !taint.kinds.nan && !taint.kinds.pos_inf;
+    if (taint.birth->site.is_unsampled && (taint.birth->may_be_meant || may_be_mask)) return Doubt::unsampled;
     if (taint.may_be_literal && !taint.kinds.nan) return Doubt::may_be_literal;
     return input.role == Input::Role::differentiable && input.view.numel() == 1 ? Doubt::unused_loss
                                                                                 : Doubt::none;

@@ -184,8 +184,11 @@ void blame_likeliest(const Work& work, int output_number, Birth& birth) {
     birth.inputs_unknown = all.is_partial;
     birth.seen_in = work.site;
   }
-  for (const Suspect& other : std::span(suspects).subspan(1))
-    birth.other_suspects.push_back(birth_of(other)->site);
+  for (const Suspect& other : std::span(suspects).subspan(1)) {
+    const BirthRef possible = birth_of(other);
+    birth.other_suspects.push_back(possible->site);
+    birth.may_be_meant |= possible->is_answer || possible->cause != Cause::computed;
+  }
   // It may as well be one of the others, which the user has not left out.
   birth.site.left_out &= std::ranges::all_of(birth.other_suspects, &WorkSite::left_out);
 }

@@ -86,6 +86,7 @@ def test_a_fault_is_traced(between_samples, program):
         ("tensorflow", "tf_function"),
         ("cupy", "cupy_regression"),
         ("numba", "numba_log"),
+        pytest.param("tensorflow", "tf_keras", marks=pytest.mark.long),
     ],
 )
 def test_a_fault_is_traced_in_other_frameworks(between_samples, framework, name):

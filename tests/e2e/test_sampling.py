@@ -1,7 +1,7 @@
 """--every N: all of each Nth step, the points of escape between, and everything once something is seen."""
 
 import pytest
-from harness import place, tagged
+from harness import STOPPED, place, tagged
 
 pytestmark = pytest.mark.slow
 
@@ -34,3 +34,12 @@ def test_a_fault_between_is_looked_back_at(script):
 def test_a_sighting_turns_everything_on(script):
     origin = sampled(script, "6", "scaled").origin
     assert (place(origin["site"]), origin["step"]) == (tagged("torch_process.py", "sampled"), 8)
+
+
+def test_a_computed_nan_that_is_served_between_samples_stops_the_run(script):
+    run = script("torch_process.py", "served", "--every", "5")
+    assert (run.status, run.finding["escape"]["rule"], run.origin["step"]) == (STOPPED, "host", 3)
+    assert (place(run.origin["site"]), run.origin["op"]) == (
+        tagged("torch_process.py", "served"),
+        "aten::log",
+    )

@@ -42,6 +42,15 @@ def sampled():
         roots.sum().item()
 
 
+def served():
+    import nanwatch
+
+    table = gpu([1.0, 2.0])
+    for request in range(6):
+        print((((table - 2 * (request == 3)).log() + 1) * 2).tolist())  # @served
+        nanwatch.step()
+
+
 def out_of_memory_later():
     weight = torch.nn.Parameter(gpu([1.0, 2.0]))
     optimizer = torch.optim.SGD([weight], lr=1e-3)
