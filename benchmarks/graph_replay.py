@@ -14,11 +14,8 @@ from training_step import unseen_wait
 
 CUPTI_DRIVER_DOMAIN, CUPTI_GRAPH_LAUNCH = 1, 514
 driver_times: list[float] = []  # at each entry and exit
-
-
-@ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
-def note_driver_time(*_: int) -> None:
-    driver_times.append(time.thread_time())
+Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
+note_driver_time = Callback(lambda *_: driver_times.append(time.thread_time()))
 
 
 def time_graph_launches() -> None:
