@@ -102,9 +102,9 @@ bool PendingScans::revoke(const Filter& filter) {
 }
 
 const PendingScans::Slot& PendingScans::runner_of(const Slot& slot) const {
-  if (!slot.scan.head || !slot.expected.empty()) return slot;
-  const Slot& head = slots_[positions_[*slot.scan.head]];
-  return head.expected.empty() ? slot : head;
+  const std::optional<Ticket>& head = slot.scan.head;
+  const bool follows_head = head && slot.expected.empty() && !slots_[positions_[*head]].expected.empty();
+  return slots_[positions_[follows_head ? *head : slot.ticket]];
 }
 
 bool PendingScans::is_picked(const Slot& slot, const Filter& filter) const {

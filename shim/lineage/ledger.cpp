@@ -182,7 +182,7 @@ VersionRef Ledger::known(const View& view) {
   if (!entry->range.contains(span))
     return view.is_dense() ? nullptr : field_among(pieces(span), view, epoch_);
 
-  const VersionRef version = in_effect(entry->payload.version);
+  VersionRef version = in_effect(entry->payload.version);
   const View wanted = shifted_back(view, entry->payload.shift);
   const auto describes = [&](const VersionRef& candidate) {
     return candidate->view == wanted && candidate->epoch == epoch_ && !candidate->by_comparison;

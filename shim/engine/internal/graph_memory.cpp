@@ -102,7 +102,8 @@ std::vector<size_t> GraphMemory::Index::changed(const ChangeLog& changes,
   const auto add_those_in = [&](Range range) {
     auto entry =
         std::ranges::lower_bound(entries_, range.end, {}, [](const Entry& each) { return each.range.begin; });
-    while (entry != entries_.begin() && (--entry)->furthest_end > range.begin) {
+    while (entry != entries_.begin() && std::prev(entry)->furthest_end > range.begin) {
+      --entry;
       if (entry->range.overlaps(range)) numbers.push_back(entry->number);
     }
   };
