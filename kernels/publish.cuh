@@ -80,7 +80,8 @@ __device__ __forceinline__ void keep(const Context& context, const Region& regio
   TicketState& state = ticket_state(region);
   const double magnitude = magnitude_of(brief);
   const double followed = state.identity == identity_of(region) ? state.followed : 0;
-  const bool has_grown = mode == GraphMode::keep && magnitude > fmax(kWorthFollowing, 2 * followed);
+  const bool has_grown = mode == GraphMode::keep && (seen & kSawNonFinite) == 0 &&
+                         magnitude > fmax(kWorthFollowing, 2 * followed);
   state.followed = has_grown ? magnitude : followed;
   if (has_grown || (seen & ~state.last_seen & kSawNonFinite) != 0 || (seen & kSawNanOrPositiveInf) != 0)
     pointer_to<volatile TicketState>(context.graph)->has_news = true;

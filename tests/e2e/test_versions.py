@@ -32,6 +32,8 @@ NOT_AS_ROOT = [
 
 # The forms before CUDA 11.7 are off unless the kernel module is loaded with an option.
 OLD_FORMS = {"cuStreamWriteValue32", "cuStreamWriteValue64", "cuStreamBatchMemOp"}
+# Its first form gives out no nodes, so it need not be followed.
+OLD_FORMS.add("cuStreamGetCaptureInfo")
 # CUDA arrays are not followed, and a query writes nothing.
 NOT_FOLLOWED = r"cuMemcpy(Ato.|.toA)(Async)?|cuGraphMem(cpy|set)NodeGetParams"
 
